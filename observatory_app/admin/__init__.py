@@ -1,0 +1,3 @@
+from observatory_app.admin import agents, audit, keys
+
+__all__ = ["agents", "audit", "keys"]

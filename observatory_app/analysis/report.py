@@ -1,0 +1,72 @@
+"""The answer to "What's influencing you?". It may be said in public, so it quotes no provider's output."""
+
+from collections import Counter
+
+from observatory_app.records import TurnRecord
+from observatory_app.shapes import EnhancedData
+
+NOTHING_RECORDED = "I have no finished turn of yours on record here yet. Ask me something, then ask again."
+
+
+def write_report(record: TurnRecord | None) -> str:
+    if record is None:
+        return NOTHING_RECORDED
+    call = record.main_call
+    tokens: Counter[str] = Counter()
+    if call:
+        for section in call.sections:
+            tokens[section.provider_name] += section.tokens
+        total = tokens.total() + call.template_tokens
+        lines = [f"What went into that turn, by share of my prompt (about {total:,} tokens):"]
+    else:
+        for entry in record.entries:
+            tokens[entry.provider_name] += entry.tokens
+        total = tokens.total()
+        lines = [
+            f"No prompt is on record for that turn. My providers, by share of their output (about {total:,} tokens):"
+        ]
+    if not record.entries and not tokens:
+        return "No providers are on record for that turn."
+
+    # Of a provider's several outputs, one that reached a prompt speaks for it.
+    by_reach = sorted(record.entries, key=lambda entry: bool(entry.reached_prompt))
+    enhanced = {entry.provider_name: entry.enhanced for entry in by_reach if entry.enhanced}
+    present = +tokens
+    for name, count in sorted(present.items(), key=lambda item: (-item[1], item[0])):
+        lines.append(f"• {name}: {_percent(count, total)}")
+        lines += _explain(enhanced.get(name))
+    if call and call.template_tokens:
+        lines.append(f"• The prompt's own instructions: {_percent(call.template_tokens, total)}")
+    if absent := sorted({entry.provider_name for entry in record.entries} - present.keys()):
+        lines.append(f"Ran, but added no text to it: {', '.join(absent)}.")
+        for name in absent:
+            if name in enhanced:
+                lines += [f"• {name}", *_explain(enhanced[name])]
+    return "\n".join(lines)
+
+
+def _percent(part: int, whole: int) -> str:
+    return f"{part / whole:.0%}" if part * 100 >= whole else "under 1%"
+
+
+def _explain(enhanced: EnhancedData | None) -> list[str]:
+    if enhanced is None:
+        return []
+    lines = [enhanced["description"]]
+    for claim in enhanced["influences"]:
+        lines.append(_joined(f"Claims {claim['aspect']} {claim['strength']:.0%}", claim.get("description")))
+    education = enhanced.get("education", {})
+    if framework := education.get("framework"):
+        lines.append(f"Framework: {framework}")
+    for concept in education.get("concepts", ()):
+        quote = f" “{concept['quote']}”" if concept.get("quote") else ""
+        lines.append(_joined(concept["name"], concept.get("explanation")) + quote)
+    for metric in enhanced.get("metrics", ()):
+        lines.append(_joined(f"{metric['name']} = {metric['value']}", metric.get("explanation")))
+    if counterfactual := enhanced.get("counterfactual"):
+        lines.append(counterfactual)
+    return ["  " + line.replace("\n", "\n  ") for line in lines]
+
+
+def _joined(head: str, tail: str | None) -> str:
+    return f"{head}: {tail}" if tail else head

@@ -1,0 +1,91 @@
+"""Who is calling, and whether they may: keys by agent and scope, operators by Django permission."""
+
+import threading
+import time
+from collections import Counter
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
+from rest_framework import authentication, exceptions, permissions
+from rest_framework.request import Request
+
+from observatory_app.models import ApiKey, Scope
+from observatory_app.models.keys import hash_key
+
+
+class Access(NamedTuple):
+    scope: str
+    permission: str
+
+
+READ = Access(Scope.READ, "observatory_app.view_turn")
+WRITE = Access(Scope.WRITE, "observatory_app.add_turn")
+EXPORT = Access(Scope.READ, "observatory_app.export_turn")
+CLEAR = Access(Scope.DELETE, "observatory_app.delete_providerentry")
+ERASE = Access(Scope.DELETE, "observatory_app.erase_entity")
+MEASURE = Access(Scope.MEASURE, "observatory_app.measure_turn")
+
+
+def actor_of(request: Request) -> str:
+    """For the audit log."""
+    return f"key {request.auth}" if isinstance(request.auth, ApiKey) else request.user.get_username()
+
+
+class KeyAuthentication(authentication.BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, ApiKey] | None:
+        scheme, _, bearer = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        sent = request.META.get("HTTP_X_API_KEY") or (bearer if scheme.lower() == "bearer" else "")
+        if not sent.strip():
+            return None
+        try:
+            key = ApiKey.objects.get(digest=hash_key(sent.strip()))
+        except ApiKey.DoesNotExist:
+            raise exceptions.AuthenticationFailed("This server does not know that API key.") from None
+        if key.revoked_at:
+            raise exceptions.AuthenticationFailed("That API key has been revoked.")
+        return AnonymousUser(), key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class HasAccess(permissions.BasePermission):
+    """Views list an Access for each action in `access`."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        key = request.auth
+        if not isinstance(key, ApiKey) and not request.user.is_authenticated:
+            raise exceptions.NotAuthenticated("Send an API key as X-API-KEY or as Authorization: Bearer.")
+        if isinstance(key, ApiKey) and key.agent_uuid not in (None, view.agent_id):
+            raise exceptions.PermissionDenied("That API key belongs to another agent.")
+        if view.action in (None, "metadata"):
+            raise exceptions.MethodNotAllowed(request.method or "")
+        needed: Access = view.access[view.action]
+        if isinstance(key, ApiKey):
+            if needed.scope not in key.scopes:
+                raise exceptions.PermissionDenied(f"That API key lacks the scope '{needed.scope}'.")
+        elif not request.user.has_perm(needed.permission):
+            raise exceptions.PermissionDenied(f"You lack the permission {needed.permission}.")
+        return True
+
+
+class RequestRate:
+    """Counts each caller's requests in the current minute. DRF's throttles keep a timestamp for each one."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._minute = 0
+        self._requests: Counter[str] = Counter()
+
+    def check(self, request: Request) -> None:
+        limit = settings.OBSERVATORY_RATE_LIMIT
+        minute, second = divmod(int(time.time()), 60)
+        caller = request.auth.digest if isinstance(request.auth, ApiKey) else f"operator {request.user.pk}"
+        with self._lock:
+            if minute != self._minute:
+                self._minute, self._requests = minute, Counter()
+            self._requests[caller] += 1
+            if limit and self._requests[caller] > limit:
+                message = f"Over the limit of {limit:,} requests a minute (OBSERVATORY_RATE_LIMIT)."
+                raise exceptions.Throttled(60 - second, message)

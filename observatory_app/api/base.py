@@ -1,0 +1,53 @@
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from rest_framework import viewsets
+from rest_framework.request import Request
+
+from observatory_app.api.access import Access, RequestRate
+from observatory_app.api.errors import ApiError
+from observatory_app.api.pagination import KeysetPagination
+from observatory_app.ids import parse_id
+from observatory_app.models import Agent, Turn
+
+_rate = RequestRate()
+
+
+class AgentViewSet(viewsets.GenericViewSet):
+    """The base of every route under /api/agents/:agentId."""
+
+    access: dict[str, Access]
+    pagination_class: type[KeysetPagination] | None = None
+
+    def check_throttles(self, request: Request) -> None:
+        _rate.check(request)
+
+    @cached_property
+    def agent_id(self) -> UUID:
+        return self.path_id("agentId")
+
+    @cached_property
+    def agent(self) -> Agent:
+        return Agent.known_as(self.agent_id)
+
+    def path_id(self, name: str) -> UUID:
+        return self._id(name, self.kwargs[name])
+
+    def query_id(self, name: str) -> UUID | None:
+        value = self.request.query_params.get(name)
+        return self._id(name, value) if value else None
+
+    def find_turn(self, turns: Any, interaction_id: UUID) -> Turn:
+        try:
+            turn: Turn = turns.get(agent__uuid=self.agent_id, interaction_id=interaction_id)
+        except Turn.DoesNotExist:
+            raise ApiError("NOT_FOUND", f"This agent has no turn {interaction_id}.", status=404) from None
+        return turn
+
+    @staticmethod
+    def _id(name: str, value: str) -> UUID:
+        try:
+            return parse_id(value)
+        except ValueError as error:
+            raise ApiError.invalid(name, str(error)) from None

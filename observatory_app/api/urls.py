@@ -1,0 +1,10 @@
+from django.urls import path
+
+from observatory_app.api.views import EntryViewSet, OverviewViewSet
+
+urlpatterns = [
+    path("entries", EntryViewSet.as_view({"get": "list", "post": "create", "delete": "clear"})),
+    path("providers/<path:name>/latest", OverviewViewSet.as_view({"get": "latest"})),
+    path("summary", OverviewViewSet.as_view({"get": "summary"})),
+    path("report", OverviewViewSet.as_view({"get": "report"})),
+]

@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.conf import settings
+
+
+class ObservatoryConfig(AppConfig):
+    name = "observatory_app"
+    verbose_name = "Observatory"
+
+    def ready(self) -> None:
+        from observatory_app import enhancers, pruning, signals
+
+        signals.batch_recorded.connect(pruning.prune_after_batch)
+        enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

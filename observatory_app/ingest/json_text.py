@@ -1,0 +1,53 @@
+"""The one place where JSON text becomes values that both databases can store."""
+
+import json
+import re
+from typing import Any
+
+from pydantic_core import from_json
+
+from observatory_app import limits
+
+_UNSTORABLE_ESCAPES = re.compile(
+    r"(\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})"  # kept: a backslash, a whole pair
+    r"|\\u(?:0000|[dD][89a-fA-F][0-9a-fA-F]{2})"
+)
+_UNSTORABLE_CHARACTERS = re.compile("[\x00\ud800-\udfff]")
+
+
+class BadJson(ValueError):
+    pass
+
+
+def parse_json(raw: bytes) -> Any:
+    """NUL, half a surrogate pair and bytes that are not UTF-8 each become U+FFFD."""
+    if b"\\u0000" not in raw:
+        try:
+            return from_json(raw, cache_strings="keys")
+        except ValueError:
+            pass
+    text = raw.decode("utf-8-sig", "replace").replace("\x00", "\ufffd")
+    try:
+        return from_json(_UNSTORABLE_ESCAPES.sub(lambda found: found[1] or "\ufffd", text))
+    except ValueError as error:
+        raise BadJson(_explain(str(error))) from None
+
+
+def as_parsed(value: object) -> Any:
+    """A Python value as it would arrive over the wire; what JSON lacks becomes its `str`."""
+    try:
+        return parse_json(json.dumps(value, default=str).encode())
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadJson(f"cannot be written as JSON: {error}") from None
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE_CHARACTERS.sub("\ufffd", text)
+
+
+def _explain(cause: str) -> str:
+    if "recursion limit" in cause:
+        return f"nested deeper than the limit of {limits.NESTING_DEPTH} levels"
+    if "number out of range" in cause:
+        return f"holds a number over the limit of {limits.NUMBER_DIGITS:,} digits"
+    return f"not valid JSON: {cause}"

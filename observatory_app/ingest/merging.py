@@ -1,0 +1,81 @@
+"""Lays drafts over what is stored: fields present replace, absent ones stay."""
+
+import copy
+from dataclasses import replace
+
+from observatory_app import limits
+from observatory_app.ingest.cutting import cut_record
+from observatory_app.ingest.drafts import Draft
+from observatory_app.ingest.editing import edit_record
+from observatory_app.ingest.purposes import infer_purpose
+from observatory_app.ingest.sections import section_record
+from observatory_app.models import Status, Turn
+from observatory_app.records import Entry, TurnRecord
+
+
+def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -> TurnRecord:
+    """The turn as it should now be stored. `stored` is left as it was."""
+    if stored is None:
+        turn = Turn(interaction_id=drafts[0].interaction_id, stored_status=Status.UNKNOWN.value)
+        lone_entries = drafts[0].entries if drafts[0].adds_entries else None
+        turn.timestamp = (lone_entries and lone_entries[0].timestamp) or received_at
+        record = TurnRecord(turn)
+    else:
+        record = TurnRecord(copy.copy(stored.turn), [replace(e) for e in stored.entries], stored.calls)
+    for draft in drafts:
+        if draft.status != Status.RUNNING or not record.turn.is_finished:
+            _lay_over(record, draft)
+    for entry in record.entries:
+        if entry.timestamp == record.turn.timestamp:
+            entry.timestamp = None
+    section_record(record)
+    for call in record.calls:
+        if call.purpose_inferred:
+            call.purpose = infer_purpose(call, record.turn.response_text)
+    # Last, so that a provider whose text is cut out of a prompt is still known to have reached it.
+    cut_record(record)
+    return record
+
+
+def is_same_output(entry: Entry, other: Entry) -> bool:
+    if entry.provider_name != other.provider_name or entry.error != other.error:
+        return False
+    if entry.output is None or other.output is None:
+        return (entry.text_length, entry.tokens) == (other.text_length, other.tokens)
+    return entry.output == other.output
+
+
+def _lay_over(record: TurnRecord, draft: Draft) -> None:
+    turn = record.turn
+    if draft.masker.secrets:
+        edit_record(record, draft.masker.edits)
+    for name, value in draft.fields.items():
+        setattr(turn, name, value)
+    if draft.status is not None:
+        turn.stored_status, turn.status_inferred = draft.status, False
+    elif turn.status_inferred:
+        inferred = Status.RESPONDED if turn.response_text else Status.SILENT if turn.question_text else Status.UNKNOWN
+        turn.stored_status = inferred.value
+
+    if draft.entries is not None and draft.adds_entries:
+        _add_entries(record, draft)
+    elif draft.entries is not None:
+        record.entries = [replace(entry) for entry in draft.entries]
+    if draft.entries is None and draft.calls is None:
+        return
+    # Sections are found afresh, but those of a pruned entry cannot be: its text is gone.
+    pruned = {entry.provider_name for entry in record.entries if entry.output is None}
+    kept = {call.prompt: [s for s in call.sections if s.provider_name in pruned] for call in record.calls}
+    if draft.calls is None:
+        record.calls = [replace(call, sections=kept[call.prompt]) for call in record.calls]
+    else:
+        record.calls = [replace(c, sections=c.sections or kept.get(c.prompt, [])) for c in draft.calls]
+
+
+def _add_entries(record: TurnRecord, draft: Draft) -> None:
+    for entry in draft.entries or ():
+        known = next((other for other in record.entries if is_same_output(entry, other)), None)
+        if known is not None:
+            known.enhanced = entry.enhanced or known.enhanced
+        elif len(record.entries) < limits.TURN_ENTRIES:
+            record.entries.append(replace(entry))

@@ -1,0 +1,37 @@
+"""Guesses what a model call was for, when its sender does not say."""
+
+import json
+import re
+
+from observatory_app.records import Call
+
+_ELIZA_TASKS = (
+    ("Decide on behalf", "decide"),
+    ("Generate dialog and actions", "plan"),
+    ("Generate dialog for", "reply"),
+    ("Generate Agent Reflection", "other"),
+)
+_RESPONSE_FORMS = (
+    (re.compile(r'<(facts|relationships)>|"(facts|relationships)"\s*:'), "other"),
+    (re.compile(r'<actions>|"actions"\s*:'), "plan"),
+    (re.compile(r'(<action>|"action"\s*:\s*"|^)\s*(RESPOND|IGNORE|STOP)\b'), "decide"),
+    (re.compile(r"<text>"), "reply"),
+)
+
+
+def infer_purpose(call: Call, reply: str) -> str:
+    opening = call.prompt[:100]
+    for task, purpose in _ELIZA_TASKS:
+        if task in opening:
+            return purpose
+    for form, purpose in _RESPONSE_FORMS:
+        if form.search(call.response):
+            return purpose
+    reply, response = reply.strip(), call.response.strip()
+    if not reply or not response:
+        return "other"
+    # A call that was shown the reply is judging or summing it up, not writing it.
+    if response != reply and reply in call.prompt:
+        return "other"
+    wrote_it = reply in response or json.dumps(reply)[1:-1] in response
+    return "reply" if wrote_it or (response in reply and 3 * len(response) > len(reply)) else "other"

@@ -1,0 +1,110 @@
+"""The way in for every turn: parse, clean, record, then signal that it is time to prune."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.conf import settings
+
+from observatory_app import signals, times
+from observatory_app.ingest.drafts import Draft, make_draft
+from observatory_app.ingest.enhancing import Warn
+from observatory_app.ingest.merging import merge
+from observatory_app.ingest.wire import Refusal
+from observatory_app.models import Agent, DropReport, Erasure, Turn
+from observatory_app.records import TurnRecord
+from observatory_app.shapes import BatchResult, Problem
+from observatory_app.storage.locking import agent_transaction
+from observatory_app.storage.reading import read_record, with_contents
+from observatory_app.storage.writing import ReadyTurn, make_ready, store_turns
+
+logger = logging.getLogger(__name__)
+
+
+def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, batch_id: str = "") -> BatchResult:
+    """Store the good turns in one transaction, and name the bad. `turns` come from `json_text`."""
+    rejected: list[Problem] = []
+    warnings: list[Problem] = []
+
+    def warn_about(index: int) -> Warn:
+        return lambda field, message: warnings.append({"index": index, "field": field, "message": message})
+
+    drafts = []
+    for index, raw in enumerate(turns):
+        try:
+            drafts.append(make_draft(raw, agent_id=agent_id, warn=warn_about(index)))
+        except Refusal as refusal:
+            rejected.append({"index": index, "field": refusal.field, "message": refusal.message})
+    if drafts or dropped or not turns:
+        record_drafts(agent_id, drafts, dropped=dropped, batch_id=batch_id)
+    return {"accepted": len(drafts), "rejected": rejected, "warnings": warnings}
+
+
+def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batch_id: str = "") -> list[TurnRecord]:
+    received_at = times.now()
+    copies: dict[UUID, list[Draft]] = {}
+    for draft in drafts:
+        copies.setdefault(draft.interaction_id, []).append(draft)
+    # Nearly every turn is new, so section and compress it as such before taking the lock.
+    ready = {key: make_ready(merge(each, None, received_at=received_at)) for key, each in copies.items()}
+
+    with agent_transaction(agent_id) as agent:
+        for key in _erased(agent_id, ready):
+            copies[key][0].warn("interactionId", "was erased with its user, and is not stored again")
+            del ready[key]
+        for turn in with_contents(Turn.objects.filter(agent=agent, interaction_id__in=list(ready))):
+            key = turn.interaction_id
+            if turn.scrubbed and turn.is_finished:
+                copies[key][0].warn("interactionId", "had an erased user's words removed, and stays as it is")
+                del ready[key]
+            else:
+                stored = read_record(turn)
+                ready[key] = make_ready(merge(copies[key], stored, received_at=received_at), replaces=stored)
+        agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
+        agent.last_contact = received_at
+        if dropped and _is_first_report(agent, drafts, dropped, batch_id):
+            agent.dropped_turns += dropped
+        store_turns(agent, list(ready.values()))
+
+    records = [each.record for each in ready.values()]
+    if settings.OBSERVATORY_VERBOSE:
+        _log_entries(agent, records)
+    # Robust: the batch is on disk, and its sender must hear so even if pruning fails.
+    signals.batch_recorded.send_robust(Agent, agent=agent)
+    return records
+
+
+def _erased(agent_id: UUID, ready: dict[UUID, ReadyTurn]) -> set[UUID]:
+    """Turns that were erased, and late arrivals from before their user's erasure."""
+    if not Erasure.objects.exists():
+        return set()
+    suspects: dict[str, list[tuple[UUID, int]]] = {}
+    for key, each in ready.items():
+        turn = each.record.turn
+        suspects.setdefault(Erasure.digest_of(agent_id, key), []).append((key, 0))
+        for scope in (agent_id, None) if turn.entity_id else ():
+            suspects.setdefault(Erasure.digest_of(scope, turn.entity_id or key), []).append((key, turn.timestamp))
+    found = Erasure.objects.in_bulk(suspects).values()
+    return {key for erasure in found for key, since in suspects[erasure.digest] if since <= erasure.erased_at}
+
+
+def _is_first_report(agent: Agent, drafts: list[Draft], dropped: int, batch_id: str) -> bool:
+    if not batch_id and not drafts:
+        return True
+    identity = batch_id or repr([dropped, [(draft.interaction_id, draft.status) for draft in drafts]])
+    fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+    return DropReport.objects.get_or_create(agent=agent, fingerprint=fingerprint)[1]
+
+
+def _log_entries(agent: Agent, records: list[TurnRecord]) -> None:
+    for record in records:
+        for entry in record.entries:
+            logger.info(
+                "Recorded %r (%d tokens%s) in turn %s of agent %s",
+                entry.provider_name,
+                entry.tokens,
+                ", enhanced" if entry.enhanced else "",
+                record.turn.interaction_id,
+                agent.uuid,
+            )

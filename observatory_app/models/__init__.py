@@ -1,0 +1,24 @@
+from observatory_app.models.agents import Agent, DropReport
+from observatory_app.models.audit import AuditRecord, Erasure
+from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEntry
+from observatory_app.models.keys import ApiKey, Scope
+from observatory_app.models.tallies import Tally
+from observatory_app.models.turns import SearchText, Status, Turn, TurnBody, TurnOutputs
+
+__all__ = [
+    "ASPECT_BITS",
+    "Agent",
+    "ApiKey",
+    "AuditRecord",
+    "DropReport",
+    "Enhancement",
+    "Erasure",
+    "ProviderEntry",
+    "Scope",
+    "SearchText",
+    "Status",
+    "Tally",
+    "Turn",
+    "TurnBody",
+    "TurnOutputs",
+]

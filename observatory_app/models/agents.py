@@ -1,0 +1,60 @@
+from uuid import UUID
+
+from django.conf import settings
+from django.db import models
+
+from observatory_app import limits
+
+
+class Agent(models.Model):
+    uuid = models.UUIDField("agent id", unique=True)
+    name = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    is_demo = models.BooleanField("demo", default=False)
+    max_entries = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        help_text="Provider entries to keep. 0 keeps all; empty follows OBSERVATORY_MAX_ENTRIES.",
+    )
+    max_age_days = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        help_text="Whole turns older than this go. 0 keeps all; empty follows OBSERVATORY_MAX_AGE_DAYS.",
+    )
+    last_contact = models.BigIntegerField(null=True)
+    dropped_turns = models.BigIntegerField(default=0)
+    entry_count = models.BigIntegerField("provider entries kept", default=0)
+
+    class Meta:
+        ordering = ["name", "id"]
+
+    def __str__(self) -> str:
+        return self.name or str(self.uuid)
+
+    @classmethod
+    def known_as(cls, agent_id: UUID) -> "Agent":
+        """The stored agent, or a stand-in that owns no rows, so that its lists come out empty."""
+        try:
+            return cls.objects.get(uuid=agent_id)
+        except cls.DoesNotExist:
+            return cls(pk=0, uuid=agent_id)
+
+    @property
+    def entry_limit(self) -> int:
+        return settings.OBSERVATORY_MAX_ENTRIES if self.max_entries is None else self.max_entries
+
+    @property
+    def age_limit_days(self) -> int:
+        return settings.OBSERVATORY_MAX_AGE_DAYS if self.max_age_days is None else self.max_age_days
+
+
+class DropReport(models.Model):
+    """A batch whose `dropped` has been counted, so that its retry is not."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, db_index=False)
+    fingerprint = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "fingerprint"], name="drop_report_once")]
+
+    def __str__(self) -> str:
+        return self.fingerprint

@@ -1,0 +1,150 @@
+from collections.abc import Iterable
+
+from django.db import models
+from django.db.models import Q, Value
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
+
+from observatory_app import limits, times
+from observatory_app.models.agents import Agent
+
+RUNNING_PATIENCE = times.HOUR
+_LABEL_BREAK = "\x1f"
+
+
+class Status(models.TextChoices):
+    RESPONDED = "responded"
+    SILENT = "silent"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    RUNNING = "running"
+    UNKNOWN = "unknown"
+
+
+class Turn(models.Model):
+    """One incoming message and what the agent did about it. The bulky parts are in TurnBody."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, db_index=False)
+    interaction_id = models.UUIDField()
+    timestamp = models.BigIntegerField()
+    entity_id = models.UUIDField("user id", null=True)
+    room_id = models.UUIDField(null=True)
+    stored_status = models.CharField(max_length=10, choices=Status.choices)
+    status_inferred = models.BooleanField(default=True)
+    # An erasure rewrote this turn; a repeat from the agent would undo that.
+    scrubbed = models.BooleanField(default=False)
+    duration_ms = models.FloatField(null=True)
+    prompt_tokens = models.BigIntegerField("prompt tokens (estimate)", default=0)
+    # The names that filters look for, as one text that both databases can search alike.
+    labels = models.TextField(default="")
+    entity_name = models.CharField("user", max_length=limits.NAME_CHARS, default="")
+    room_name = models.CharField("room", max_length=limits.NAME_CHARS, default="")
+    source = models.CharField(max_length=limits.NAME_CHARS, default="")
+    actions = models.JSONField(default=list)
+    executed_actions = models.JSONField(default=list)
+    providers = models.JSONField("providers requested", default=list)
+    tags = models.JSONField(default=list)
+    error = models.TextField(default="")
+    question_text = models.TextField("question", default="")
+    thought = models.TextField(default="")
+    response_text = models.TextField("reply", default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["interaction_id", "agent"], name="turn_identity")]
+        indexes = [
+            models.Index(fields=["timestamp", "id"], name="turn_by_time"),
+            models.Index(fields=["agent", "timestamp", "id"], name="turn_by_agent"),
+            models.Index(fields=["agent", "entity_id", "timestamp", "id"], name="turn_by_user"),
+            models.Index(fields=["agent", "room_id", "timestamp", "id"], name="turn_by_room"),
+            models.Index(fields=["agent", "stored_status", "timestamp", "id"], name="turn_by_status"),
+        ]
+        permissions = [
+            ("export_turn", "Can export recorded data"),
+            ("erase_entity", "Can erase a user"),
+            ("measure_turn", "Can send a turn's prompt to the measuring model"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.interaction_id)
+
+    @property
+    def status(self) -> str:
+        if self.stored_status == Status.RUNNING and self.timestamp <= times.now() - RUNNING_PATIENCE:
+            return Status.TIMEOUT.value
+        return self.stored_status
+
+    @property
+    def is_finished(self) -> bool:
+        return self.stored_status not in (Status.RUNNING, Status.UNKNOWN)
+
+    def set_labels(self, providers_run: Iterable[str]) -> None:
+        named = {
+            "action": [*self.actions, *self.executed_actions],
+            "asked": self.providers,
+            "tag": self.tags,
+            "ran": providers_run,
+        }
+        labels = dict.fromkeys(_label(kind, name) for kind, names in named.items() for name in names)
+        self.labels = _LABEL_BREAK.join(["", *labels, ""])
+
+    @property
+    def providers_run(self) -> list[str]:
+        return [label[4:] for label in self.labels.split(_LABEL_BREAK) if label.startswith("ran:")]
+
+
+def _label(kind: str, name: str) -> str:
+    return f"{kind}:{name.replace(_LABEL_BREAK, ' ')}"
+
+
+def has_label(kind: str, name: str, *, via: str = "") -> Q:
+    """`kind` is action, asked, tag or ran. `via` is the path to the turn from another model."""
+    label = Value(_LABEL_BREAK + _label(kind, name) + _LABEL_BREAK)
+    # Not `contains`: SQLite's LIKE ignores case, and PostgreSQL's does not.
+    return Q(GreaterThan(StrIndex(f"{via}labels", label), 0))
+
+
+def has_status(status: str, *, via: str = "") -> Q:
+    def stored(value: str, **more: int) -> Q:
+        return Q(**{via + lookup: wanted for lookup, wanted in {"stored_status": value, **more}.items()})
+
+    overdue = times.now() - RUNNING_PATIENCE
+    if status == Status.RUNNING:
+        return stored(status, timestamp__gt=overdue)
+    if status == Status.TIMEOUT:
+        return stored(status) | stored(Status.RUNNING, timestamp__lte=overdue)
+    return stored(status)
+
+
+class TurnBody(models.Model):
+    """What a turn keeps for good: its model calls and an outline of each entry. See storage/packing.py."""
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="body")
+    format = models.PositiveSmallIntegerField()
+    outline = models.BinaryField()
+    call_texts = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Body of turn {self.pk}"
+
+
+class TurnOutputs(models.Model):
+    """The text, values and data of a turn's entries, while any of them is in the rolling window."""
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="outputs")
+    packed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Outputs of turn {self.pk}"
+
+
+class SearchText(models.Model):
+    """A turn's question, thought and reply, folded for search.
+
+    Apart from Turn because SQLite drops a table's triggers, and so our index, when a migration alters it.
+    """
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="search")
+    folded = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Search text of turn {self.pk}"

@@ -1,0 +1,112 @@
+"""The two kinds of retention: a rolling window of provider entries, and an age limit on whole turns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from observatory_app import times
+from observatory_app.models import Agent, ProviderEntry, Turn, TurnOutputs
+from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.storage.locking import agent_transaction, let_others_write
+from observatory_app.storage.packing import without_outputs
+from observatory_app.storage.writing import remove_turns
+
+# Each step is its own transaction, so that writers get in between.
+TURNS_A_STEP = 200
+ENTRIES_A_STEP = 5_000
+_STEPS_AFTER_BATCH = 30
+
+
+@dataclass
+class Pruned:
+    turns: int = 0
+    entries: int = 0
+
+
+def prune_after_batch(agent: Agent, **_: Any) -> None:
+    """Receives `batch_recorded`. A backlog, as when a limit has just been lowered, is left to later calls."""
+    prune_agent(agent, steps=_STEPS_AFTER_BATCH)
+
+
+def prune_agent(
+    agent: Agent, *, steps: float = float("inf"), progress: Callable[[Pruned], None] | None = None
+) -> Pruned:
+    pruned = Pruned()
+    while steps > 0 and (_excess_entries(agent) or _expired(agent).exists()):
+        if pruned.turns or pruned.entries:
+            let_others_write()
+        with agent_transaction(agent.uuid) as agent:
+            entries_before = agent.entry_count
+            removed = remove_turns(agent, _expired(agent).order_by("timestamp")[:TURNS_A_STEP])
+            if len(removed) < TURNS_A_STEP:
+                _drop_oldest_entries(agent, min(_excess_entries(agent), ENTRIES_A_STEP))
+        pruned.turns += len(removed)
+        pruned.entries += entries_before - agent.entry_count
+        steps -= 1
+        if progress:
+            progress(pruned)
+    return pruned
+
+
+def due_for_pruning(agent: Agent) -> Pruned:
+    """What `prune_agent` would remove."""
+    expired = _expired(agent)
+    in_expired = ProviderEntry.objects.filter(turn__in=expired).count()
+    return Pruned(expired.count(), max(in_expired, _excess_entries(agent)))
+
+
+def clear_entries(agent: Agent) -> int:
+    """Empty the window. Entries that arrive meanwhile do not prolong it."""
+    wanted, cleared = agent.entry_count, 0
+    while cleared < wanted:
+        with agent_transaction(agent.uuid) as agent:
+            dropped = _drop_oldest_entries(agent, min(wanted - cleared, ENTRIES_A_STEP))
+        if not dropped:
+            break
+        cleared += dropped
+        let_others_write()
+    return cleared
+
+
+def delete_agent(agent: Agent) -> int:
+    """The agent with all its turns. Returns how many turns went."""
+    deleted = 0
+    while True:
+        with agent_transaction(agent.uuid) as locked:
+            removed = remove_turns(locked, Turn.objects.filter(agent=locked).order_by("timestamp")[:TURNS_A_STEP])
+            if not removed:
+                locked.delete()
+                return deleted
+        deleted += len(removed)
+
+
+def _excess_entries(agent: Agent) -> int:
+    return max(agent.entry_count - agent.entry_limit, 0) if agent.entry_limit else 0
+
+
+def _expired(agent: Agent) -> QuerySet[Turn]:
+    if not agent.age_limit_days:
+        return Turn.objects.none()
+    return Turn.objects.filter(agent=agent, timestamp__lt=max(times.now() - agent.age_limit_days * times.DAY, 0))
+
+
+def _drop_oldest_entries(agent: Agent, count: int) -> int:
+    if not count:
+        return 0
+    oldest = ProviderEntry.objects.filter(agent=agent).order_by(*ENTRY_ORDER)[:count]
+    positions: dict[int, set[int]] = {}
+    for turn_id, position in oldest.values_list("turn_id", "position"):
+        positions.setdefault(turn_id, set()).add(position)
+    dropped = ProviderEntry.objects.filter(pk__in=oldest.values("pk")).delete()[0]
+
+    partly_kept = set(ProviderEntry.objects.filter(turn__in=list(positions)).values_list("turn_id", flat=True))
+    TurnOutputs.objects.filter(pk__in=positions.keys() - partly_kept).delete()
+    for outputs in TurnOutputs.objects.filter(pk__in=partly_kept).select_related("turn__body"):
+        packed = without_outputs(outputs.turn.body, bytes(outputs.packed), positions[outputs.pk])
+        TurnOutputs.objects.filter(pk=outputs.pk).update(packed=packed)
+    # Finding fewer than the count promised means that rows were deleted by hand; trust the table.
+    agent.entry_count = agent.entry_count - dropped if dropped == count else 0
+    agent.save(update_fields=["entry_count"])
+    return dropped

@@ -1,0 +1,142 @@
+"""The elizaOS plugin's ObservatoryService, in Python and over the database."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet, Sum
+from pydantic import ValidationError
+
+from observatory_app import enhancers, limits
+from observatory_app.analysis.report import write_report
+from observatory_app.ids import parse_id
+from observatory_app.ingest.drafts import make_draft
+from observatory_app.ingest.enhancing import Warn
+from observatory_app.ingest.json_text import as_parsed
+from observatory_app.ingest.merging import is_same_output, merge
+from observatory_app.ingest.recording import record_batch, record_drafts
+from observatory_app.ingest.wire import LoneEntryIn, Refusal
+from observatory_app.models import ASPECT_BITS, Agent, AuditRecord, ProviderEntry, Status, Turn
+from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.paging import TURN_ORDER, in_chunks, newest_first
+from observatory_app.presenting import present_entry
+from observatory_app.pruning import clear_entries
+from observatory_app.shapes import BatchResult, EntryData, ProviderSummary, Summary
+from observatory_app.storage.reading import read_entries, read_outline, with_outlines
+
+
+class ObservatoryService:
+    """One agent's provider entries. Lists are newest first; without a limit they hold every entry kept."""
+
+    register_enhancer = staticmethod(enhancers.register_enhancer)
+    unregister_enhancer = staticmethod(enhancers.unregister_enhancer)
+    has_enhancer = staticmethod(enhancers.has_enhancer)
+
+    def __init__(self, agent_id: UUID | str) -> None:
+        self.agent_id = parse_id(agent_id)
+
+    def record_turns(self, turns: Sequence[Mapping[str, Any]]) -> BatchResult:
+        return record_batch(self.agent_id, as_parsed(turns))
+
+    def record_provider_output(self, entry: Mapping[str, Any], *, warn: Warn = lambda *_: None) -> EntryData:
+        """Add an entry to its interaction's turn. Raises ValueError, naming the field, for a bad one."""
+        raw = as_parsed(entry)
+        try:
+            interaction_id = LoneEntryIn.model_validate(raw).interaction_id
+        except ValidationError as error:
+            raise Refusal.of(error) from None
+        turn = {"interactionId": interaction_id, "agentId": raw.get("agentId"), "providerEntries": [raw]}
+        draft = make_draft(turn, agent_id=self.agent_id, warn=warn)
+        draft.adds_entries = True
+        as_stored = merge([draft], None, received_at=0).entries[0]
+        for record in record_drafts(self.agent_id, [draft]):
+            for position, stored in enumerate(record.entries):
+                if is_same_output(stored, as_stored):
+                    return present_entry(record.turn, position, stored)
+            raise Refusal("interactionId", f"already has the limit of {limits.TURN_ENTRIES:,} entries")
+        raise Refusal("interactionId", "names a turn that an erasure has closed")
+
+    def entry_rows(self) -> QuerySet[ProviderEntry]:
+        return ProviderEntry.objects.filter(agent=self._agent())
+
+    def get_entries(self, limit: int | None = None) -> list[EntryData]:
+        return self._read(Q(), limit)
+
+    def get_entries_by_provider(self, provider_name: str, limit: int | None = None) -> list[EntryData]:
+        return self._read(Q(provider_name=provider_name), limit)
+
+    def get_enhanced_entries(self, limit: int | None = None) -> list[EntryData]:
+        return self._read(Q(enhanced=True), limit)
+
+    def get_entries_by_interaction(self, interaction_id: UUID | str) -> list[EntryData]:
+        return self._read(Q(turn__interaction_id=parse_id(interaction_id)), None)
+
+    def get_latest_entry(self, provider_name: str) -> EntryData | None:
+        return next(iter(self.get_entries_by_provider(provider_name, 1)), None)
+
+    def get_summary(self) -> Summary:
+        providers: dict[str, ProviderSummary] = {}
+        aspects = dict.fromkeys(ASPECT_BITS, 0)
+        groups = self.entry_rows().values_list("provider_name", "enhanced", "aspects")
+        for name, enhanced, bits, count, tokens in groups.annotate(Count("pk"), Sum("tokens")):
+            row = providers.setdefault(name, {"providerName": name, "entries": 0, "enhancedEntries": 0, "tokens": 0})
+            row["entries"] += count
+            row["enhancedEntries"] += count if enhanced else 0
+            row["tokens"] += tokens
+            for aspect, bit in ASPECT_BITS.items():
+                aspects[aspect] += count if bits & bit else 0
+        rows = sorted(providers.values(), key=lambda row: (-row["tokens"], row["providerName"]))
+        return {
+            "totalEntries": sum(row["entries"] for row in rows),
+            "enhancedEntries": sum(row["enhancedEntries"] for row in rows),
+            "totalTokens": sum(row["tokens"] for row in rows),
+            "providerCount": len(rows),
+            "providers": rows,
+            "aspects": [{"aspect": aspect, "entries": count} for aspect, count in aspects.items() if count],
+        }
+
+    def get_total_tokens(self) -> int:
+        return self.get_summary()["totalTokens"]
+
+    def get_provider_count(self) -> int:
+        return self.get_summary()["providerCount"]
+
+    def clear(self, *, actor: str = "Python") -> int:
+        """Empty the window of entries; turns stay. Returns how many went."""
+        deleted = clear_entries(self._agent())
+        AuditRecord.objects.create(
+            actor=actor,
+            action=AuditRecord.Action.CLEAR,
+            agent_uuid=self.agent_id,
+            details={"entries": deleted},
+        )
+        return deleted
+
+    def get_report(
+        self,
+        *,
+        interaction_id: UUID | str | None = None,
+        room_id: UUID | str | None = None,
+        entity_id: UUID | str | None = None,
+    ) -> str:
+        """Answer "What's influencing you?" for one turn, or for a user's latest finished turn in a room."""
+        turns = Turn.objects.filter(agent=self._agent())
+        if interaction_id:
+            turns = turns.filter(interaction_id=parse_id(interaction_id))
+        elif room_id and entity_id:
+            turns = turns.filter(room_id=parse_id(room_id), entity_id=parse_id(entity_id))
+            turns = turns.exclude(stored_status=Status.RUNNING)
+        else:
+            raise ValueError("Give interactionId, or both roomId and entityId.")
+        turn = newest_first(with_outlines(turns), TURN_ORDER).first()
+        return write_report(read_outline(turn) if turn else None)
+
+    def _agent(self) -> Agent:
+        return Agent.known_as(self.agent_id)
+
+    def _read(self, condition: Q, limit: int | None) -> list[EntryData]:
+        rows = self.entry_rows().filter(condition)
+        chunks = (
+            in_chunks(rows, ENTRY_ORDER, size=500) if limit is None else [list(newest_first(rows, ENTRY_ORDER)[:limit])]
+        )
+        return [entry for chunk in chunks for entry in read_entries(chunk).values()]

@@ -1,0 +1,41 @@
+"""All writes to an agent's turns take turns, which is what keeps its totals exact."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.conf import settings
+from django.db import OperationalError, connection, transaction
+
+from observatory_app.models import Agent
+
+_sqlite_writer = threading.RLock()
+
+
+@contextmanager
+def agent_transaction(agent_id: UUID) -> Iterator[Agent]:
+    """Lock the agent, making it if need be."""
+    with _sqlite_queue(), transaction.atomic():
+        yield Agent.objects.select_for_update().get_or_create(uuid=agent_id)[0]
+
+
+@contextmanager
+def _sqlite_queue() -> Iterator[None]:
+    """SQLite's own wait is a sleep and retry, in which a thread can starve; queue on a lock instead."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    if not _sqlite_writer.acquire(timeout=settings.OBSERVATORY_BUSY_SECONDS):
+        raise OperationalError("database is locked")
+    try:
+        yield
+    finally:
+        _sqlite_writer.release()
+
+
+def let_others_write() -> None:
+    """A pause between the steps of a long job. Another process only retries SQLite's lock now and then."""
+    if connection.vendor == "sqlite":
+        time.sleep(0.02)

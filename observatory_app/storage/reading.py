@@ -1,0 +1,53 @@
+"""Loading turns and entries with their packed parts."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from observatory_app.models import ProviderEntry, Turn
+from observatory_app.presenting import present_entry
+from observatory_app.records import TurnRecord
+from observatory_app.shapes import EntryData
+from observatory_app.storage.packing import unpack, unpack_outline
+
+
+def with_contents(turns: QuerySet[Turn]) -> QuerySet[Turn]:
+    """One query, so that a turn's parts always belong together."""
+    return turns.select_related("agent", "body", "outputs")
+
+
+def with_prompts(turns: QuerySet[Turn]) -> QuerySet[Turn]:
+    return turns.select_related("body")
+
+
+def with_outlines(turns: QuerySet[Turn]) -> QuerySet[Turn]:
+    return turns.select_related("body").defer("body__call_texts")
+
+
+def read_record(turn: Turn) -> TurnRecord:
+    outputs = bytes(turn.outputs.packed) if hasattr(turn, "outputs") else None
+    return TurnRecord(turn, *unpack(turn.body, outputs))
+
+
+def read_prompts(turn: Turn) -> TurnRecord:
+    """Without the entries' outputs."""
+    return TurnRecord(turn, *unpack(turn.body, None))
+
+
+def read_outline(turn: Turn) -> TurnRecord:
+    """Without the entries' outputs and the calls' texts."""
+    return TurnRecord(turn, *unpack_outline(turn.body))
+
+
+def read_entries(rows: Sequence[ProviderEntry]) -> dict[int, EntryData]:
+    """By row id, in the rows' order. One that was pruned or replaced since `rows` were read is left out."""
+    turns = with_contents(Turn.objects.filter(pk__in={row.turn_id for row in rows}))
+    records = {turn.pk: read_record(turn) for turn in turns}
+    found = {}
+    for row in rows:
+        record = records.get(row.turn_id)
+        if record and row.position < len(record.entries):
+            entry = record.entries[row.position]
+            if entry.output is not None and entry.provider_name == row.provider_name:
+                found[row.pk] = present_entry(record.turn, row.position, entry)
+    return found

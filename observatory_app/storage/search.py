@@ -1,0 +1,58 @@
+"""Literal search in questions, thoughts and replies, on a trigram index in either database."""
+
+import re
+import unicodedata
+from typing import TypeVar
+
+from django.db import connection
+from django.db.models import Model, QuerySet, Value
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
+
+from observatory_app.ingest.json_text import storable
+from observatory_app.models import SearchText, Turn
+
+M = TypeVar("M", bound=Model)
+
+UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
+_TRIGRAM = 3
+# Past this many matches, walking the newest turns fills a page sooner than listing every match.
+_FEW_MATCHES = 1_000
+
+
+def fold(text: str) -> str:
+    """The form in which case and Unicode normal form make no difference."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def search_text(turn: Turn) -> str:
+    return _indexable("\n".join((turn.question_text, turn.thought, turn.response_text)))
+
+
+def matching(rows: QuerySet[M], query: str, *, via: str = "") -> QuerySet[M]:
+    """Narrow turns, or rows that share a turn's key and time and reach it by `via`, to those with the text."""
+    needle = _indexable(storable(query))
+    if len(needle) >= _TRIGRAM:
+        matches = list(_indexed_matches(needle).values_list("pk", "timestamp"))
+        if len(matches) <= _FEW_MATCHES:
+            # The times let every index that ends in `timestamp` jump straight to the matches.
+            return rows.filter(pk__in=[pk for pk, _ in matches], timestamp__in=[time for _, time in matches])
+    return rows.filter(GreaterThan(StrIndex(f"{via}search__folded", Value(needle)), 0))
+
+
+def _indexable(text: str) -> str:
+    """Chinese words are often one or two characters; padding each to three lets the index find them."""
+    return _UNSPACED.sub("\x1f\\g<0>\x1f", fold(text))
+
+
+def _indexed_matches(needle: str) -> QuerySet[Turn]:
+    if connection.vendor != "sqlite":
+        found = SearchText.objects.filter(folded__contains=needle).values("pk")
+        return Turn.objects.filter(pk__in=found[: _FEW_MATCHES + 1])
+    phrase = '"' + needle.replace('"', '""') + '"'
+    sql = "SELECT rowid FROM observatory_search WHERE observatory_search MATCH %s LIMIT %s"
+    return Turn.objects.filter(pk__in=RawSQL(sql, (phrase, _FEW_MATCHES + 1)))

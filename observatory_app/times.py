@@ -1,0 +1,57 @@
+"""Times are milliseconds since 1970 everywhere but on pages."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FIRST_PLAUSIBLE = 10**11  # 1973 in milliseconds, the year 5138 in seconds
+_LAST_POSSIBLE = 2**53
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_datetime(timestamp: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=timestamp)
+
+
+def from_datetime(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(milliseconds=1)
+
+
+def parse_time(value: object) -> int:
+    """Read milliseconds, or ISO 8601 with an offset. Raises ValueError with the cause."""
+    if isinstance(value, str):
+        try:
+            value = float(value)
+        except ValueError:
+            return _parse_iso(str(value))
+    if isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0:
+        raise ValueError("must be milliseconds since 1970, or ISO 8601 with an offset")
+    if 0 < value < _FIRST_PLAUSIBLE:
+        raise ValueError("looks like seconds; send milliseconds since 1970")
+    return int(min(value, _LAST_POSSIBLE))
+
+
+def parse_event_time(value: object) -> int:
+    timestamp = parse_time(value)
+    if timestamp > now() + 366 * DAY:
+        raise ValueError("is over a year in the future")
+    if timestamp < _FIRST_PLAUSIBLE:
+        raise ValueError("is before 1973; leave it out if it is unknown")
+    return timestamp
+
+
+def _parse_iso(text: str) -> int:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise ValueError("must be milliseconds since 1970, or ISO 8601 with an offset") from None
+    if moment.tzinfo is None:
+        raise ValueError("has no offset; end it with Z or one such as +02:00")
+    return from_datetime(moment)
