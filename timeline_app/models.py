@@ -1,0 +1,68 @@
+from django.db import models
+
+from observatory_app import limits
+from observatory_app.models import Agent, Turn
+
+
+class TimelineEntry(models.Model):
+    """A turn's place in its user's timeline. What was said is stored once, on the turn."""
+
+    turn = models.OneToOneField(Turn, models.DO_NOTHING, primary_key=True, related_name="timeline_entry")
+    agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
+    entity_id = models.UUIDField("user id")
+    room_id = models.UUIDField(null=True)
+    timestamp = models.BigIntegerField()
+
+    class Meta:
+        verbose_name_plural = "timeline entries"
+        indexes = [
+            models.Index(fields=["timestamp", "turn"], name="timeline_by_time"),
+            models.Index(fields=["agent", "timestamp", "turn"], name="timeline_by_agent"),
+            models.Index(fields=["agent", "entity_id", "timestamp", "turn"], name="timeline_by_user"),
+            models.Index(fields=["agent", "entity_id", "room_id", "timestamp", "turn"], name="timeline_in_room"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.turn)
+
+
+class Activity(models.Model):
+    """Running totals of a user, a room, or a user in one room. See activity.py."""
+
+    class Kind(models.TextChoices):
+        USER = "user"
+        ROOM = "room"
+        MEMBER = "member"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
+    kind = models.CharField(max_length=6, choices=Kind.choices)
+    key = models.CharField(max_length=73)
+    name = models.CharField(max_length=limits.NAME_CHARS)
+    folded_name = models.TextField()
+    turns = models.BigIntegerField()
+    last_seen = models.BigIntegerField()
+    counts = models.JSONField()
+
+    class Meta:
+        verbose_name_plural = "activities"
+        constraints = [models.UniqueConstraint(fields=["agent", "kind", "key"], name="activity_identity")]
+        indexes = [models.Index(fields=["agent", "kind", "last_seen"], name="activity_by_time")]
+
+    def __str__(self) -> str:
+        return self.name or self.key
+
+
+class Review(models.Model):
+    class Rating(models.TextChoices):
+        GOOD = "good"
+        BAD = "bad"
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="review")
+    rating = models.CharField(max_length=4, choices=Rating.choices, db_index=True)
+    note = models.TextField(blank=True)
+    # A name rather than a foreign key, so that it outlasts the account and travels in exports.
+    author = models.CharField(max_length=limits.NAME_CHARS)
+    timestamp = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.rating}, by {self.author}"

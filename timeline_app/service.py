@@ -1,0 +1,64 @@
+"""Reading timelines. Lists are newest first."""
+
+from collections.abc import Mapping
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from observatory_app.ids import id_text, parse_id
+from observatory_app.models import Agent
+from observatory_app.paging import TURN_ORDER, newest_first
+from timeline_app.activity import member_key
+from timeline_app.models import Activity, TimelineEntry
+from timeline_app.shapes import TimelineEntryData, TimelineStats
+
+
+def get_timeline_entries(agent_id: UUID | str, entity_id: UUID | str, limit: int = 50) -> list[TimelineEntryData]:
+    agent = Agent.known_as(parse_id(agent_id))
+    rows = newest_first(timeline_rows(agent, parse_id(entity_id)), TURN_ORDER)[:limit]
+    return [present_timeline_entry(row, agent) for row in rows]
+
+
+def get_timeline_stats(agent_id: UUID | str, entity_id: UUID | str) -> TimelineStats:
+    return stats_of(Agent.known_as(parse_id(agent_id)), parse_id(entity_id))
+
+
+def timeline_rows(agent: Agent, entity_id: UUID | None = None, room_id: UUID | None = None) -> QuerySet[TimelineEntry]:
+    scope = {name: value for name, value in (("entity_id", entity_id), ("room_id", room_id)) if value}
+    return TimelineEntry.objects.filter(agent=agent, **scope).select_related("turn")
+
+
+def present_timeline_entry(row: TimelineEntry, agent: Agent) -> TimelineEntryData:
+    turn = row.turn
+    return {
+        "id": str(turn.interaction_id),
+        "entityId": str(row.entity_id),
+        "agentId": str(agent.uuid),
+        "roomId": id_text(row.room_id),
+        "timestamp": row.timestamp,
+        "thought": turn.thought,
+        "actions": turn.actions,
+        "providers": turn.providers,
+        "questionText": turn.question_text,
+        "responseText": turn.response_text,
+        "status": turn.status,
+        "tags": turn.tags,
+    }
+
+
+def stats_of(agent: Agent, entity_id: UUID, room_id: UUID | None = None) -> TimelineStats:
+    kind, key = (Activity.Kind.MEMBER, member_key(entity_id, room_id)) if room_id else (Activity.Kind.USER, entity_id)
+    activity = Activity.objects.filter(agent=agent, kind=kind, key=str(key)).first() or Activity(turns=0, counts={})
+    moments = timeline_rows(agent, entity_id, room_id).order_by("timestamp").values_list("timestamp", flat=True)
+    return {
+        "totalEntries": activity.turns,
+        "timeRange": {"start": moments.first() or 0, "end": moments.last() or 0},
+        "mostCommonActions": [{"action": a, "count": n} for a, n in commonest(activity.counts.get("actions", {}))],
+        "mostCommonProviders": [
+            {"provider": p, "count": n} for p, n in commonest(activity.counts.get("providers", {}))
+        ],
+    }
+
+
+def commonest(counts: Mapping[str, int], limit: int = 10) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit]
