@@ -1,0 +1,3 @@
+from observatory_site.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""Recording turns and reading them back."""
+
+from typing import Any, NotRequired
+
+from drf_spectacular.utils import extend_schema
+from pydantic import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+from typing_extensions import TypedDict
+
+from observatory_app import limits
+from observatory_app.api.access import READ, WRITE
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import ApiError, success
+from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.schema import enveloped
+from observatory_app.ingest.recording import record_batch
+from observatory_app.ingest.wire import BatchIn, Refusal
+from observatory_app.models import Turn
+from observatory_app.shapes import BatchResult
+from observatory_app.storage.reading import read_record, with_contents
+from observatory_site.turns.filters import TurnFilterSet
+from observatory_site.turns.presenting import ListedTurn, WholeTurn, present_listed, present_whole
+from observatory_site.turns.scanning import find_turns
+
+
+class TurnList(TypedDict):
+    count: int
+    turns: list[ListedTurn]
+    nextCursor: str | None
+    scanned: NotRequired[int]
+    scannedBackTo: NotRequired[int | None]
+
+
+@extend_schema(tags=["turns"])
+class TurnViewSet(AgentViewSet):
+    access = {"list": READ, "create": WRITE, "retrieve": READ}
+    queryset = Turn.objects.none()
+    filterset_class = TurnFilterSet
+
+    @extend_schema(operation_id="recordTurns", request=BatchIn, responses={200: enveloped(BatchResult)})
+    def create(self, request: Request, **_: str) -> Response:
+        """Store a batch. The answer comes once the good turns are on disk, and names each bad one."""
+        turns, batch = _read_batch(request.data)
+        result = record_batch(self.agent_id, turns, dropped=batch.dropped or 0, batch_id=batch.batch_id or "")
+        if result["rejected"] and not result["accepted"]:
+            first = result["rejected"][0]
+            message = f"No turn could be stored. The first: {Refusal(first['field'], first['message'])}"
+            raise ApiError("INVALID_TURNS", message, details=result)
+        return success(result)
+
+    @extend_schema(operation_id="listTurns", filters=True, responses=enveloped(TurnList))
+    def list(self, request: Request, **_: str) -> Response:
+        """Turns without their entries and calls, newest first."""
+        pages = KeysetPagination()
+        limit, after = pages.limit(request), pages.position(request)
+        turns = self.filter_queryset(Turn.objects.filter(agent=self.agent))
+        found = find_turns(turns, context=request.query_params.get("context"), limit=limit, after=after)
+        data: TurnList = {
+            "count": len(found.rows),
+            "turns": [present_listed(turn) for turn in found.rows],
+            "nextCursor": found.next_cursor,
+        }
+        if found.scanned is not None:
+            data["scanned"], data["scannedBackTo"] = found.scanned, found.scanned_back_to
+        return success(data)
+
+    @extend_schema(operation_id="getTurn", responses=enveloped(WholeTurn))
+    def retrieve(self, request: Request, **_: str) -> Response:
+        """The whole turn: its entries, and its model calls with their sections."""
+        turn = self.find_turn(with_contents(Turn.objects.select_related("review")), self.path_id("interactionId"))
+        return success(present_whole(read_record(turn)))
+
+
+def _read_batch(body: Any) -> tuple[list[object], BatchIn]:
+    """The turns are left raw, to be checked one by one."""
+    turns = body.get("turns") if isinstance(body, dict) else None
+    if not isinstance(turns, list):
+        raise ApiError("INVALID_BODY", 'The body must be a JSON object with a list of "turns".')
+    if len(turns) > limits.BATCH_TURNS:
+        raise ApiError("BATCH_TOO_LARGE", f"The batch is over the limit of {limits.BATCH_TURNS:,} turns.", status=413)
+    try:
+        return turns, BatchIn.model_validate({**body, "turns": []})
+    except ValidationError as error:
+        raise ApiError("INVALID_BODY", str(Refusal.of(error))) from None

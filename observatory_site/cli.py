@@ -1,0 +1,41 @@
+import io
+import os
+import sys
+from importlib.metadata import version
+
+USAGE = """\
+Usage: observatory COMMAND [options]
+
+  serve            Serve the pages, the admin and the API
+  create_key       Make an API key
+  import_turns     Read turns from a file
+  export_turns     Write turns to standard output
+  prune            Apply retention now and give the disk space back
+  erase_entity     Erase one end user
+  backup           Copy the SQLite store while the server runs
+  changepassword   Set an operator's password
+
+'observatory COMMAND --help' explains one; 'observatory help' lists Django's own too."""
+
+
+def main() -> None:
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(USAGE)
+        return
+    if sys.argv[1:] == ["--version"]:
+        print(version("agent-observatory"))
+        return
+    os.environ["DJANGO_SETTINGS_MODULE"] = "observatory_site.settings"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Exports are UTF-8 with their own line ends, whatever the system's habits.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        sys.exit(f"observatory: {error}")
+    execute_from_command_line(sys.argv)

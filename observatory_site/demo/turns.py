@@ -1,0 +1,126 @@
+"""Plays the demo's script through a small make-believe agent, and records it like any other."""
+
+import random
+from collections.abc import Iterator
+from typing import Any
+from uuid import NAMESPACE_URL, UUID, uuid5
+
+from observatory_app import times
+from observatory_app.models import Agent, Turn
+from observatory_app.service import ObservatoryService
+from observatory_site.demo import script
+from observatory_site.demo.cognition import learning_state
+from observatory_site.demo.script import Scene
+
+Json = dict[str, Any]
+
+
+def demo_id(name: str) -> UUID:
+    return uuid5(NAMESPACE_URL, f"observatory-demo:{name}")
+
+
+DEMO_AGENT_ID = demo_id("agent")
+_SYSTEM = "You are Juniper, the help desk of a ferry line. Answer from the context."
+
+
+def install_demo() -> None:
+    if not Turn.objects.filter(agent__uuid=DEMO_AGENT_ID).exists():
+        ObservatoryService(DEMO_AGENT_ID).record_turns(list(demo_turns(times.now())))
+        Agent.objects.filter(uuid=DEMO_AGENT_ID).update(is_demo=True)
+
+
+def demo_turns(now: int) -> Iterator[Json]:
+    chance = random.Random(7)
+    histories: dict[str, list[str]] = {}
+    topics: set[str] = set()
+    surprise = 0.2
+    for number, scene in enumerate(script.SCENES):
+        room = scene.room if scene.room.startswith("#") else f"Chat with {scene.user}"
+        history = histories.setdefault(room, [])
+        history.append(f"[{demo_id(scene.user)}] {scene.user}: {scene.question}")
+        topics.add(scene.topic)
+        surprise = 0.85 if "long gone" in scene.question else round(0.75 * surprise + chance.uniform(0.02, 0.09), 2)
+        entries = [*_entries(scene, history, chance), learning_state(surprise=surprise, schemas=len(topics))]
+        calls = _calls(scene, {entry["providerName"]: entry["output"]["text"] for entry in entries}, chance)
+        yield {
+            "interactionId": str(demo_id(f"turn {number}")),
+            "agentName": "Juniper (demo)",
+            "entityId": str(demo_id(scene.user)),
+            "entityName": scene.user,
+            "roomId": str(demo_id(room)),
+            "roomName": room,
+            "source": "discord" if room.startswith("#") else "telegram",
+            "timestamp": now - scene.days_ago * times.DAY - (len(script.SCENES) - number) * 4 * times.MINUTE,
+            "durationMs": sum(call["durationMs"] for call in calls) + chance.randint(40, 90),
+            "status": scene.status,
+            "error": calls[-1]["error"],
+            "questionText": scene.question,
+            "thought": scene.thought,
+            "responseText": scene.reply,
+            "actions": list(scene.actions),
+            "executedActions": [action for action in scene.actions if action != "IGNORE"],
+            "providers": ["KNOWLEDGE"] if scene.topic else [],
+            "tags": ["demo"],
+            "providerEntries": entries,
+            "modelCalls": calls,
+        }
+        if scene.reply:
+            history.append(f"[{DEMO_AGENT_ID}] Juniper: {scene.reply}")
+
+
+def _entries(scene: Scene, history: list[str], chance: random.Random) -> Iterator[Json]:
+    texts = {
+        "CHARACTER": script.CHARACTER,
+        "ACTIONS": "\n".join(["# Actions", *chance.sample(script.ACTIONS, len(script.ACTIONS))]),
+        "KNOWLEDGE": f"# Knowledge\n{script.KNOWLEDGE[scene.topic]}" if scene.topic else "",
+        "WEATHER": "" if scene.status == "failed" else "# Weather\nLight westerly wind, sea calm, 9 °C.",
+        "BOOKINGS": "",
+        "NOTICES": script.NOTICES,
+        "RECENT_MESSAGES": "\n".join(["# Conversation", *history[-5:]]),
+    }
+    for name, text in texts.items():
+        failed = name == "WEATHER" and not text
+        yield {
+            "providerName": name,
+            "output": {"text": text, "values": {"topic": scene.topic} if name == "KNOWLEDGE" else {}},
+            "durationMs": round(
+                chance.uniform(20, 60) if name in ("KNOWLEDGE", "WEATHER") else chance.uniform(0.2, 6), 1
+            ),
+            "error": "The forecast service answered 502" if failed else None,
+        }
+
+
+def _calls(scene: Scene, said: dict[str, str], chance: random.Random) -> list[Json]:
+    def call(purpose: str, providers: tuple[str, ...], task: str, response: str, error: str | None = None) -> Json:
+        return {
+            "purpose": purpose,
+            "model": "scripted-demo",
+            "system": _SYSTEM,
+            "prompt": "\n\n".join([*(said[name] for name in providers if said[name]), task]),
+            "response": "" if error else response,
+            "durationMs": 30_000 if error and scene.status == "timeout" else chance.randint(300, 1400),
+            "error": error,
+        }
+
+    verdict = "IGNORE" if scene.status == "silent" else "RESPOND"
+    reason = scene.thought if scene.status == "silent" else "A passenger is asking me."
+    decide = call(
+        "decide",
+        ("CHARACTER", "RECENT_MESSAGES"),
+        "Is the last message meant for Juniper? Give your reasoning, then RESPOND or IGNORE.",
+        f"<response><reasoning>{reason}</reasoning><action>{verdict}</action></response>",
+    )
+    if scene.status == "silent":
+        return [decide]
+    errors = {
+        "failed": "The model answered 429: too many requests",
+        "timeout": "No answer from the model in 30 s",
+    }
+    reply = call(
+        "reply",
+        ("CHARACTER", "LEARNING_STATE", "ACTIONS", "WEATHER", "KNOWLEDGE", "RECENT_MESSAGES"),
+        "Write Juniper's answer to the last message, as <response><thought>…</thought><text>…</text></response>.",
+        f"<response><thought>{scene.thought}</thought><text>{scene.reply}</text></response>",
+        errors.get(scene.status),
+    )
+    return [decide, reply] if scene.room.startswith("#") else [reply]

@@ -1,0 +1,49 @@
+import argparse
+import sys
+import time
+from typing import Any
+from uuid import UUID
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
+
+from observatory_app.ids import parse_id
+from observatory_site.store.setup import prepare_store
+
+ACTOR = "command line"
+_PROGRESS_SECONDS = 2
+
+
+def id_argument(value: str) -> UUID:
+    try:
+        return parse_id(value)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{value!r} {error}") from None
+
+
+class StoreCommand(BaseCommand):
+    """Works on a new data folder too. Results go to standard output, everything else to standard error."""
+
+    requires_system_checks: list[str] = []
+
+    def run(self, **options: Any) -> None:
+        raise NotImplementedError
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self._last_progress = time.monotonic()
+        try:
+            prepare_store(self.say)
+            self.run(**options)
+        except DatabaseError as error:
+            raise CommandError(f"The database failed: {str(error).splitlines()[0]}") from None
+        except KeyboardInterrupt:
+            self.say("Interrupted.")
+            sys.exit(130)
+
+    def say(self, message: str) -> None:
+        self.stderr.write(message, style_func=str)
+
+    def progress(self, message: str) -> None:
+        if time.monotonic() - self._last_progress >= _PROGRESS_SECONDS:
+            self._last_progress = time.monotonic()
+            self.say(f"{message}…")

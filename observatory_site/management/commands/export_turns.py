@@ -1,0 +1,46 @@
+import os
+import re
+import sys
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from observatory_app.api.errors import ApiError
+from observatory_app.models import Agent, Turn
+from observatory_site.management.base import ACTOR, StoreCommand, id_argument
+from observatory_site.transfer.exporting import FORMATS, audit_export, export_turns
+from observatory_site.turns.filters import TurnFilterSet
+
+
+class Command(StoreCommand):
+    help = "Write the turns that match to standard output, oldest first."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--agent", type=id_argument, help="Default: every agent")
+        parser.add_argument("--as", dest="form", choices=FORMATS, default="jsonl", help="Default: jsonl")
+        parser.add_argument("--thought", action="store_true", help="With --as chat: put the thought before the reply")
+        for name, each in TurnFilterSet.base_filters.items():
+            spellings = dict.fromkeys([re.sub("(?=[A-Z])", "-", name).lower(), name])
+            parser.add_argument(*(f"--{spelling}" for spelling in spellings), dest=name, help=each.label)
+
+    def run(self, **options: Any) -> None:
+        agent_id, form = options["agent"], options["form"]
+        turns = Turn.objects.filter(agent=Agent.known_as(agent_id)) if agent_id else Turn.objects.all()
+        filterset = TurnFilterSet({name: options[name] for name in TurnFilterSet.base_filters}, turns)
+        try:
+            filters = filterset.checked()
+        except ApiError as error:
+            raise CommandError(f"--{error.detail}") from None
+        audit_export(ACTOR, agent_id, "turns", form, filters)
+        lines = export_turns(filterset.qs, form, context=filters["context"], thought=options["thought"])
+        try:
+            for count, line in enumerate(lines):
+                self.stdout.write(line, ending="")
+                self.progress(f"{count:,} turns so far")
+            self.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+        except OSError as error:
+            raise CommandError(f"The export is incomplete: {error.strerror}.") from None

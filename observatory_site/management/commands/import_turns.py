@@ -1,0 +1,39 @@
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from observatory_site.management.base import StoreCommand, id_argument
+from observatory_site.transfer.importing import Importer
+from observatory_site.transfer.reading import read_items
+
+
+class Command(StoreCommand):
+    help = (
+        "Import turns from JSON Lines or a JSON array, plain or compressed. Also reads the timeline plugin's "
+        "saved API responses and table rows. Importing a file again changes nothing."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", help="A path, or - for standard input")
+        parser.add_argument("--agent", type=id_argument, help="The agent of turns that carry no agentId")
+
+    def run(self, **options: Any) -> None:
+        path = options["file"]
+        importer = Importer(say=self.say, default_agent=options["agent"])
+        try:
+            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+                for item in read_items(file):
+                    importer.add(item)
+                    self.progress(f"{importer.imported:,} turns so far")
+        except OSError as error:
+            raise CommandError(f"Cannot read {path}: {error.strerror or error}.") from None
+        finally:
+            importer.flush()
+        self.stdout.write(f"Imported {importer.imported:,} turn{'' if importer.imported == 1 else 's'}.")
+        for notice in importer.retention_notices():
+            self.stdout.write(notice)
+        if importer.failed:
+            raise CommandError(f"{importer.failed:,} could not be imported; see above.")

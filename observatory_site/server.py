@@ -1,0 +1,105 @@
+"""Waitress, set up for large JSON bodies, a proxy and an orderly stop."""
+
+import json
+import signal
+import threading
+import time
+from typing import Any
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from waitress import wasyncore
+from waitress.channel import HTTPChannel
+from waitress.server import BaseWSGIServer, create_server
+from waitress.task import ErrorTask
+
+from observatory_app import limits
+from observatory_app.api.bodies import TOO_LARGE
+from observatory_app.api.errors import failure_body
+
+THREADS = 16
+_STOP_SECONDS = 30
+
+
+class _EnvelopeErrorTask(ErrorTask):
+    """Waitress refuses some requests itself; those answers carry the envelope too."""
+
+    def execute(self) -> None:
+        error: Any = getattr(self.request, "error")  # noqa: B009
+        code, message = ("BODY_TOO_LARGE", TOO_LARGE) if error.code == 413 else ("BAD_REQUEST", error.reason)
+        body = json.dumps(failure_body(code, message)).encode()
+        self.status = f"{error.code} {error.reason}"
+        self.response_headers = [("Content-Type", "application/json"), ("Connection", "close")]
+        self.close_on_finish = True
+        self.content_length = len(body)
+        self.write(body)
+
+
+class _Channel(HTTPChannel):
+    error_task_class = _EnvelopeErrorTask
+
+
+class Server:
+    """Binds when made; `run` serves until SIGTERM or Ctrl-C, then finishes the requests in flight."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._sockets: dict[int, Any] = {}
+        self._stopping = threading.Event()
+        create_server(
+            get_wsgi_application(),
+            map=self._sockets,
+            host=host,
+            port=port,
+            threads=THREADS,
+            ident="observatory",
+            connection_limit=500,
+            recv_bytes=2**18,
+            inbuf_overflow=2**23,
+            outbuf_high_watermark=2**21,
+            # Above our own limit, so that a sender can finish sending and then read why it was refused.
+            max_request_body_size=8 * limits.BODY_BYTES,
+            **_proxy_options(),
+        )
+        self._listeners = [each for each in self._sockets.values() if isinstance(each, BaseWSGIServer)]
+        for listener in self._listeners:
+            listener.channel_class = _Channel
+
+    @property
+    def port(self) -> int:
+        return int(getattr(self._listeners[0], "effective_port"))  # noqa: B009
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+        while not self._stopping.is_set():
+            self._poll()
+        for listener in self._listeners:
+            wasyncore.dispatcher.close(listener)
+        deadline = time.monotonic() + _STOP_SECONDS
+        self._poll(0.05)
+        while self._is_busy() and time.monotonic() < deadline:
+            self._poll(0.05)
+
+    def _stop(self, number: int, frame: object) -> None:
+        self._stopping.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    def _poll(self, seconds: float = 0.5) -> None:
+        wasyncore.loop(timeout=seconds, map=self._sockets, use_poll=True, count=1)
+
+    def _is_busy(self) -> bool:
+        channels: list[Any] = [each for each in self._sockets.values() if isinstance(each, HTTPChannel)]
+        return any(each.request or each.requests or each.total_outbufs_len for each in channels)
+
+
+def _proxy_options() -> dict[str, Any]:
+    public = settings.OBSERVATORY_PUBLIC_URL
+    if not public:
+        return {}
+    return {
+        "url_scheme": public.scheme,
+        "url_prefix": public.path,
+        # Login throttling goes by the address that the nearest proxy saw.
+        "trusted_proxy": "*",
+        "trusted_proxy_headers": "x-forwarded-for",
+    }

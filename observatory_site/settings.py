@@ -1,0 +1,164 @@
+"""Everything an operator can set comes from the environment; docs/configuration.md lists it."""
+
+from pathlib import Path
+
+from observatory_site import databases
+from observatory_site import environment as env
+
+_SITE = Path(__file__).resolve().parent
+
+OBSERVATORY_DATA_DIR = env.data_dir()
+OBSERVATORY_ADMIN_PASSWORD = env.text("OBSERVATORY_ADMIN_PASSWORD")
+OBSERVATORY_PUBLIC_URL = env.web_address("OBSERVATORY_PUBLIC_URL")
+OBSERVATORY_MAX_ENTRIES = env.whole_number("OBSERVATORY_MAX_ENTRIES", 1000)
+OBSERVATORY_MAX_AGE_DAYS = env.whole_number("OBSERVATORY_MAX_AGE_DAYS", 0)
+OBSERVATORY_VERBOSE = env.flag("OBSERVATORY_VERBOSE")
+OBSERVATORY_ENHANCERS = env.names("OBSERVATORY_ENHANCERS")
+OBSERVATORY_MASK_KEYS = env.names("OBSERVATORY_MASK_KEYS")
+OBSERVATORY_MASK_PATTERNS = env.patterns("OBSERVATORY_MASK_PATTERNS")
+OBSERVATORY_RATE_LIMIT = env.whole_number("OBSERVATORY_RATE_LIMIT", 12_000)
+OBSERVATORY_BUSY_SECONDS = max(env.whole_number("OBSERVATORY_BUSY_SECONDS", 10), 1)
+
+DEBUG = False
+SECRET_KEY = env.text("OBSERVATORY_SECRET_KEY") or env.generated_secret_key(OBSERVATORY_DATA_DIR)
+
+SQLITE_PATH = OBSERVATORY_DATA_DIR / "observatory.sqlite3"
+if _database_url := env.text("DATABASE_URL"):
+    DATABASES = {"default": databases.postgres(_database_url, busy_seconds=OBSERVATORY_BUSY_SECONDS)}
+else:
+    DATABASES = {"default": databases.sqlite(SQLITE_PATH, busy_seconds=OBSERVATORY_BUSY_SECONDS)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "observatory_site",
+    "observatory_app",
+    "timeline_app",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "axes",
+]
+
+MIDDLEWARE = [
+    "observatory_site.middleware.tidy_address",
+    "django.middleware.security.SecurityMiddleware",
+    "observatory_site.middleware.content_security_policy",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "observatory_site.middleware.StoreOutages",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "observatory_site.middleware.viewer_time_zone",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "observatory_site.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel has the templates inside this package; a checkout has them beside it.
+        "DIRS": [_SITE / "templates" if (_SITE / "templates").is_dir() else _SITE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["django.templatetags.static", "observatory_site.templatetags.display"],
+        },
+    }
+]
+
+USE_I18N = False
+USE_TZ = True
+TIME_ZONE = "UTC"
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2_000
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+_prefix = ""
+if OBSERVATORY_PUBLIC_URL:
+    _prefix = OBSERVATORY_PUBLIC_URL.path
+    _host = OBSERVATORY_PUBLIC_URL.hostname or ""
+    ALLOWED_HOSTS.append(f"[{_host}]" if ":" in _host else _host)
+    CSRF_TRUSTED_ORIGINS = [f"{OBSERVATORY_PUBLIC_URL.scheme}://{OBSERVATORY_PUBLIC_URL.netloc.lower()}"]
+    FORCE_SCRIPT_NAME = _prefix or None
+    if OBSERVATORY_PUBLIC_URL.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+        SECURE_HSTS_SECONDS = 365 * 24 * 3600
+        # The proxy redirects to HTTPS, and subdomains and preloading are its owner's choice, not ours.
+        SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
+
+# Cookies ignore ports, so under Django's default name ours would clash with other local apps.
+SESSION_COOKIE_NAME = "observatory_session"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_prefix}/"
+CSRF_FAILURE_VIEW = "observatory_site.failures.csrf_failure"
+
+STATIC_URL = f"{_prefix}/static/"
+WHITENOISE_USE_FINDERS = True
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "login"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = 0.25  # hours
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_CALLABLE = "observatory_site.failures.locked_out"
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_DISABLE_ACCESS_LOG = True
+AXES_VERBOSE = False
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "observatory_app.api.access.KeyAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["observatory_app.api.access.HasAccess"],
+    "DEFAULT_PARSER_CLASSES": ["observatory_app.api.bodies.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "observatory_app.api.bodies.AlwaysJson",
+    "DEFAULT_FILTER_BACKENDS": ["observatory_app.api.filters.FilterBackend"],
+    "DEFAULT_SCHEMA_CLASS": "observatory_app.api.schema.ApiSchema",
+    "EXCEPTION_HANDLER": "observatory_app.api.errors.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Observatory",
+    "DESCRIPTION": "Record an agent's turns, and read what influenced them.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SERVERS": [{"url": _prefix}] if _prefix else [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "POSTPROCESSING_HOOKS": [],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "observatory_site.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "observatory_app": {"level": "INFO"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,62 @@
+"""The store as bytes on a disk: its size, copies of it, and giving space back."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.db import OperationalError, connection
+
+_CHECKPOINT_TRIES = 3
+
+
+def store_bytes() -> int:
+    if connection.vendor == "sqlite":
+        path: Path = settings.SQLITE_PATH
+        return sum(file.stat().st_size for file in (path, Path(f"{path}-wal")) if file.exists())
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_database_size(current_database())")
+        return int(cursor.fetchone()[0])
+
+
+def copy_store(target: Path, progress: Callable[[int, int], None] | None = None) -> None:
+    """A consistent copy of the SQLite store. `target` appears only once it is whole."""
+    handle, partial = tempfile.mkstemp(dir=target.parent, prefix=f"{target.name}.", suffix=".partial")
+    os.close(handle)
+    try:
+        source = sqlite3.connect(connection.settings_dict["NAME"], uri=True, isolation_level=None)
+        with closing(source), closing(sqlite3.connect(partial)) as copy:
+            # An open read holds one snapshot; without it, every write would restart the copy.
+            source.execute("BEGIN")
+            source.execute("SELECT count(*) FROM sqlite_master").fetchone()
+            source.backup(
+                copy, pages=25_000, progress=lambda _, left, total: progress and progress(total - left, total)
+            )
+            copy.execute("PRAGMA journal_mode=DELETE")
+        Path(partial).replace(target)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def compact_store() -> None:
+    """Rewrite the store without its free space, and so without any trace of deleted rows. Writers wait."""
+    with connection.cursor() as cursor:
+        if connection.vendor != "sqlite":
+            for model in (
+                m for app in ("observatory_app", "timeline_app") for m in apps.get_app_config(app).get_models()
+            ):
+                cursor.execute(f"VACUUM (FULL, ANALYZE) {connection.ops.quote_name(model._meta.db_table)}")
+            return
+        # FTS5 only marks a row as deleted; merging its segments is what removes the words.
+        cursor.execute("INSERT INTO observatory_search(observatory_search) VALUES ('optimize')")
+        cursor.execute("VACUUM")
+        for _ in range(_CHECKPOINT_TRIES):
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            is_blocked = cursor.fetchone()[0]
+            if not is_blocked:
+                return
+    raise OperationalError("a long read, such as a backup, has the log locked")

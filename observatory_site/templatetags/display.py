@@ -1,0 +1,73 @@
+"""Filters for showing recorded values. Available in every template."""
+
+import json
+from typing import Any
+
+from django import template
+from django.utils.html import conditional_escape, format_html
+from django.utils.safestring import mark_safe
+
+from observatory_app import times
+from observatory_app.admin.base import local_time
+from observatory_app.ingest.cutting import cut
+
+register = template.Library()
+register.filter("when", local_time)
+register.filter("as_datetime", times.to_datetime)
+
+SHOWN_CHARS = 100_000
+
+
+@register.filter
+def clip(text: str | None, limit: int) -> str:
+    line = " ".join((text or "")[: 4 * limit].split())
+    return line if len(line) <= limit else line[:limit].rstrip() + "…"
+
+
+@register.filter
+def exact(text: str | None) -> str:
+    """Escaped so that a browser keeps even carriage returns, which it would turn into line feeds."""
+    return mark_safe(conditional_escape(text or "").replace("\r", "&#13;"))
+
+
+@register.filter
+def block(text: str | None, label: str = "Text") -> str:
+    """A scrolling box that shows a text exactly; the middle of a huge one is left out, and marked."""
+    # A browser drops one line feed after <pre>, so it gets one of ours.
+    box = '<pre class="text" tabindex="0" role="group" aria-label="{}">\n{}</pre>'
+    return format_html(box, label, exact(cut(text or "", SHOWN_CHARS)))
+
+
+@register.filter
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@register.filter
+def number(value: float | None) -> str:
+    return "–" if value is None else f"{value:,.0f}"
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    if share is None:
+        return "–"
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+@register.filter
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return "–"
+    if milliseconds >= 120_000:
+        return f"{milliseconds / 60_000:,.0f} min"
+    if milliseconds >= 1000:
+        return f"{milliseconds / 1000:.1f} s"
+    return f"{milliseconds:.1f} ms" if 0 < milliseconds < 10 else f"{milliseconds:.0f} ms"
+
+
+@register.simple_tag
+def meter(share: float | None, colour: str = "") -> str:
+    """A bar for a figure that is also written beside it."""
+    svg = '<svg class="meter {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>'
+    return format_html(svg, colour, round(100 * min(max(share or 0, 0), 1), 2))

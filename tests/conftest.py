@@ -1,0 +1,47 @@
+import os
+
+import pytest
+
+from observatory_app import enhancers
+from observatory_app.models import ApiKey, Scope
+from tests.support.api import Api
+from tests.support.browser import browser, page  # noqa: F401
+from tests.support.processes import Install, postgres_database
+
+
+@pytest.fixture
+def api(db):
+    """The test client, with a key for every agent and scope."""
+    return Api(ApiKey.issue("tests", scopes=Scope.values))
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A new installation for real processes, on the database that the suite runs on."""
+    with postgres_database() as url, Install(tmp_path / "data", DATABASE_URL=url) as made:
+        yield made
+
+
+@pytest.fixture
+def sqlite_install(tmp_path):
+    with Install(tmp_path / "sqlite-data") as made:
+        yield made
+
+
+@pytest.fixture(autouse=True)
+def empty_enhancer_registry(monkeypatch):
+    monkeypatch.setattr(enhancers, "_registry", {})
+
+
+def pytest_collection_modifyitems(config, items):
+    """On PostgreSQL, leave out the tests that the database makes no difference to."""
+    if os.environ.get("TEST_DATABASE_URL"):
+        items[:] = [item for item in items if not item.get_closest_marker("once")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FAIL_ON_SKIP"):
+        report.outcome, report.longrepr = "failed", f"FAIL_ON_SKIP is set: {report.longrepr[2]}"
+    return report
