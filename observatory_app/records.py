@@ -1,5 +1,6 @@
 """A whole turn in memory: what ingest builds, storage packs and analysis reads."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -53,6 +54,12 @@ class Call:
     system: str = ""
     prompt: str = ""
     response: str = ""
+
+    def tokens_by_provider(self) -> Counter[str]:
+        tokens: Counter[str] = Counter()
+        for section in self.sections:
+            tokens[section.provider_name] += section.tokens
+        return tokens
 
     @property
     def template_tokens(self) -> int:

@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 from observatory_app.api.access import READ
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
-from observatory_app.api.filters import parse_flag
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.api.schema import enveloped, id_parameter
 from timeline_app.context import timeline_context
@@ -73,10 +72,7 @@ class TimelineViewSet(AgentViewSet):
     def context(self, request: Request, **_: str) -> Response:
         """The USER_TIMELINE provider's result: the last ten answered turns with their thinking, and the stats."""
         entity_id, room_id = self.path_id("entityId"), self.query_id("roomId")
-        try:
-            all_rooms = parse_flag(request.query_params.get("allRooms") or "false")
-        except ValueError as error:
-            raise ApiError.invalid("allRooms", str(error)) from None
+        all_rooms = self.query_flag("allRooms")
         if not room_id and not all_rooms:
             raise ApiError("MISSING_PARAMETER", "Give roomId, or allRooms=true to use the user's other rooms too.")
         return success(timeline_context(self.agent, entity_id, room_id=None if all_rooms else room_id))

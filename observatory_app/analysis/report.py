@@ -14,8 +14,7 @@ def write_report(record: TurnRecord | None) -> str:
     call = record.main_call
     tokens: Counter[str] = Counter()
     if call:
-        for section in call.sections:
-            tokens[section.provider_name] += section.tokens
+        tokens = call.tokens_by_provider()
         total = tokens.total() + call.template_tokens
         lines = [f"What went into that turn, by share of my prompt (about {total:,} tokens):"]
     else:

@@ -7,6 +7,7 @@ from rest_framework.request import Request
 
 from observatory_app.api.access import Access, RequestRate
 from observatory_app.api.errors import ApiError
+from observatory_app.api.filters import parse_flag
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.ids import parse_id
 from observatory_app.models import Agent, Turn
@@ -37,6 +38,12 @@ class AgentViewSet(viewsets.GenericViewSet):
     def query_id(self, name: str) -> UUID | None:
         value = self.request.query_params.get(name)
         return self._id(name, value) if value else None
+
+    def query_flag(self, name: str) -> bool:
+        try:
+            return parse_flag(self.request.query_params.get(name) or "false")
+        except ValueError as error:
+            raise ApiError.invalid(name, str(error)) from None
 
     def find_turn(self, turns: Any, interaction_id: UUID) -> Turn:
         try:

@@ -46,7 +46,7 @@ class IdFilter(ParsedFilter):
         super().__init__(parse=lambda value: parse_id(value.strip()), **options)
 
 
-def _parse_query_time(value: str) -> int:
+def parse_query_time(value: str) -> int:
     # The + of an offset arrives as a space when it was not escaped.
     return parse_time(value.replace(" ", "+") if "T" in value else value)
 
@@ -54,7 +54,7 @@ def _parse_query_time(value: str) -> int:
 @extend_schema_field({"type": "string", "description": "Milliseconds, or ISO 8601 with an offset"})
 class TimeFilter(ParsedFilter):
     def __init__(self, **options: Any) -> None:
-        super().__init__(parse=_parse_query_time, field_name="timestamp", **options)
+        super().__init__(parse=parse_query_time, field_name="timestamp", **options)
 
 
 def one_of(choices: Sequence[str], **options: Any) -> django_filters.ChoiceFilter:

@@ -8,10 +8,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
+from observatory_app.analysis.periods import totals_between
+from observatory_app.analysis.providers import ProviderReport, provider_report
 from observatory_app.api.access import CLEAR, READ, WRITE, actor_of
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
-from observatory_app.api.filters import EntryFilterSet
+from observatory_app.api.filters import EntryFilterSet, PeriodFilterSet
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.api.schema import enveloped, id_parameter
 from observatory_app.ingest.wire import LoneEntryIn, Refusal
@@ -86,7 +88,14 @@ class EntryViewSet(ServiceViewSet):
 
 
 class OverviewViewSet(ServiceViewSet):
-    access = {"latest": READ, "summary": READ, "report": READ}
+    access = {"latest": READ, "summary": READ, "report": READ, "providers": READ}
+    filterset_class = None
+
+    @extend_schema(operation_id="getProviders", filters=True, responses=enveloped(ProviderReport))
+    def providers(self, request: Request, **_: str) -> Response:
+        """Each provider's prompt tokens, runs, time, errors and unused output over all turns kept, dearest first."""
+        period = PeriodFilterSet(request.query_params, self.queryset).checked()
+        return success(provider_report(totals_between(self.agent, period["since"], period["until"])))
 
     @extend_schema(operation_id="getLatestEntry", responses=enveloped(EntryData))
     def latest(self, request: Request, name: str, **_: str) -> Response:

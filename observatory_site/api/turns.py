@@ -9,18 +9,19 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from observatory_app import limits
+from observatory_app.analysis.diff import ProviderDiff, diff_providers, earlier_in_room
 from observatory_app.api.access import READ, WRITE
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
-from observatory_app.api.schema import enveloped
+from observatory_app.api.schema import enveloped, id_parameter
 from observatory_app.ingest.recording import record_batch
 from observatory_app.ingest.wire import BatchIn, Refusal
 from observatory_app.models import Turn
 from observatory_app.shapes import BatchResult
 from observatory_app.storage.reading import read_record, with_contents
 from observatory_site.turns.filters import TurnFilterSet
-from observatory_site.turns.presenting import ListedTurn, WholeTurn, present_listed, present_whole
+from observatory_site.turns.presenting import ExplainedTurn, ListedTurn, present_explained, present_listed
 from observatory_site.turns.scanning import find_turns
 
 
@@ -32,9 +33,14 @@ class TurnList(TypedDict):
     scannedBackTo: NotRequired[int | None]
 
 
+class TurnDiff(TypedDict):
+    against: str | None
+    providers: list[ProviderDiff]
+
+
 @extend_schema(tags=["turns"])
 class TurnViewSet(AgentViewSet):
-    access = {"list": READ, "create": WRITE, "retrieve": READ}
+    access = {"list": READ, "create": WRITE, "retrieve": READ, "diff": READ}
     queryset = Turn.objects.none()
     filterset_class = TurnFilterSet
 
@@ -65,11 +71,24 @@ class TurnViewSet(AgentViewSet):
             data["scanned"], data["scannedBackTo"] = found.scanned, found.scanned_back_to
         return success(data)
 
-    @extend_schema(operation_id="getTurn", responses=enveloped(WholeTurn))
+    @extend_schema(operation_id="getTurn", responses=enveloped(ExplainedTurn))
     def retrieve(self, request: Request, **_: str) -> Response:
-        """The whole turn: its entries, and its model calls with their sections."""
+        """The whole turn: its entries, its model calls with their sections, and the text overlap."""
         turn = self.find_turn(with_contents(Turn.objects.select_related("review")), self.path_id("interactionId"))
-        return success(present_whole(read_record(turn)))
+        return success(present_explained(read_record(turn)))
+
+    @extend_schema(
+        operation_id="diffTurn",
+        parameters=[id_parameter("against", "Another turn; by default the room's previous one")],
+        responses=enveloped(TurnDiff),
+    )
+    def diff(self, request: Request, **_: str) -> Response:
+        """How each provider's part of the main prompt differs from that of another turn."""
+        turns, against = with_contents(Turn.objects.all()), self.query_id("against")
+        turn = self.find_turn(turns, self.path_id("interactionId"))
+        other = self.find_turn(turns, against) if against else with_contents(earlier_in_room(turn)).first()
+        providers = diff_providers(read_record(other) if other else None, read_record(turn))
+        return success({"against": str(other.interaction_id) if other else None, "providers": providers})
 
 
 def _read_batch(body: Any) -> tuple[list[object], BatchIn]:

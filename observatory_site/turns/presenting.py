@@ -1,5 +1,6 @@
 """A turn as the API and exports give it: observatory_app's record with timeline_app's review."""
 
+from observatory_app.analysis.overlap import Overlap, text_overlap
 from observatory_app.models import Turn
 from observatory_app.presenting import present_call, present_entry, present_turn
 from observatory_app.records import TurnRecord
@@ -18,6 +19,10 @@ class WholeTurn(ListedTurn):
     modelCalls: list[CallData]
 
 
+class ExplainedTurn(WholeTurn):
+    overlap: list[Overlap]
+
+
 def present_listed(turn: Turn) -> ListedTurn:
     return {**present_turn(turn), "promptTokens": turn.prompt_tokens, "review": present_review(turn)}
 
@@ -28,3 +33,7 @@ def present_whole(record: TurnRecord) -> WholeTurn:
         "providerEntries": [present_entry(record.turn, at, entry) for at, entry in enumerate(record.entries)],
         "modelCalls": [present_call(call) for call in record.calls],
     }
+
+
+def present_explained(record: TurnRecord) -> ExplainedTurn:
+    return {**present_whole(record), "overlap": text_overlap(record)}

@@ -1,0 +1,31 @@
+"""How to connect an agent, with a key made on the spot."""
+
+from typing import Any
+from uuid import uuid4
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+
+from observatory_app.models import ApiKey
+from observatory_site.pages.common import page
+
+
+def connect_context(request: HttpRequest) -> dict[str, Any]:
+    public = settings.OBSERVATORY_PUBLIC_URL
+    address = public.geturl() if public else f"{request.scheme}://{request.get_host()}"
+    return {"address": address, "sample_agent": uuid4(), "sample_turn": uuid4()}
+
+
+@page()
+@never_cache
+def connect(request: HttpRequest) -> HttpResponse:
+    context = connect_context(request)
+    if request.method == "POST":
+        if not request.user.has_perm("observatory_app.add_apikey"):
+            raise PermissionDenied
+        context["key"] = ApiKey.issue(f"Made by {request.user.get_username()} on {timezone.localtime():%Y-%m-%d %H:%M}")
+    return render(request, "pages/connect.html", context)

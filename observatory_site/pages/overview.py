@@ -1,0 +1,107 @@
+"""The start page with every agent, and one agent's overview."""
+
+from collections import Counter
+from typing import Any
+from urllib.parse import urlencode
+
+from django.db.models import Count
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+
+from observatory_app import times
+from observatory_app.analysis.periods import as_read, totals_between
+from observatory_app.analysis.providers import provider_report
+from observatory_app.analysis.series import series_of
+from observatory_app.ids import id_or_none
+from observatory_app.models import Agent, ProviderEntry, Status, Tally, Turn
+from observatory_app.models.turns import RUNNING_PATIENCE, has_status
+from observatory_app.paging import TURN_ORDER, newest_first
+from observatory_app.storage.tallies import ALL_TIME
+from observatory_site.pages.charts import column_chart
+from observatory_site.pages.common import Period, page
+from observatory_site.pages.connect import connect_context
+from observatory_site.store.disk import disk_outlook
+
+_RECENT = 5
+
+
+@page()
+def home(request: HttpRequest) -> HttpResponse:
+    agents = sorted(Agent.objects.all(), key=lambda agent: -(agent.last_contact or 0))
+    ever = _statuses(agents, span=ALL_TIME)
+    today = _statuses(agents, span=times.HOUR, start__gt=times.now() - times.DAY - times.HOUR)
+    still_running = Turn.objects.filter(has_status(Status.RUNNING), agent__in=agents).values_list("agent")
+    running = dict(still_running.annotate(Count("pk")))
+    rows = [
+        {
+            "agent": agent,
+            "turns": ever[agent.pk].total(),
+            "turns_today": today[agent.pk].total(),
+            "failures": _failures(as_read(ever[agent.pk], still_running=running.get(agent.pk, 0))),
+            "failures_today": _failures(as_read(today[agent.pk], still_running=running.get(agent.pk, 0))),
+        }
+        for agent in agents
+    ]
+    kept, a_day = (sum(counts.total() for counts in each.values()) for each in (ever, today))
+    context = {"rows": rows, "disk": disk_outlook(turns_kept=kept, turns_a_day=a_day), **connect_context(request)}
+    return render(request, "pages/home.html", context)
+
+
+@page()
+def search(request: HttpRequest) -> HttpResponse:
+    if not (agent_id := id_or_none(request.GET.get("agent"))):
+        raise Http404("Choose an agent to search.")
+    return redirect(f"{reverse('turns', args=[agent_id])}?{urlencode({'q': request.GET.get('q', '')})}")
+
+
+@page()
+def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
+    period = Period.of(request)
+    report = provider_report(totals_between(agent, period.since, period.until))
+    zone = timezone.get_current_timezone()
+    series = series_of(agent, period.since, period.until, zone=zone, turn_count=report["turns"], with_providers=False)
+    statuses = sum((bucket.totals.statuses for bucket in series.buckets), Counter[str]())
+    context = {
+        "agent": agent,
+        "tab": "overview",
+        "period": period,
+        "report": report,
+        "statuses": dict(statuses),
+        "failures": _failures(statuses),
+        "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,
+        "chart": column_chart(series, Status.values, lambda bucket: bucket.totals.statuses),
+        "recent_failures": _latest(agent, period, Status.FAILED, Status.TIMEOUT, Status.RUNNING),
+        "recent_silences": _latest(agent, period, Status.SILENT),
+        "turns_kept": totals_between(agent).statuses.total() if period.bounds else report["turns"],
+        "oldest_turn": _oldest(Turn.objects.filter(agent=agent)),
+        "oldest_entry": _oldest(ProviderEntry.objects.filter(agent=agent)),
+    }
+    return render(request, "pages/agent.html", context)
+
+
+def _statuses(agents: list[Agent], **which: int) -> dict[int, Counter[str]]:
+    counts: dict[int, Counter[str]] = {agent.pk: Counter() for agent in agents}
+    for agent_pk, statuses in Tally.objects.filter(agent__in=agents, **which).values_list("agent", "statuses"):
+        counts[agent_pk].update(statuses)
+    return counts
+
+
+def _failures(statuses: Counter[str]) -> int:
+    return statuses[Status.FAILED] + statuses[Status.TIMEOUT]
+
+
+def _latest(agent: Agent, period: Period, *stored_statuses: str) -> list[Turn]:
+    """A query for each status, since each can then read its few rows straight off the index."""
+    turns = newest_first(period.narrow(Turn.objects.filter(agent=agent)), TURN_ORDER)
+    found: list[Turn] = []
+    for status in stored_statuses:
+        overdue = {"timestamp__lte": times.now() - RUNNING_PATIENCE} if status == Status.RUNNING else {}
+        found += turns.filter(stored_status=status, **overdue)[:_RECENT]
+    return sorted(found, key=lambda turn: -turn.timestamp)[:_RECENT]
+
+
+def _oldest(rows: Any) -> int | None:
+    oldest: int | None = rows.order_by("timestamp").values_list("timestamp", flat=True).first()
+    return oldest

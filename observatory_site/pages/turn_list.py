@@ -1,0 +1,80 @@
+"""Searching, filtering and exporting an agent's turns."""
+
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+
+from observatory_app.analysis.periods import totals_between
+from observatory_app.api.access import EXPORT
+from observatory_app.models import Agent, Status, Turn
+from observatory_app.paging import TURN_ORDER
+from observatory_site.pages.common import Period, cursor_of, page
+from observatory_site.transfer.exporting import FORMATS, as_download, audit_export, export_turns
+from observatory_site.turns.filters import TurnFilterSet
+from observatory_site.turns.scanning import find_turns
+from timeline_app.models import Activity
+
+_PAGE = 50
+_MENU_LENGTH = 200
+
+
+@page()
+def turn_list(request: HttpRequest, agent: Agent) -> HttpResponse:
+    period, filterset, problems = _filters(request, agent)
+    prompt_text, after = request.GET.get("context"), cursor_of(request, TURN_ORDER)
+    in_use = {name for name, value in filterset.data.items() if value} | period.bounds.keys()
+    context: dict[str, Any] = {
+        "agent": agent,
+        "tab": "turns",
+        "period": period,
+        "problems": problems,
+        "query": request.GET.get("q", ""),
+        "found": None if problems else find_turns(filterset.qs, context=prompt_text, limit=_PAGE, after=after),
+        "is_filtered": bool(in_use),
+        "has_more_filters": bool(in_use - {"q", "status"}),
+        # A scan of prompts is too costly to repeat, and a later page gets no new turns.
+        "can_refresh": not (problems or prompt_text or after),
+    }
+    if request.headers.get("X-Results-Only"):
+        return render(request, "pages/turns_results.html", context)
+    totals = totals_between(agent)
+    menus = {
+        "status": {status: status for status in Status.values},
+        "rating": {"good": "good", "bad": "bad", "none": "not rated"},
+        "entityId": _names(agent, Activity.Kind.USER, request.GET.get("entityId")),
+        "roomId": _names(agent, Activity.Kind.ROOM, request.GET.get("roomId")),
+        "action": {name: name for name in sorted(name for name, _ in totals.actions.most_common(_MENU_LENGTH))},
+        "providerName": {name: name for name in sorted(totals.providers) if name},
+    }
+    for name, menu in menus.items():
+        if chosen := request.GET.get(name):
+            menu.setdefault(chosen, chosen)
+    return render(request, "pages/turns.html", context | {"menus": menus})
+
+
+@page(EXPORT.permission)
+def export(request: HttpRequest, agent: Agent) -> StreamingHttpResponse:
+    period, filterset, problems = _filters(request, agent)
+    form = request.GET.get("as", "jsonl")
+    if problems or form not in FORMATS:
+        raise BadRequest(problems[0] if problems else f"as must be one of: {', '.join(FORMATS)}")
+    filters = filterset.checked()
+    audit_export(request.user.get_username(), agent.uuid, "turns", form, filters | period.bounds)
+    lines = export_turns(filterset.qs, form, context=filters["context"], thought=request.GET.get("thought") == "true")
+    return as_download(lines, "turns", form)
+
+
+def _filters(request: HttpRequest, agent: Agent) -> tuple[Period, TurnFilterSet, list[str]]:
+    period = Period.of(request)
+    asked = {name: request.GET.get(name) for name in TurnFilterSet.base_filters if name not in ("since", "until")}
+    filterset = TurnFilterSet(asked, period.narrow(Turn.objects.filter(agent=agent)))
+    problems = [f"{name} {causes[0]}" for name, causes in filterset.errors.items()]
+    return period, filterset, [period.error, *problems] if period.error else problems
+
+
+def _names(agent: Agent, kind: str, chosen: str | None) -> dict[str, str]:
+    known = Activity.objects.filter(agent=agent, kind=kind).values_list("key", "name")
+    names = [*known.order_by("-last_seen")[:_MENU_LENGTH], *(known.filter(key=chosen) if chosen else ())]
+    return dict(sorted(((key, name or key[:8]) for key, name in names), key=lambda pair: pair[1].casefold()))
