@@ -1,0 +1,156 @@
+/** One agent's open turns and its link to the server. Both plugins share it, so a turn is recorded once. */
+import type { IAgentRuntime, Memory, UUID } from '@elizaos/core';
+import { Api } from '../delivery/api.js';
+import { maskedJson } from '../delivery/masking.js';
+import { Secrets } from '../delivery/secrets.js';
+import { Sender } from '../delivery/sender.js';
+import type { WireTurn } from '../delivery/wire.js';
+import { Log } from '../log.js';
+import { readSettings, type Settings } from '../settings.js';
+import type { Keep } from './entries.js';
+import { asId, Turn } from './turn.js';
+
+/** Most turns last a few seconds, so the first running copy is only an outline. Later ones are whole. */
+const OUTLINE_AFTER_MS = 1000;
+const PROGRESS_EVERY_MS = 15_000;
+const REMEMBERED_IDS = 1000;
+
+interface Link {
+  api: Api;
+  sender: Sender;
+  secrets: Secrets;
+}
+
+const recorders = new WeakMap<IAgentRuntime, Recorder>();
+
+export class Recorder {
+  readonly log: Log;
+  /** Set by ObservatoryService. Without it, providers and prompts are not recorded. */
+  keep?: Keep;
+  readonly #open = new Map<Turn, NodeJS.Timeout>();
+  readonly #recordedIds = new Set<string>();
+  #settings?: Settings;
+  #link?: Link;
+  #stopping?: Promise<void>;
+
+  private constructor(readonly runtime: IAgentRuntime) {
+    this.log = new Log(runtime);
+  }
+
+  static of(runtime: IAgentRuntime): Recorder {
+    const recorder = recorders.get(runtime) ?? new Recorder(runtime);
+    recorders.set(runtime, recorder);
+    return recorder;
+  }
+
+  static find(runtime: IAgentRuntime): Recorder | undefined {
+    return recorders.get(runtime);
+  }
+
+  /** Read at first use: during a plugin's init() the settings in the database are not merged in yet. */
+  get settings(): Settings {
+    return (this.#settings ??= readSettings(this.runtime, this.log));
+  }
+
+  get link(): Link | undefined {
+    const { address, queueBytes } = this.settings;
+    if (address && !this.#link) {
+      const api = new Api(address, this.runtime.agentId, this.log);
+      const secrets = new Secrets(this.runtime, address.apiKey);
+      this.#link = { api, secrets, sender: new Sender(api, queueBytes, this.log) };
+    }
+    return this.#link;
+  }
+
+  get isStopped(): boolean {
+    return this.#stopping !== undefined;
+  }
+
+  begin(message: Memory): Turn | undefined {
+    if (this.isStopped) return undefined;
+    const turn = new Turn(message, this.settings.captureData);
+    for (const other of this.#open.keys()) other.overtaken ||= other.roomId === turn.roomId;
+    if (message.entityId === this.runtime.agentId) return undefined; // the echo of its own reply
+    this.link?.secrets.current(); // so that a secret replaced during the turn is still known at its end
+    this.#watch(turn, OUTLINE_AFTER_MS, false);
+    return turn;
+  }
+
+  end(turn: Turn): void {
+    clearTimeout(this.#open.get(turn));
+    this.#open.delete(turn);
+    this.#recordedIds.add(turn.id);
+    if (this.#recordedIds.size > REMEMBERED_IDS) this.#recordedIds.delete(this.#recordedIds.keys().next().value!);
+    this.#submit(turn);
+    if (this.link && (!turn.room || !turn.entityName)) this.#lookUpNames(turn).catch(() => undefined);
+  }
+
+  /** For what arrives after the turn's end, such as the reply of a run that timed out. */
+  changed(turn: Turn): void {
+    if (turn.hasEnded) this.#submit(turn);
+  }
+
+  openTurn(id: unknown): Turn | undefined {
+    return [...this.#open.keys()].find((turn) => turn.id === asId(id));
+  }
+
+  hasSeen(id: unknown): boolean {
+    return this.#recordedIds.has(asId(id) ?? '') || this.openTurn(id) !== undefined;
+  }
+
+  send(wire: WireTurn, countsAsTurn: boolean): void {
+    if (!this.link) return;
+    const json = maskedJson({ ...wire, agentName: this.runtime.character.name }, this.link.secrets.current());
+    this.link.sender.add({ id: wire.interactionId, entityId: wire.entityId, json, countsAsTurn });
+  }
+
+  /** Before a read about a user: people answer faster than a batch leaves or an evaluator ends. */
+  async catchUp(entityId: UUID, timeoutMs: number): Promise<void> {
+    for (const turn of this.#open.keys()) {
+      if (turn.entityId === entityId && turn.evaluating && !turn.queuedAsFinished) this.#submit(turn, true);
+    }
+    if (this.link?.sender.holdsTurnOf(entityId)) await this.link.sender.flush(timeoutMs);
+  }
+
+  stop(): Promise<void> {
+    return (this.#stopping ??= this.#flushAll());
+  }
+
+  async #flushAll(): Promise<void> {
+    for (const [turn, timer] of this.#open) {
+      clearTimeout(timer);
+      this.#submit(turn, turn.evaluating);
+    }
+    await this.#link?.sender.close(this.settings.stopTimeoutMs);
+  }
+
+  #watch(turn: Turn, afterMs: number, detailed: boolean): void {
+    const timer = setTimeout(() => {
+      this.#submit(turn, turn.queuedAsFinished, detailed || turn.queuedAsFinished);
+      this.#watch(turn, Math.max(PROGRESS_EVERY_MS, afterMs * 2), true);
+    }, afterMs);
+    // The runtime's own limit is an hour, after which the server reads the turn as timed out.
+    if (afterMs > 3_600_000) clearTimeout(timer);
+    this.#open.set(turn, timer.unref());
+  }
+
+  #submit(turn: Turn, asFinished = false, detailed = true): void {
+    this.log.guard(() => {
+      if (!this.link) return;
+      const wire = turn.toWire({ detailed: detailed && this.keep !== undefined, asFinished });
+      const finished = wire.status !== 'running';
+      this.send(wire, finished && !turn.queuedAsFinished);
+      turn.queuedAsFinished ||= finished;
+    });
+  }
+
+  /** Most turns show us both names in passing. One that ends early, as in a muted room, does not. */
+  async #lookUpNames(turn: Turn): Promise<void> {
+    const room = turn.room ?? (turn.roomId && (await this.runtime.getRoom(turn.roomId)));
+    const name = turn.entityName ?? (turn.entityId && (await this.runtime.getEntityById(turn.entityId))?.names[0]);
+    if ((room ?? undefined) === turn.room && name === turn.entityName) return;
+    turn.room = room ? { name: room.name, source: room.source } : undefined;
+    turn.entityName = name;
+    this.#submit(turn);
+  }
+}

@@ -1,0 +1,144 @@
+/** One incoming message, and all that the agent has done about it so far. */
+import { randomUUID } from 'node:crypto';
+import { stringToUuid, type Content, type Memory, type MessageProcessingResult, type UUID } from '@elizaos/core';
+import type { WireTurn } from '../delivery/wire.js';
+import { describe } from '../log.js';
+import type { TurnStatus } from '../types.js';
+import type { ModelCall } from './calls.js';
+import { TurnEntries } from './entries.js';
+import { reasoningOf } from './reasoning.js';
+import { asText } from './snapshot.js';
+
+const MAX_CALLS = 500; // the server keeps no more of one turn
+const TIMEOUT_MESSAGE = 'Run exceeded timeout';
+const ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
+export interface Reply {
+  text: string;
+  hasAttachments: boolean;
+}
+
+export class Turn {
+  readonly timestamp = Date.now();
+  readonly entityId?: UUID;
+  readonly roomId?: UUID;
+  readonly entries: TurnEntries;
+  readonly calls: ModelCall[] = [];
+  readonly executedActions: string[] = [];
+  readonly replies: Reply[] = [];
+  streamed = '';
+  entityName?: string;
+  room?: { name?: string; source?: string };
+  actionError?: string;
+  /** The agent has said its piece; only evaluators are left. */
+  evaluating = false;
+  /** A newer message has arrived in the room. */
+  overtaken = false;
+  /** False once the run is over: timers and services started in a turn inherit its context for ever. */
+  listening = true;
+  queuedAsFinished = false;
+
+  readonly #startedAt = performance.now();
+  readonly #question: string;
+  #id?: UUID;
+  #end?: { durationMs: number; error?: string; content?: Content | null; didRespond?: boolean; mode?: string };
+
+  constructor(
+    private readonly message: Memory,
+    captureData: boolean,
+  ) {
+    this.entityId = asId(message.entityId);
+    this.roomId = asId(message.roomId);
+    this.#question = asText(message.content?.text);
+    this.entityName = asText((message.metadata as { entityName?: unknown } | undefined)?.entityName) || undefined;
+    this.entries = new TurnEntries(this.timestamp, captureData);
+  }
+
+  /** Read late, since the runtime gives an id to a message that has none. */
+  get id(): UUID {
+    return (this.#id ??= asId(this.message.id) ?? randomUUID());
+  }
+
+  get hasEnded(): boolean {
+    return this.#end !== undefined;
+  }
+
+  addCall(call: ModelCall): void {
+    if (this.calls.length < MAX_CALLS) this.calls.push(call);
+  }
+
+  succeed(result: Partial<MessageProcessingResult> | undefined, hasCallback: boolean): void {
+    const { responseContent: content, didRespond, mode } = result ?? {};
+    this.#end = { durationMs: this.#elapsed(), content: content && { ...content }, didRespond, mode };
+    this.listening = false;
+    // Without a callback, the caller takes the reply from the result.
+    const returned = mode === 'actions' ? (content?.actionCallbacks as Content | undefined) : content;
+    if (!hasCallback && returned) this.replies.push(replyOf(returned));
+  }
+
+  fail(error: unknown): void {
+    this.#end = { durationMs: this.#elapsed(), error: describe(error) };
+    // A timed-out run goes on, and may still reply.
+    this.listening &&= this.#end.error === TIMEOUT_MESSAGE;
+  }
+
+  /** `asFinished` is for a turn that only its evaluators keep open. */
+  toWire({ detailed, asFinished }: { detailed: boolean; asFinished: boolean }): WireTurn {
+    const delivered = this.replies.flatMap(({ text }) => text || []);
+    const texts = delivered.length || !this.streamed ? delivered : [this.streamed];
+    const replied = texts.length > 0 || this.replies.some((reply) => reply.hasAttachments);
+    const { status, error } = this.#end || asFinished ? this.#outcome(replied) : { status: 'running' as const };
+    const reasoning = reasoningOf(this.calls, this.#end?.content);
+    // For a lone REPLY the runtime sends the plan's text itself, and announces no action.
+    const sentPlan = delivered.length > 0 && !this.executedActions.length && /^REPLY$/i.test(reasoning.actions.join());
+    return {
+      interactionId: this.id,
+      entityId: this.entityId,
+      entityName: this.entityName,
+      roomId: this.roomId,
+      roomName: this.room?.name,
+      source: asText(this.message.content?.source) || this.room?.source,
+      timestamp: this.timestamp,
+      durationMs: this.#end?.durationMs,
+      status,
+      error,
+      questionText: this.#question,
+      ...reasoning,
+      responseText: texts.join('\n\n'),
+      executedActions: sentPlan ? ['REPLY'] : this.executedActions,
+      tags: this.#wasSuperseded() ? ['superseded'] : undefined,
+      providerEntries: detailed ? this.entries.toWire() : undefined,
+      modelCalls: detailed ? this.calls.map((c) => ({ ...c.wire, purpose: c.purposeGiven(texts) })) : undefined,
+    };
+  }
+
+  #outcome(replied: boolean): { status: TurnStatus; error?: string } {
+    const thrown = this.#end?.error;
+    if (thrown) return { status: thrown === TIMEOUT_MESSAGE ? 'timeout' : 'failed', error: thrown };
+    if (replied) return { status: 'responded' };
+    // REPLY and other actions catch their errors, and the run then counts as completed.
+    if (this.actionError) return { status: 'failed', error: this.actionError };
+    const unreadable = this.#end?.didRespond && this.#end.mode === 'none';
+    return { status: 'silent', error: unreadable ? "The runtime could not read the model's answer" : undefined };
+  }
+
+  /** The runtime announces nothing when it discards a response; it only returns early. */
+  #wasSuperseded(): boolean {
+    return this.overtaken && this.#end?.didRespond === false && !this.evaluating && this.calls.length > 0;
+  }
+
+  #elapsed(): number {
+    return performance.now() - this.#startedAt;
+  }
+}
+
+export function replyOf(content: Content | undefined): Reply {
+  return { text: asText(content?.text), hasAttachments: Boolean(content?.attachments?.length) };
+}
+
+/** Some connectors pass their platform's own ids. */
+export function asId(value: unknown): UUID | undefined {
+  const text = asText(value);
+  if (!text) return undefined;
+  return ID.test(text) ? (text.toLowerCase() as UUID) : stringToUuid(text);
+}

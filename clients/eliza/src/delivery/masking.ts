@@ -1,0 +1,46 @@
+/** Turns a turn into JSON that holds no secret. */
+import type { WireTurn } from './wire.js';
+
+export const MASK = '[masked]';
+
+/** Our own words, ids and numbers: masking a secret that happens to equal one would make the turn invalid. */
+const STRUCTURAL = new Set(['interactionId', 'entityId', 'roomId', 'status', 'purpose', 'aspect']);
+/** Fields whose keys and numbers come from the agent too. */
+const FREE_FORM = new Set(['values', 'data']);
+
+export function maskedJson(turn: WireTurn, secrets: string[]): Buffer {
+  const json = JSON.stringify(turn);
+  // Nearly every turn holds none, and searching one string is much cheaper than walking the turn.
+  const present = secrets.filter((secret) => json.includes(JSON.stringify(secret).slice(1, -1)));
+  return Buffer.from(present.length ? JSON.stringify(maskValue(turn, present, false)) : json);
+}
+
+function maskValue(value: unknown, secrets: string[], freeForm: boolean): unknown {
+  if (typeof value === 'string') return maskText(value, secrets);
+  if (typeof value === 'number') return freeForm && secrets.includes(String(value)) ? MASK : value;
+  if (Array.isArray(value)) return value.map((item) => maskValue(item, secrets, freeForm));
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]: [string, unknown]) => {
+      if (freeForm) return [maskText(key, secrets), maskValue(item, secrets, true)];
+      return [key, STRUCTURAL.has(key) ? item : maskValue(item, secrets, FREE_FORM.has(key))];
+    }),
+  );
+}
+
+/** Secrets that overlap are masked as one, so that no part of either is left. */
+function maskText(text: string, secrets: string[]): string {
+  const spans: [number, number][] = [];
+  for (const secret of secrets) {
+    for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + 1)) {
+      spans.push([at, at + secret.length]);
+    }
+  }
+  let masked = '';
+  let done = 0;
+  for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
+    if (start >= done) masked += text.slice(done, start) + MASK;
+    done = Math.max(done, end);
+  }
+  return masked + text.slice(done);
+}

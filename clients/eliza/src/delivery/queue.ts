@@ -1,0 +1,71 @@
+/** Turns waiting to be sent, bounded in bytes. A newer copy of a turn takes the place of the older. */
+
+export interface Parcel {
+  id: string;
+  entityId?: string;
+  json: Buffer;
+  /** False for a running copy or a late correction: losing one of those loses no turn. */
+  countsAsTurn: boolean;
+  sending?: boolean;
+  serverErrors?: number;
+}
+
+/** After this many 500s a turn is sent alone, in case it is their cause. */
+const SUSPECT_ERRORS = 2;
+const BATCH_TURNS = 200;
+
+export class Queue {
+  readonly #parcels = new Map<string, Parcel>();
+  #bytes = 0;
+
+  constructor(
+    readonly maxBytes: number,
+    private readonly onOverflow: (lost: Parcel) => void,
+  ) {}
+
+  get parcels(): Parcel[] {
+    return [...this.#parcels.values()];
+  }
+
+  get isEmpty(): boolean {
+    return this.#parcels.size === 0;
+  }
+
+  add(parcel: Parcel): void {
+    const older = this.#parcels.get(parcel.id);
+    if (older) {
+      parcel.countsAsTurn ||= older.countsAsTurn;
+      this.remove(older);
+    }
+    this.#parcels.set(parcel.id, parcel);
+    this.#bytes += parcel.json.length;
+    for (const oldest of this.#parcels.values()) {
+      if (this.#bytes <= this.maxBytes) break;
+      if (oldest.sending) continue;
+      this.remove(oldest);
+      this.onOverflow(oldest);
+    }
+  }
+
+  /** Returns false if a newer copy has taken its place. */
+  remove(parcel: Parcel): boolean {
+    if (this.#parcels.get(parcel.id) !== parcel) return false;
+    this.#parcels.delete(parcel.id);
+    this.#bytes -= parcel.json.length;
+    return true;
+  }
+
+  /** The oldest turns that fit, and at least one. They stay queued until the server has them. */
+  nextBatch(maxBytes: number): Parcel[] {
+    const batch: Parcel[] = [];
+    let bytes = 0;
+    for (const parcel of this.#parcels.values()) {
+      const alone = (parcel.serverErrors ?? 0) >= SUSPECT_ERRORS;
+      bytes += parcel.json.length;
+      if (batch.length && (alone || bytes > maxBytes || batch.length === BATCH_TURNS)) break;
+      batch.push(parcel);
+      if (alone) break;
+    }
+    return batch;
+  }
+}

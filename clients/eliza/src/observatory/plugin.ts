@@ -1,0 +1,13 @@
+import type { Plugin } from '@elizaos/core';
+import { attach } from '../capture/hooks.js';
+import { reportAction } from './report.js';
+import { ObservatoryService } from './service.js';
+
+export const observatoryPlugin: Plugin = {
+  name: 'observatory',
+  description: "Records each turn's providers, model calls and reply in an Observatory server",
+  // Already here, since a message can arrive before the services have started.
+  init: async (_config, runtime) => void attach(runtime),
+  services: [ObservatoryService],
+  actions: [reportAction],
+};

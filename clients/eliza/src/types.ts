@@ -1,0 +1,92 @@
+import type { IAgentRuntime, UUID } from '@elizaos/core';
+
+export type InfluenceAspect = 'tone' | 'knowledge' | 'behavior' | 'personality' | 'memory' | 'reasoning';
+
+export interface InfluenceClaim {
+  aspect: InfluenceAspect;
+  description: string;
+  /** From 0 to 1. */
+  strength: number;
+}
+
+export interface EducationalContent {
+  framework: string;
+  concepts: { name: string; explanation: string; quote?: string }[];
+}
+
+export interface ProviderMetric {
+  name: string;
+  value: number | string | boolean;
+  explanation?: string;
+}
+
+export interface EnhancedData {
+  description: string;
+  influences: InfluenceClaim[];
+  education?: EducationalContent;
+  metrics?: ProviderMetric[];
+  counterfactual?: string;
+}
+
+export interface ProviderEntry {
+  providerName: string;
+  timestamp: number;
+  interactionId: UUID;
+  output: {
+    text: string;
+    /** In code points. */
+    textLength: number;
+    tokensEstimate: number;
+    values: Record<string, unknown>;
+    data: Record<string, unknown>;
+  };
+  /** What the provider threw. Its output is then empty. */
+  error?: string;
+  enhanced?: EnhancedData;
+}
+
+export interface ProviderEnhancer {
+  providerName: string;
+  enhance: (entry: ProviderEntry, runtime: IAgentRuntime) => EnhancedData;
+}
+
+export interface ObservatoryConfig {
+  /** Entries kept in memory; 0 keeps all. Default: 1000. */
+  maxEntries?: number;
+  /** Logs a line for each entry, without its content. Default: false. */
+  verbose?: boolean;
+}
+
+export interface ObservatorySummary {
+  totalEntries: number;
+  enhancedEntries: number;
+  totalTokens: number;
+  providerCount: number;
+  /** Most tokens first. */
+  providers: { providerName: string; entries: number; enhancedEntries: number; tokens: number }[];
+  aspects: { aspect: InfluenceAspect; entries: number }[];
+}
+
+export type TurnStatus = 'responded' | 'silent' | 'failed' | 'timeout' | 'running' | 'unknown';
+
+export interface TimelineEntry {
+  id: UUID;
+  entityId: UUID;
+  agentId: UUID;
+  roomId: UUID;
+  timestamp: number;
+  thought: string;
+  actions: string[];
+  providers?: string[];
+  questionText?: string;
+  responseText?: string;
+  status?: TurnStatus;
+  tags?: string[];
+}
+
+export interface TimelineStats {
+  totalEntries: number;
+  timeRange: { start: number; end: number };
+  mostCommonActions: { action: string; count: number }[];
+  mostCommonProviders: { provider: string; count: number }[];
+}
