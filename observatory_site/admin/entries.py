@@ -51,7 +51,7 @@ class ProviderEntryAdmin(RecordedAdmin):
         "user",
         "tokens",
         "reached",
-        "enhanced",
+        "is_enhanced",
         "excerpt",
         "explained",
     )
@@ -110,10 +110,14 @@ class ProviderEntryAdmin(RecordedAdmin):
     def explained(self, row: ProviderEntry) -> str:
         return turn_link(row.turn, "Explain")
 
-    @admin.display(description="reached a prompt", boolean=True)
+    @admin.display(description="used", boolean=True)
     def reached(self, row: ProviderEntry) -> bool | None:
         content = _content(row)
         return content["reachedPrompt"] if content else None
+
+    @admin.display(description="enhanced")
+    def is_enhanced(self, row: ProviderEntry) -> str:
+        return "yes" if row.enhanced else "no"
 
     def excerpt(self, row: ProviderEntry) -> str:
         if not (content := _content(row)):

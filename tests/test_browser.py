@@ -1,0 +1,155 @@
+"""The operator's jobs, in Chromium against a real server."""
+
+import csv
+import subprocess
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from playwright.sync_api import expect
+
+from observatory_site.demo.script import WRONG_ANSWER
+from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
+from tests.support.browser import log_in, serious_accessibility_findings
+from tests.support.pages import every_page
+from tests.support.processes import Install, require
+from tests.support.turns import AGENT, prompted, turn, turn_id
+
+pytestmark = pytest.mark.once
+DEMO = f"/agents/{DEMO_AGENT_ID}"
+WRONG_TURN = f"{DEMO}/turns/{demo_id('turn 16')}/"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Install(tmp_path_factory.mktemp("browser") / "data") as install:
+        yield install.serve("--demo")
+
+
+def test_a_search_for_the_wrong_answer_leads_to_the_stale_passage_in_three_clicks(page, server):
+    log_in(page, server.url)
+    page.get_by_role("searchbox").fill("leaves at 22:45")
+
+    page.get_by_role("button", name="Search").click()
+    page.get_by_role("link", name=WRONG_ANSWER).click()
+    page.get_by_role("link", name="Show in the prompt").click()
+
+    passage = page.locator('[data-name="KNOWLEDGE"] mark:target')
+    expect(passage).to_have_text(WRONG_ANSWER.rstrip("."))
+    expect(passage).to_be_in_viewport()
+    expect(page.locator("#reply mark")).to_have_text(WRONG_ANSWER.rstrip("."))
+    page.locator("#left-out").get_by_role("link", name="NOTICES").click()
+    expect(page.get_by_text("no sailings after 19:30")).to_be_visible()
+
+
+def test_rating_filtering_and_exporting_by_keyboard(page, server):
+    log_in(page, server.url)
+    page.goto(server.url + WRONG_TURN)
+
+    page.get_by_label("Note").fill("Summer timetable")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#review")).to_contain_text("rated bad by admin")
+    page.goto(f"{server.url}{DEMO}/turns/")
+    page.get_by_text("More filters").press("Enter")
+    page.get_by_label("Rating").select_option("bad")
+    page.get_by_role("button", name="Search").press("Enter")
+    expect(page).to_have_url(f"{server.url}{DEMO}/turns/?rating=bad")
+    page.get_by_text("Export", exact=True).press("Enter")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").press("Enter")
+
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        rows = [(row["responseText"], row["note"], row["reviewer"]) for row in csv.DictReader(file)]
+    assert rows == [(WRONG_ANSWER, "Summer timetable", "admin")]
+
+
+def test_the_diff_tells_reordered_from_changed(page, server):
+    log_in(page, server.url)
+    page.goto(server.url + WRONG_TURN)
+
+    page.get_by_role("link", name="Compare prompts").click()
+
+    expect(page.locator('[data-change="reordered"] .provider')).to_have_text(["ACTIONS"])
+    expect(page.locator(".diff .added", has_text="22:45")).to_be_visible()
+
+
+@pytest.mark.parametrize("page", [{"timezone_id": "Pacific/Auckland"}], indirect=True)
+def test_a_prompt_is_shown_exactly_and_times_are_the_viewers(page, sqlite_install):
+    sent = prompted()
+    prompt = sent["modelCalls"][0]["prompt"] = f"\n\n  <thought>\r\n{sent['modelCalls'][0]['prompt']}\n\n **b** "
+    sqlite_install.load([sent])
+    url = sqlite_install.serve().url
+    log_in(page, url)
+
+    page.goto(f"{url}/agents/{AGENT}/turns/{turn_id(1)}/")
+
+    assert page.locator(".prompt").text_content() == prompt
+    local = datetime.fromtimestamp(sent["timestamp"] / 1000, ZoneInfo("Pacific/Auckland"))
+    expect(page.locator("time").first).to_have_text(f"{local:%Y-%m-%d %H:%M:%S}")
+
+
+def test_the_list_refreshes_until_it_is_paused(page, sqlite_install):
+    sqlite_install.load([turn(1)])
+    server = sqlite_install.serve()
+    log_in(page, server.url)
+    page.clock.install()
+    page.goto(f"{server.url}/agents/{AGENT}/turns/")
+
+    page.get_by_role("button", name="Pause").click()
+    server.data(f"/api/agents/{AGENT}/turns", {"turns": [turn(2)]})
+    page.clock.run_for(20_000)
+    page.wait_for_timeout(300)
+    expect(page.get_by_text("Question 2?")).to_have_count(0)
+    page.get_by_role("button", name="Resume").click()
+    page.clock.run_for(6_000)
+
+    expect(page.get_by_text("Question 2?")).to_be_visible()
+
+
+def test_an_empty_server_gives_a_key_and_a_snippet_that_works(page, sqlite_install):
+    require("curl")
+    url = sqlite_install.serve().url
+    log_in(page, url)
+
+    page.get_by_role("button", name="Make an API key").click()
+    expect(page.locator("#new-key")).to_contain_text("obs_")
+    subprocess.run(page.locator("#first-turn").text_content(), shell=True, check=True, capture_output=True)
+
+    page.goto(url)
+    expect(page.get_by_role("link", name="My agent")).to_be_visible()
+
+
+def test_erasing_a_user_shows_the_counts_before_and_after(page, sqlite_install):
+    url = sqlite_install.serve("--demo").url
+    log_in(page, url)
+    page.goto(f"{url}{DEMO}/users/{demo_id('Dmitri')}/")
+
+    page.get_by_role("link", name="Erase this user").click()
+    page.get_by_role("button", name="Erase for good").click()
+
+    expect(page.get_by_role("row", name="Their turns").get_by_role("cell")).to_have_text(["5", "0"])
+    page.get_by_role("link", name="Back to the users").click()
+    expect(page.get_by_text("Dmitri")).to_have_count(0)
+
+
+def test_the_api_docs_list_the_routes(page, server):
+    page.goto(f"{server.url}/api/docs")
+
+    page.locator("#operations-turns-recordTurns button").first.click()
+
+    expect(page.get_by_text("Store a batch.")).to_be_visible()
+
+
+PHONE_IN_THE_DARK = {"color_scheme": "dark", "viewport": {"width": 375, "height": 700}}
+
+
+@pytest.mark.parametrize("page", [{}, PHONE_IN_THE_DARK], ids=["desk", "phone"], indirect=True)
+def test_every_page_fits_and_has_no_serious_accessibility_finding(page, server):
+    log_in(page, server.url)
+    ids = {"turn": demo_id("turn 16"), "user": demo_id("Bruno"), "room": demo_id("#passengers")}
+
+    for path in every_page(agent=DEMO_AGENT_ID, provider="LEARNING_STATE", **ids):
+        assert page.goto(server.url + path).status == 200, path
+        assert serious_accessibility_findings(page) == [], path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
