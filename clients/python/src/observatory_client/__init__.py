@@ -1,0 +1,17 @@
+"""Records a Python agent's turns in an Observatory server. Only the names listed here are public."""
+
+from observatory_client._api import ObservatoryError
+from observatory_client._client import Observatory
+from observatory_client._shapes import ProviderEntry, Summary, TimelineEntry, TimelineStats
+from observatory_client._turn import ModelCall, Turn
+
+__all__ = [
+    "ModelCall",
+    "Observatory",
+    "ObservatoryError",
+    "ProviderEntry",
+    "Summary",
+    "TimelineEntry",
+    "TimelineStats",
+    "Turn",
+]

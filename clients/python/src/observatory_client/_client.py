@@ -1,0 +1,183 @@
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, Self, cast, overload
+from urllib.parse import urlencode
+from uuid import uuid4
+
+from observatory_client._api import Api, Failure, ObservatoryError
+from observatory_client._encoding import Masker
+from observatory_client._ids import Id, as_id
+from observatory_client._log import Log
+from observatory_client._providers import Enhancer, Function, as_provider
+from observatory_client._recorder import CLOSE_TIMEOUT, Recorder
+from observatory_client._shapes import ProviderEntry, Summary, TimelineEntry, TimelineStats
+from observatory_client._snapshot import as_text
+from observatory_client._turn import Turn
+
+_TIMELINE, _ENTRIES = "/plugins/timeline/timeline", "/plugins/observatory"
+
+
+class Observatory:
+    """One agent's link to a server. Make one and share it between threads and tasks."""
+
+    def __init__(
+        self,
+        agent_name: str,
+        *,
+        agent_id: Id | None = None,
+        url: str | None = None,
+        api_key: str | None = None,
+        secrets: Iterable[str | None] = (),
+        capture_data: bool | None = None,
+        queue_bytes: int = 32 * 2**20,
+        read_timeout: float = 5.0,
+        strict: bool = False,
+    ) -> None:
+        self.agent_id = as_id(agent_name if agent_id is None else agent_id)
+        self._agent_name, self._read_timeout, self._strict = as_text(agent_name), read_timeout, strict
+        self._log = Log()
+        url, api_key = _setting(url, "OBSERVATORY_URL"), _setting(api_key, "OBSERVATORY_API_KEY")
+        if capture_data is None:
+            capture_data = _setting(None, "OBSERVATORY_CAPTURE_DATA").lower() in ("true", "1", "yes", "on")
+        self._api: Api | None = None
+        try:
+            self._api = Api(url, api_key, self.agent_id)
+        except ObservatoryError as error:
+            if strict:
+                raise
+            self._log.once("settings", f"{error}. No turn is sent to a server.", logging.ERROR)
+        masker = Masker([api_key, *([secrets] if isinstance(secrets, str) else secrets)])
+        self._recorder = Recorder(
+            self._api, masker=masker, queue_bytes=queue_bytes, capture_data=capture_data, log=self._log
+        )
+
+    def turn(
+        self,
+        question: str = "",
+        *,
+        entity_id: Id | None = None,
+        entity_name: str | None = None,
+        room_id: Id | None = None,
+        room_name: str | None = None,
+        source: str | None = None,
+        interaction_id: Id | None = None,
+        tags: Iterable[str] = (),
+    ) -> Turn:
+        """A `with` or `async with` block around all that the agent does about one message."""
+        facts = {
+            "agentName": self._agent_name,
+            "questionText": as_text(question),
+            "entityId": _optional_id(entity_id),
+            "entityName": _name(entity_name, entity_id),
+            "roomId": _optional_id(room_id),
+            "roomName": _name(room_name, room_id),
+            "source": as_text(source),
+        }
+        return Turn(self._recorder, _optional_id(interaction_id) or str(uuid4()), facts, tags)
+
+    @property
+    def current_turn(self) -> Turn | None:
+        """The turn whose block this code runs in."""
+        turn = self._recorder.current.get()
+        return None if turn is None or turn._has_ended else turn
+
+    @overload
+    def provider(self, name: Function, /) -> Function: ...
+    @overload
+    def provider(
+        self, name: str | None = None, /, *, enhance: Enhancer | None = None
+    ) -> Callable[[Function], Function]: ...
+    def provider(self, name: Any = None, /, *, enhance: Enhancer | None = None) -> Any:
+        """Record what a function, sync or async, returns during a turn. The default name is its own, in capitals."""
+        if callable(name):
+            return as_provider(name, self._recorder, None, enhance)
+        return lambda function: as_provider(function, self._recorder, name, enhance)
+
+    def timeline(self, entity_id: Id | None = None, limit: int = 50) -> list[TimelineEntry]:
+        """One user's timeline, or all users' together. Newest first."""
+        path = f"{_TIMELINE}/recent" if entity_id is None else f"{_TIMELINE}/entity/{as_id(entity_id)}"
+        return cast(list[TimelineEntry], self._read(path, limit=limit).get("entries", []))
+
+    def timeline_stats(self, entity_id: Id) -> TimelineStats | None:
+        return self._read(f"{_TIMELINE}/entity/{as_id(entity_id)}/stats").get("stats")
+
+    def timeline_context(
+        self, entity_id: Id, *, room_id: Id | None = None, all_rooms: bool = False, timeout: float = 0.5
+    ) -> str:
+        """The user's last ten interactions as text for a prompt. Use `all_rooms` only in a private chat."""
+        path = f"{_TIMELINE}/entity/{as_id(entity_id)}/context"
+        return str(self._read(path, timeout=timeout, roomId=_optional_id(room_id), allRooms=all_rooms).get("text", ""))
+
+    def entries(
+        self,
+        *,
+        provider_name: str | None = None,
+        interaction_id: Id | None = None,
+        enhanced: bool = False,
+        limit: int = 50,
+    ) -> list[ProviderEntry]:
+        """Provider entries in the server's window, newest first."""
+        query: dict[str, Any] = {
+            "providerName": provider_name,
+            "interactionId": _optional_id(interaction_id),
+            "enhanced": enhanced,
+        }
+        return cast(list[ProviderEntry], self._read(f"{_ENTRIES}/entries", limit=limit, **query).get("entries", []))
+
+    def summary(self) -> Summary | None:
+        return cast(Summary, self._read(f"{_ENTRIES}/summary")) or None
+
+    def report(self, entity_id: Id, room_id: Id) -> str:
+        """The answer to "What's influencing you?", on that user's last finished turn in that room."""
+        return str(self._read(f"{_ENTRIES}/report", entityId=as_id(entity_id), roomId=as_id(room_id)).get("text", ""))
+
+    def flush(self, timeout: float = CLOSE_TIMEOUT) -> bool:
+        """Send now, and say whether the queue emptied in time."""
+        sender = self._recorder.sender
+        return sender is not None and sender.flush(timeout, patient=True)
+
+    def close(self, timeout: float = CLOSE_TIMEOUT) -> None:
+        """Flush, and stop sending. It is also called when the process exits."""
+        self._recorder.close(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read(self, path: str, *, timeout: float | None = None, **query: Any) -> dict[str, Any]:
+        if self._api is None:
+            return {}
+        timeout, started = timeout or self._read_timeout, time.monotonic()
+        sender = self._recorder.sender
+        if sender and not sender.is_failing:  # so that a read sees the turn that has just ended
+            sender.flush(timeout / 2, patient=False)
+        timeout = max(timeout - (time.monotonic() - started), timeout / 2)
+        given = {key: "true" if v is True else v for key, v in query.items() if v is not None and v is not False}
+        try:
+            url = f"{path}?{urlencode(given, errors='replace')}"
+            return cast(dict[str, Any], self._api.request(url, timeout=timeout))
+        except Failure as failure:
+            if self._strict:
+                raise ObservatoryError(str(failure), failure.status) from None
+            # A key may have the scope to write and lack the one to read.
+            is_particular = failure.status in (400, 403)
+            self._log.once(str(failure) if is_particular else failure.kind, str(failure))
+            return {}
+
+
+def _setting(given: str | None, variable: str) -> str:
+    return str(os.environ.get(variable, "") if given is None else given).strip()
+
+
+def _optional_id(value: Id | None) -> str | None:
+    return None if value is None or value == "" else as_id(value)
+
+
+def _name(given: str | None, identity: Id | None) -> str:
+    """An id that is really a name serves as the name too."""
+    is_name = identity is not None and as_id(identity) != str(identity).lower()
+    return as_text(given) or (str(identity) if is_name else "")

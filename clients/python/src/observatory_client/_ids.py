@@ -1,0 +1,14 @@
+import re
+from uuid import UUID, uuid5
+
+Id = UUID | str | int
+
+# Never change this: every id made from a name would change with it.
+_NAMESPACE = UUID("6f0c1f0e-52b7-4d0b-9a55-3c1d7b0e8a41")
+_ID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
+
+def as_id(value: Id) -> str:
+    """An id stays as it is; any other name or number always gives the same id."""
+    text = str(value)
+    return text.lower() if _ID.fullmatch(text) else str(uuid5(_NAMESPACE, text.encode(errors="replace").decode()))

@@ -1,0 +1,81 @@
+"""One client's open turns, and its sender."""
+
+import atexit
+import os
+import time
+from contextvars import ContextVar
+from multiprocessing.util import Finalize
+from typing import TYPE_CHECKING
+
+from observatory_client._api import Api
+from observatory_client._encoding import Masker
+from observatory_client._log import Log
+from observatory_client._queue import Parcel
+from observatory_client._sender import Sender
+
+if TYPE_CHECKING:
+    from observatory_client._turn import Turn
+
+CLOSE_TIMEOUT = 3.0
+_RUNNING_AFTER, _PROGRESS_EVERY = 1.0, 15.0
+
+
+class Recorder:
+    def __init__(self, api: Api | None, *, masker: Masker, queue_bytes: int, capture_data: bool, log: Log) -> None:
+        self.capture_data, self.log = capture_data, log
+        self.current: ContextVar[Turn | None] = ContextVar("observatory_turn", default=None)
+        self._api, self._masker, self._queue_bytes = api, masker, queue_bytes
+        self._senders: dict[int, Sender] = {}
+        self._report_at: dict[Turn, float] = {}
+        self._closed = False
+
+    @property
+    def sender(self) -> Sender | None:
+        """One for each process: a forked child inherits no thread, and must not send its parent's queue again."""
+        if self._api is None or self._closed:
+            return None
+        pid = os.getpid()
+        if pid not in self._senders:
+            if self._senders:
+                self._report_at = {}
+            made = Sender(self._api, self._queue_bytes, self.log, self._note_running)
+            if self._senders.setdefault(pid, made) is made:
+                atexit.register(self.close)
+                Finalize(None, self.close, exitpriority=0)  # multiprocessing's children skip atexit
+        return self._senders[pid]
+
+    def begin(self, turn: "Turn") -> None:
+        if sender := self.sender:
+            self._report_at[turn] = time.monotonic() + _RUNNING_AFTER
+            sender.wake()
+
+    def end(self, turn: "Turn") -> None:
+        self._report_at.pop(turn, None)
+        if self._closed:
+            self.log.once("closed", "A turn ended after close(), and is not sent.")
+        self._submit(turn)
+
+    def close(self, timeout: float = CLOSE_TIMEOUT) -> None:
+        with self.log.guard():
+            if os.getpid() in self._senders and (sender := self.sender):
+                for turn in list(self._report_at):
+                    self._submit(turn)
+                self._closed = True
+                sender.close(timeout)
+        self._closed = True
+        atexit.unregister(self.close)
+
+    def _note_running(self) -> bool:
+        now = time.monotonic()
+        for turn, due in self._report_at.copy().items():
+            if due <= now:
+                self._report_at[turn] = now + _PROGRESS_EVERY
+                self._submit(turn)
+            if turn._has_ended:  # in another thread, just now
+                self._report_at.pop(turn, None)
+        return bool(self._report_at)
+
+    def _submit(self, turn: "Turn") -> None:
+        if sender := self.sender:
+            wire = turn._to_wire()
+            sender.add(Parcel(turn.id, self._masker.encode(wire), counts_as_turn=wire["status"] != "running"))

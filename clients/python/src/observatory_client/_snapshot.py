@@ -1,0 +1,89 @@
+"""Copies any value as plain JSON data, marking what JSON cannot hold. It neither raises nor changes the value."""
+
+import dataclasses
+import datetime
+import json
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+from observatory_client._log import describe
+
+_MAX_DEPTH = 40
+_MAX_ITEMS = 200_000
+_MAX_BITS = 14_000  # the server reads numbers of up to 4,300 digits
+
+
+def snapshot(value: object) -> Any:
+    return _Walk().copy(value)
+
+
+def snapshot_dict(value: object) -> dict[str, Any] | None:
+    copy = snapshot(value)
+    return copy if copy is None or isinstance(copy, dict) else {"value": copy}
+
+
+def as_text(value: object) -> str:
+    copy = "" if value is None else snapshot(value)
+    return copy if isinstance(copy, str) else json.dumps(copy, ensure_ascii=False)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._ancestors: set[int] = set()
+        self._items_left = _MAX_ITEMS
+
+    def copy(self, value: object) -> Any:
+        self._items_left -= 1
+        if value is None or type(value) in (str, bool):
+            return value
+        if id(value) in self._ancestors:
+            return "[circular]"
+        if len(self._ancestors) >= _MAX_DEPTH:
+            return "[too deep]"
+        self._ancestors.add(id(value))
+        try:
+            return self._convert(value)
+        except Exception as error:
+            return f"[unreadable: {describe(error)}]"
+        finally:
+            self._ancestors.discard(id(value))
+
+    def _convert(self, value: Any) -> Any:
+        match value:
+            case Enum():
+                return self.copy(value.value)
+            case int():
+                return int(value) if value.bit_length() <= _MAX_BITS else f"[integer of {value.bit_length()} bits]"
+            case float():
+                return float(value) if math.isfinite(value) else json.dumps(value)
+            case str() | UUID() | Decimal() | PurePath() | datetime.timedelta():
+                return str(value)
+            case datetime.date() | datetime.time():
+                return value.isoformat()
+            case bytes() | bytearray() | memoryview():
+                return f"[{len(value)} bytes]"
+            case Mapping():
+                return self._fields(list(value.items()))
+            case list() | tuple() | set() | frozenset() | deque():
+                items = [self.copy(item) for item in list(value) if self._items_left > 0]
+                return items if len(items) >= len(value) else [*items, "[too many items]"]
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return self._fields((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
+        if hasattr(type(value), "model_dump"):  # pydantic, and with it most model libraries' responses
+            return self.copy(value.model_dump())
+        # Not iterated or printed: that could use up a generator, run a query or show a credential.
+        return f"[{type(value).__name__}]"
+
+    def _fields(self, items: Iterable[tuple[object, object]]) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for key, item in items:
+            if self._items_left <= 0:
+                return fields | {"…": "[too many items]"}
+            fields[str(self.copy(key))] = self.copy(item)
+        return fields
