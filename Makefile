@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo test lint
+.PHONY: run demo model test test-model lint
 
 run: .venv/.installed
 	@$(BIN)/observatory serve --port $(PORT)
@@ -11,8 +11,15 @@ run: .venv/.installed
 demo: .venv/.installed
 	@$(BIN)/observatory serve --port $(PORT) --demo
 
+model:
+	@PYTHON=$(PYTHON) scripts/setup-model --serve $(MODEL)
+
 test: .venv/.installed-dev
 	$(BIN)/pytest $(ARGS)
+
+test-model: .venv/.installed-dev
+	PYTHON=$(PYTHON) scripts/setup-model
+	$(BIN)/pytest tests/model/test_*.py $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
