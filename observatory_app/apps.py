@@ -8,6 +8,8 @@ class ObservatoryConfig(AppConfig):
 
     def ready(self) -> None:
         from observatory_app import enhancers, pruning, signals
+        from observatory_app.measuring.jobs import discard_outdated
 
         signals.batch_recorded.connect(pruning.prune_after_batch)
+        signals.turns_stored.connect(discard_outdated)
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

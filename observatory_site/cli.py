@@ -13,6 +13,7 @@ Usage: observatory COMMAND [options]
   prune            Apply retention now and give the disk space back
   erase_entity     Erase one end user
   backup           Copy the SQLite store while the server runs
+  measure          Measure which providers caused one turn's reply
   changepassword   Set an operator's password
 
 'observatory COMMAND --help' explains one; 'observatory help' lists Django's own too."""

@@ -18,6 +18,10 @@ OBSERVATORY_MASK_KEYS = env.names("OBSERVATORY_MASK_KEYS")
 OBSERVATORY_MASK_PATTERNS = env.patterns("OBSERVATORY_MASK_PATTERNS")
 OBSERVATORY_RATE_LIMIT = env.whole_number("OBSERVATORY_RATE_LIMIT", 12_000)
 OBSERVATORY_BUSY_SECONDS = max(env.whole_number("OBSERVATORY_BUSY_SECONDS", 10), 1)
+OBSERVATORY_MODEL_URL = env.web_address("OBSERVATORY_MODEL_URL")
+OBSERVATORY_MODEL = env.text("OBSERVATORY_MODEL")
+OBSERVATORY_MODEL_KEY = env.text("OBSERVATORY_MODEL_KEY")
+OBSERVATORY_MODEL_TIMEOUT = max(env.whole_number("OBSERVATORY_MODEL_TIMEOUT", 300), 1)
 
 DEBUG = False
 SECRET_KEY = env.text("OBSERVATORY_SECRET_KEY") or env.generated_secret_key(OBSERVATORY_DATA_DIR)
@@ -28,6 +32,7 @@ if _database_url := env.text("DATABASE_URL"):
 else:
     DATABASES = {"default": databases.sqlite(SQLITE_PATH, busy_seconds=OBSERVATORY_BUSY_SECONDS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
 
 INSTALLED_APPS = [
     "observatory_site",
@@ -44,6 +49,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "axes",
+    "django_tasks_db",
 ]
 
 MIDDLEWARE = [

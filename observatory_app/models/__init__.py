@@ -2,6 +2,7 @@ from observatory_app.models.agents import Agent, DropReport
 from observatory_app.models.audit import AuditRecord, Erasure
 from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEntry
 from observatory_app.models.keys import ApiKey, Scope
+from observatory_app.models.measurements import Measurement
 from observatory_app.models.tallies import Tally
 from observatory_app.models.turns import SearchText, Status, Turn, TurnBody, TurnOutputs
 
@@ -13,6 +14,7 @@ __all__ = [
     "DropReport",
     "Enhancement",
     "Erasure",
+    "Measurement",
     "ProviderEntry",
     "Scope",
     "SearchText",

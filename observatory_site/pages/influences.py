@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from observatory_app.analysis.overlap import Overlap, Passage
+from observatory_app.measuring.shapes import MeasuredProvider, Result
 from observatory_app.records import Entry, TurnRecord
 from observatory_app.shapes import InfluenceClaim
 
@@ -30,6 +31,9 @@ class Influence:
     overlap: float
     quotes: list[Quote]
     claims: list[InfluenceClaim]
+    measured: MeasuredProvider | None = None
+    measured_share: float = 0  # of the largest effect
+    whatif: MeasuredProvider | None = None
 
 
 @dataclass
@@ -41,8 +45,15 @@ class LeftOut:
     positions: list[int] = field(default_factory=list)
 
 
-def influences(record: TurnRecord, overlap: list[Overlap], colours: dict[str, str]) -> list[Influence]:
-    """The providers in the main prompt, by overlap and then by size."""
+def influences(
+    record: TurnRecord,
+    overlap: list[Overlap],
+    colours: dict[str, str],
+    *,
+    scored: Result | None = None,
+    whatif: Result | None = None,
+) -> list[Influence]:
+    """The providers in the main prompt: measured causes first, then by overlap and by size."""
     call = record.main_call
     tokens = (
         call.tokens_by_provider() if call else Counter({e.provider_name: e.tokens for e in record.entries if e.tokens})
@@ -57,7 +68,22 @@ def influences(record: TurnRecord, overlap: list[Overlap], colours: dict[str, st
         quotes = _quotes(passages, call.prompt if call else "")
         share = count / total if total else None
         rows.append(Influence(name, colours[name], count, share, score, quotes, claims.get(name, [])))
-    return sorted(rows, key=lambda row: (-row.overlap, -row.tokens))
+    _add_measurements(rows, scored, whatif)
+    return sorted(rows, key=lambda row: (-_blame(row.measured), -_blame(row.whatif), -row.overlap, -row.tokens))
+
+
+def _add_measurements(rows: list[Influence], scored: Result | None, whatif: Result | None) -> None:
+    measured, rewritten = (
+        {each["providerName"]: each for each in result["providers"]} if result else {} for result in (scored, whatif)
+    )
+    for row in rows:
+        row.measured, row.whatif = measured.get(row.name), rewritten.get(row.name)
+        if scored and row.measured:
+            row.measured_share = row.measured["effect"] / max(scored["providers"][0]["effect"], 2 * scored["cutoff"])
+
+
+def _blame(provider: MeasuredProvider | None) -> float:
+    return provider["effect"] if provider and provider["verdict"] in ("needed", "redundant") else 0
 
 
 def left_out(record: TurnRecord) -> list[LeftOut]:

@@ -17,6 +17,7 @@ from observatory_app.records import TurnRecord
 from observatory_app.storage.reading import read_prompts, read_record, with_contents, with_prompts
 from observatory_site.pages.common import page, turn_or_404
 from observatory_site.pages.influences import NOTABLE_OVERLAP, influences, left_out
+from observatory_site.pages.measuring import measuring_context
 from observatory_site.pages.prompts import CallView, Mark, colours_for, highlighted, view_call
 from timeline_app.models import Review
 from timeline_app.reviews import save_review
@@ -49,19 +50,21 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
     ]
     calls.sort(key=lambda view: not view.is_main)
     marks = [Mark(p["replyStart"], p["replyEnd"], each["providerName"]) for each in notable for p in each["passages"]]
+    measuring = measuring_context(record)
     context = {
         "agent": agent,
         "tab": "turns",
         "turn": turn,
         "record": record,
         "reply": highlighted(turn.response_text, marks),
-        "influences": influences(record, overlap, colours),
+        "influences": influences(record, overlap, colours, scored=measuring["scored"], whatif=measuring["whatif"]),
         "left_out": left_out(record),
         "calls": calls,
         "main": calls[0] if main else None,
         "enhanced": [entry for entry in record.entries if entry.enhanced],
         "previous": earlier_in_room(turn).only("interaction_id").first(),
         "next": _next_in_room(turn),
+        **measuring,
         **_timings(record),
     }
     return render(request, "pages/turn.html", context)

@@ -1,4 +1,6 @@
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -14,6 +16,21 @@ from observatory_site.server import Server
 from observatory_site.store.setup import ensure_operator
 
 _ANY_ADDRESS = ("0.0.0.0", "::")
+
+
+@contextmanager
+def _measuring_worker() -> Iterator[None]:
+    if not settings.OBSERVATORY_MODEL_URL:
+        yield
+        return
+    from observatory_app.measuring.worker import WorkerThread
+
+    worker = WorkerThread()
+    worker.start()
+    try:
+        yield
+    finally:
+        worker.stop()
 
 
 class Command(StoreCommand):
@@ -45,7 +62,8 @@ class Command(StoreCommand):
         self._greet(f"{public.geturl()}/ (listening on {local})" if public else f"{local}/", ensure_operator())
         connection.close()
         start_housekeeping()
-        server.run()
+        with _measuring_worker():
+            server.run()
 
     def _greet(self, address: str, new_password: str | None) -> None:
         lines = [f"Observatory is running at {address}"]

@@ -1,0 +1,52 @@
+"""The model calls of one measurement. Each is made once, so that a stopped run goes on where it was."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from observatory_app.measuring.subject import Subject
+from observatory_app.records import estimate_tokens
+
+if TYPE_CHECKING:
+    from observatory_app.measuring.endpoint import Endpoint
+
+
+class Calls:
+    def __init__(
+        self, endpoint: "Endpoint", subject: Subject, finished: dict[str, Any], on_call: Callable[["Calls"], None]
+    ) -> None:
+        self._endpoint, self._subject, self._on_call = endpoint, subject, on_call
+        self.finished = finished
+        self.used: set[str] = set()
+        self.notes: set[str] = set()
+        self.scored_tokens = 0
+
+    def score(self, prompt: str) -> float:
+        """The log-probability of the subject's text after this prompt, in nats."""
+        system, target = self._subject.system, self._subject.target
+        score = self._once("score", prompt, lambda: self._endpoint.score(system, prompt, target)._asdict())
+        self.scored_tokens = score["tokens"]
+        if not score["is_whole"]:
+            self.notes.add(
+                f"Only {score['tokens']} tokens were scored: a long text is cut, "
+                "and a character of several tokens counts by its last."
+            )
+        return float(score["log_probability"])
+
+    def write(self, prompt: str, *, sample: int, most_tokens: int) -> str:
+        system = self._subject.system
+        written = self._once(sample, prompt, lambda: self._endpoint.write(system, prompt, most_tokens)._asdict())
+        return str(written["text"])
+
+    def _once(self, kind: str | int, prompt: str, call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        key = hashlib.sha256(json.dumps([kind, prompt]).encode()).hexdigest()[:24]
+        self.used.add(key)
+        if key not in self.finished:
+            self.finished[key] = call()
+            self._on_call(self)
+        result: dict[str, Any] = self.finished[key]
+        read, sent = result["prompt_tokens"], estimate_tokens(prompt)
+        if read and sent > 1000 and read < sent / 2:
+            self.notes.add("The endpoint read far fewer tokens than it was sent. If it cuts prompts, this is wrong.")
+        return result

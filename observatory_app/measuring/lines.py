@@ -1,0 +1,65 @@
+"""Narrows one provider down to the lines that matter, by leaving out ever smaller runs of them."""
+
+import re
+
+from observatory_app.measuring.calls import Calls
+from observatory_app.measuring.shapes import MeasuredLine
+from observatory_app.measuring.subject import Span, Subject
+
+MOST_CALLS = 20
+_PARTS = 4
+_LONG_LINE = 240
+_SHOWN_CHARS = 1000
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)")
+
+
+def lines_of(subject: Subject, name: str) -> list[Span]:
+    """A long line counts as its sentences."""
+    found = []
+    for start, end in subject.spans[name]:
+        for line in re.compile(r"[^\n]+").finditer(subject.prompt, start, end):
+            if len(line[0]) > _LONG_LINE:
+                found += [each.span() for each in _SENTENCE.finditer(subject.prompt, *line.span())]
+            elif line[0].strip():
+                found.append(line.span())
+    return found
+
+
+def most_calls(lines: int) -> int:
+    return lines if lines <= 2 * _PARTS else min(2 * lines, MOST_CALLS)
+
+
+def telling_lines(subject: Subject, calls: Calls, name: str, *, absent: list[str], cutoff: float) -> list[MeasuredLine]:
+    """Largest effect first. Where no smaller run is missed, or the calls run out, a run stands for its lines."""
+    whole = calls.score(subject.without(absent))
+
+    def weighed(run: list[Span]) -> tuple[float, list[Span]]:
+        return whole - calls.score(subject.without(absent, run)), run
+
+    lines = lines_of(subject, name)
+    calls_left = most_calls(len(lines))
+    waiting, found = [(float("inf"), lines)], []
+    while waiting:
+        waiting.sort()
+        effect, run = waiting.pop()
+        parts = _split(run, len(run) if len(run) <= min(2 * _PARTS, calls_left) else _PARTS)
+        missed = []
+        if (len(run) > 1 or run is lines) and len(parts) <= calls_left:
+            calls_left -= len(parts)
+            missed = [each for each in map(weighed, reversed(parts)) if each[0] > cutoff / 2]
+        waiting += missed
+        if not missed and run is not lines:
+            found.append((effect, run))
+    found.sort(reverse=True)
+    return [_present(subject, effect, run) for effect, run in found if effect >= found[0][0] / 4]
+
+
+def _split(run: list[Span], count: int) -> list[list[Span]]:
+    parts = (run[len(run) * at // count : len(run) * (at + 1) // count] for at in range(count))
+    return [list(part) for part in parts if part]
+
+
+def _present(subject: Subject, effect: float, run: list[Span]) -> MeasuredLine:
+    text = "\n".join(subject.prompt[start:end] for start, end in run)
+    shown = text if len(text) <= _SHOWN_CHARS else text[:_SHOWN_CHARS] + "…"
+    return {"text": shown, "start": run[0][0], "end": run[-1][1], "effect": round(effect, 2)}

@@ -1,0 +1,74 @@
+"""A measurement as readers get it. The OpenAPI document is generated from these."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from observatory_app.measuring.responses import Part
+
+Verdict = Literal["needed", "redundant", "none", "inconclusive"]
+
+
+class MeasuredLine(TypedDict):
+    text: str
+    start: int
+    end: int
+    effect: float
+
+
+class MeasuredProvider(TypedDict):
+    providerName: str
+    verdict: Verdict
+    effect: float
+    leftOut: NotRequired[float]
+    alone: NotRequired[float]
+    lines: NotRequired[list[MeasuredLine]]
+    replies: NotRequired[list[str]]
+
+
+class Explained(TypedDict):
+    part: Part
+    text: str
+
+
+class Findings(TypedDict):
+    providers: list[MeasuredProvider]
+    cutoff: NotRequired[float]
+    together: NotRequired[float]
+    reruns: NotRequired[list[str]]
+    resemblance: NotRequired[float]
+
+
+class Result(Findings):
+    """One method's finished work, as it is stored."""
+
+    model: str
+    proxy: bool
+    explained: Explained
+    notes: list[str]
+    calls: int
+    finishedAt: int
+
+
+class Progress(TypedDict):
+    done: int
+    most: int
+    waiting: str | None
+
+
+class Problem(TypedDict):
+    code: str
+    message: str
+
+
+class MeasurementData(Findings):
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    method: Literal["auto", "score", "whatif"]
+    model: str
+    progress: Progress
+    error: Problem | None
+    proxy: NotRequired[bool]
+    explained: NotRequired[Explained]
+    notes: NotRequired[list[str]]
+    calls: NotRequired[int]
+    finishedAt: NotRequired[int]

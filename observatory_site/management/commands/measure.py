@@ -1,0 +1,81 @@
+import json
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from observatory_app.measuring.config import required_model
+from observatory_app.measuring.errors import MeasuringError
+from observatory_app.measuring.jobs import cancel_measurement, start_measurement
+from observatory_app.measuring.presenting import present_measurement
+from observatory_app.measuring.running import Run
+from observatory_app.measuring.shapes import MeasurementData
+from observatory_app.models import Measurement, Turn
+from observatory_site.management.base import ACTOR, StoreCommand, id_argument
+
+
+class Command(StoreCommand):
+    help = "Measure which providers caused one turn's reply. This sends its prompt to OBSERVATORY_MODEL_URL."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("agent_id", type=id_argument)
+        parser.add_argument("interaction_id", type=id_argument)
+        parser.add_argument("--json", action="store_true", help="Print the object that the API gives")
+        parser.add_argument(
+            "--method",
+            choices=Measurement.Method.values,
+            default=Measurement.Method.AUTO,
+            help="Default: score if the endpoint can, else whatif",
+        )
+
+    def run(self, **options: Any) -> None:
+        turn = Turn.objects.filter(agent__uuid=options["agent_id"], interaction_id=options["interaction_id"]).first()
+        if turn is None:
+            raise CommandError(f"Agent {options['agent_id']} has no turn {options['interaction_id']}.")
+        data = self._measure(turn, options["method"])
+        if options["json"]:
+            self.stdout.write(json.dumps(data, ensure_ascii=False, indent=2))
+        if data["error"]:
+            raise CommandError(f"{data['error']['message']} Finished calls are kept for the next try.")
+        if data["state"] != "done":
+            raise CommandError("The measurement was cancelled, or taken over by another process.")
+        if not options["json"]:
+            self.stdout.write("\n".join(_describe(data)))
+
+    def _measure(self, turn: Turn, method: str) -> MeasurementData:
+        try:
+            job = start_measurement(turn.agent, turn, method=method, actor=ACTOR, queue=False)
+        except MeasuringError as error:
+            raise CommandError(error.message) from None
+        self.say(f"Sending the prompt to {required_model().address}.")
+        try:
+            Run(turn.pk, job.run_id, self.progress).carry_out()
+        except KeyboardInterrupt:
+            cancel_measurement(turn)
+            raise
+        stored = Measurement.objects.filter(turn=turn).first()
+        if not (stored and (data := present_measurement(stored))):
+            raise CommandError("The turn was changed, pruned or erased meanwhile.")
+        return data
+
+
+def _describe(data: MeasurementData) -> list[str]:
+    is_scored, explained = data["method"] == "score", data["explained"]
+    lines = [
+        f"{'Measured' if is_scored else 'What-if'} on {data['model']}{' (proxy)' if data['proxy'] else ''}, "
+        f"in {data['calls']} calls.",
+        f"The {explained['part']}: {_one_line(explained['text'])}",
+        "",
+    ]
+    width = max(len(each["providerName"]) for each in data["providers"])
+    for each in data["providers"]:
+        effect = f"{each['effect']:6.1f} nats" if is_scored else f"{each['effect']:5.0%} of the wording lost"
+        lines.append(f"{_one_line(each['providerName']):{width}}  {each['verdict']:12} {effect}")
+        lines += [f"    {line['effect']:.1f} nats: {_one_line(line['text'])}" for line in each.get("lines", [])]
+        if each["verdict"] == "needed":
+            lines += [f"    without it: {_one_line(reply)}" for reply in each.get("replies", [])[:3]]
+    return lines + [f"\n{note}" for note in data["notes"]]
+
+
+def _one_line(text: str) -> str:
+    """Recorded text must not steer the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text[:300])

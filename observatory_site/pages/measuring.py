@@ -1,0 +1,96 @@
+"""Measuring from the turn page: what it will cost, starting, progress and cancelling."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from observatory_app.api.access import MEASURE
+from observatory_app.measuring.config import configured_model, required_model
+from observatory_app.measuring.costs import cost_of
+from observatory_app.measuring.errors import MeasuringError
+from observatory_app.measuring.jobs import cancel_measurement, start_measurement
+from observatory_app.measuring.probing import probe
+from observatory_app.measuring.responses import readable
+from observatory_app.measuring.subject import subject_of
+from observatory_app.models import Agent, Measurement, Turn
+from observatory_app.records import TurnRecord
+from observatory_app.storage.reading import read_prompts, with_prompts
+from observatory_site.pages.common import page, turn_or_404
+
+
+def measuring_context(record: TurnRecord) -> dict[str, Any]:
+    job = _job(record.turn)
+    try:
+        subject_of(record)
+        obstacle = ""
+    except MeasuringError as error:
+        obstacle = error.message
+    results = job.results if job else {}
+    return {
+        "job": job,
+        "scored": results.get(Measurement.Method.SCORE),
+        "whatif": results.get(Measurement.Method.WHATIF),
+        "has_model": configured_model() is not None,
+        "obstacle": obstacle,
+    }
+
+
+@page(MEASURE.permission)
+@require_http_methods(["GET", "HEAD", "POST"])
+def measure(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
+    turn = turn_or_404(with_prompts(Turn.objects.all()), agent, interaction_id)
+    try:
+        if request.method != "POST":
+            return render(request, "pages/measure.html", {"agent": agent, "tab": "turns", **_offer(turn)})
+        if (method := request.POST.get("method", Measurement.Method.AUTO)) not in Measurement.Method.values:
+            raise BadRequest("The method must be score or whatif.")
+        start_measurement(agent, turn, method=method, actor=request.user.get_username())
+    except MeasuringError as error:
+        messages.error(request, error.message)
+        return redirect("turn", agent.uuid, interaction_id)
+    return _back_to_turn(agent, interaction_id)
+
+
+@page(MEASURE.permission)
+@require_POST
+def cancel(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
+    cancel_measurement(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
+    return _back_to_turn(agent, interaction_id)
+
+
+@page()
+@require_safe
+def progress(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
+    """What the turn page polls. It is empty once there is nothing more to wait for."""
+    job = _job(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
+    return render(request, "pages/turn/progress.html", {"job": job}) if job and job.is_active else HttpResponse()
+
+
+def _offer(turn: Turn) -> dict[str, Any]:
+    config, subject = required_model(), subject_of(read_prompts(turn))
+    return {
+        "turn": turn,
+        "job": _job(turn),
+        "address": config.address,
+        "is_local": config.is_local,
+        "probe": probe(config),
+        "part": subject.target.part,
+        "explained": readable(subject.target),
+        "provider_count": len(subject.spans),
+        "score_cost": cost_of(subject, Measurement.Method.SCORE),
+        "whatif_cost": cost_of(subject, Measurement.Method.WHATIF),
+    }
+
+
+def _job(turn: Turn) -> Measurement | None:
+    return Measurement.objects.filter(turn=turn).defer("finished_calls").first()
+
+
+def _back_to_turn(agent: Agent, interaction_id: UUID) -> HttpResponse:
+    return redirect(reverse("turn", args=[agent.uuid, interaction_id]) + "#influences")
