@@ -1,0 +1,78 @@
+"""The packed plugin in a real elizaOS runtime. The tests proper are in clients/eliza/test."""
+
+import json
+import re
+
+import pytest
+
+from tests.clients.programs import PLUGIN, run
+from tests.support.browser import log_in
+
+pytestmark = pytest.mark.once
+
+BIN = PLUGIN / "node_modules" / ".bin"
+TYPED_USE = """
+import type { IAgentRuntime, Plugin } from '@elizaos/core';
+import { getTimelineEntries, ObservatoryService, observatoryPlugin, registerEnhancer } from 'eliza-plugin-observatory';
+import type { ProviderEnhancer, TimelineEntry } from 'eliza-plugin-observatory';
+import timelinePlugin from 'eliza-plugin-observatory/timeline';
+
+declare const runtime: IAgentRuntime;
+export const plugins: Plugin[] = [observatoryPlugin, timelinePlugin];
+export const entries: TimelineEntry[] = await getTimelineEntries(runtime, runtime.agentId, 5);
+export const tokens: number = new ObservatoryService({ maxEntries: 500, verbose: true }).getTotalTokens();
+const enhance: ProviderEnhancer['enhance'] = (entry) => ({
+  description: entry.output.text,
+  // @ts-expect-error: no such aspect
+  influences: [{ aspect: 'mood', description: '', strength: 1 }],
+});
+registerEnhancer(runtime, { providerName: 'MOOD', enhance });
+"""
+
+
+@pytest.mark.parametrize("engine", ["node", "bun"])
+def test_the_plugins_own_tests_pass(engine, eliza_project, server):
+    # One file that imports the rest, so that the database is migrated once.
+    files = sorted((eliza_project / "test").glob("*.test.mjs"))
+    suite = eliza_project / "all.test.mjs"
+    suite.write_text("".join(f"import './test/{file.name}';\n" for file in files))
+    command, passed = {
+        "node": (
+            ["node", "--test", "--test-force-exit", "--test-reporter=tap", "--test-timeout=500000"],
+            r"# pass (\d+)",
+        ),
+        "bun": ([BIN / "bun", "test", "--timeout=90000"], r"(\d+) pass"),
+    }[engine]
+    output = run(*command, suite, cwd=eliza_project, TEST_SERVER_URL=server.url, TEST_SERVER_KEY=server.key)
+    written = sum(len(re.findall(r"^ *test\(", file.read_text(), re.MULTILINE)) for file in files)
+    assert int(re.search(passed, output)[1]) >= written > 0
+
+
+def test_its_types_serve_a_typescript_project(eliza_project):
+    (eliza_project / "use.ts").write_text(TYPED_USE)
+    options = ["--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve"]
+    assert run(BIN / "tsc", *options, "use.ts", cwd=eliza_project) == ""
+
+
+def test_a_conversation_appears_on_the_pages_and_the_agent_reports_on_it(eliza_project, server, page):
+    secret = "supplier-login-5512"
+    settings = {"OBSERVATORY_URL": server.url, "OBSERVATORY_API_KEY": server.key, "NODE_ENV": "production"}
+    run("node", "test/conversation.mjs", "conversation.json", cwd=eliza_project, SUPPLIER=secret, **settings)
+    conversation = json.loads((eliza_project / "conversation.json").read_text())
+    agent, (_, ordinary, asking) = f"/agents/{conversation['agentId']}", conversation["turns"]
+
+    for turn in conversation["turns"]:
+        recorded = server.data(f"/api{agent}/turns/{turn['id']}")
+        assert [call["prompt"] for call in recorded["modelCalls"]] == [
+            prompt.replace(secret, "[masked]") for prompt in turn["prompts"]
+        ]
+        assert [recorded["responseText"]] == turn["sent"]
+    report = server.data(f"/api{agent}/plugins/observatory/report?interactionId={ordinary['id']}")["text"]
+    assert asking["sent"] == [report]
+    assert "• STOCK" in report
+    assert "• USER_TIMELINE" in report
+
+    log_in(page, server.url)
+    page.goto(f"{server.url}{agent}/turns/{ordinary['id']}/")
+    assert secret in ordinary["prompts"][-1]
+    assert ordinary["prompts"][-1].replace(secret, "[masked]") in page.locator("body").text_content()
