@@ -1,0 +1,44 @@
+import time
+
+from observatory_app.measuring.worker import work_once
+from tests.support.api import data_of
+from tests.support.turns import prompted, turn_id
+
+KEY = "sk-stand-in-0123456789"
+QUESTION = "What is the wifi password?"
+REPLY = "The wifi password is maple88."
+FACT = "The guests log in with maple88."
+ROUTE = f"turns/{turn_id(1)}/measurement"
+
+
+def wifi_turn(*, response=REPLY, purpose=None, texts=None, **fields):
+    texts = {
+        "CHARACTER": "The librarian here is patient and kind.",
+        "KNOWLEDGE": f"# Knowledge\nAtlases stand on shelf nine.\n{FACT}\nLoans last three weeks.",
+        "WEATHER": "Rain until noon, then clearing.",
+        **(texts or {}),
+        "RECENT_MESSAGES": f"Ben: good morning all\nAna: {QUESTION}",
+    }
+    turn = prompted(texts=texts, **{"questionText": QUESTION, "responseText": REPLY, **fields})
+    turn["modelCalls"][0] |= {"response": response, "purpose": purpose, "system": "Be brief."}
+    return turn
+
+
+def measure(api, **body):
+    """Starts it through the API, and works the queue as the server would."""
+    data_of(api.post(ROUTE, body))
+    while work_once():
+        pass
+    return api.data(ROUTE)
+
+
+def verdicts(data):
+    return {each["providerName"]: each["verdict"] for each in data["providers"] if each["verdict"] != "none"}
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.1)
+    return found

@@ -1,0 +1,39 @@
+"""A real llama-server with SmolLM2. `make test-model` sets it up and runs these tests."""
+
+import socket
+import subprocess
+
+import pytest
+
+from tests.measuring.support import wait_for
+from tests.support.processes import PROJECT, http
+
+FOLDER = PROJECT / ".cache" / "model"
+
+
+@pytest.fixture(scope="session")
+def llama_url(tmp_path_factory):
+    program, model = FOLDER / "llama" / "bin" / "llama-server", FOLDER / "SmolLM2-135M-Instruct.gguf"
+    if not (program.exists() and model.exists()):
+        pytest.skip("needs llama-server and SmolLM2: run scripts/setup-model")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    options = f"--host 127.0.0.1 --port {port} -c 4096 -t 1 -np 1 -fa on --cache-ram 0 --no-webui --offline".split()
+    log = tmp_path_factory.mktemp("llama") / "log"
+    with log.open("w") as output:
+        process = subprocess.Popen([program, "-m", model, *options], stdout=output, stderr=output)
+
+    def is_ready():
+        assert process.poll() is None, log.read_text()
+        try:
+            return http("GET", f"http://127.0.0.1:{port}/health")[0] == 200
+        except OSError:
+            return False
+
+    try:
+        wait_for(is_ready)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        process.kill()
+        process.wait()

@@ -1,0 +1,73 @@
+import json
+from urllib.parse import urlsplit
+
+import pytest
+
+from observatory_app.measuring.config import ModelConfig
+from observatory_app.measuring.endpoint import Endpoint
+from observatory_app.measuring.errors import MeasuringError
+from observatory_app.measuring.responses import Target
+from observatory_app.measuring.transport import Transport
+from observatory_app.measuring.whatif import RERUNS
+from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
+from tests.measuring.support import verdicts, wait_for, wifi_turn
+from tests.support.turns import AGENT, turn_id
+
+PASSWORD = "The wifi password is maple88."
+
+
+@pytest.fixture
+def endpoint(llama_url):
+    with Transport(ModelConfig(urlsplit(llama_url))) as transport:
+        yield Endpoint(transport)
+
+
+@pytest.fixture
+def measure(sqlite_install, llama_url):
+    def run(turn, *options):
+        sqlite_install.load([turn])
+        done = sqlite_install.run("measure", AGENT, turn_id(1), "--json", *options, OBSERVATORY_MODEL_URL=llama_url)
+        return json.loads(done.stdout)
+
+    return run
+
+
+def test_the_demos_wrong_answer_points_at_the_stale_passage(sqlite_install, llama_url):
+    server = sqlite_install.serve("--demo", OBSERVATORY_MODEL_URL=llama_url)
+    path, seen = f"/api/agents/{DEMO_AGENT_ID}/turns/{demo_id('turn 16')}/measurement", []
+    server.data(path, {})
+
+    def has_ended():
+        seen.append(server.data(path))
+        return seen[-1]["state"] not in ("queued", "running")
+
+    wait_for(has_ended, 600)
+    data = seen[-1]
+    assert (data["state"], data["method"], data["model"]) == ("done", "score", "SmolLM2-135M-Instruct.gguf")
+    assert verdicts(data) == {"KNOWLEDGE": "needed"}
+    assert data["providers"][0]["lines"][0]["text"] == "The last ferry to Skerry Island leaves at 22:45."
+    assert len({each["progress"]["done"] for each in seen}) > 3
+
+
+def test_a_fact_in_two_providers_names_both(measure):
+    data = measure(wifi_turn(texts={"KNOWLEDGE": PASSWORD, "FACTS": f"Reminder for guests. {PASSWORD}"}))
+    assert verdicts(data) == {"KNOWLEDGE": "redundant", "FACTS": "redundant"}
+
+
+def test_the_whatif_shows_replies_that_lack_the_fact(measure):
+    data = measure(wifi_turn(texts={"KNOWLEDGE": PASSWORD}), "--method", "whatif")
+    [knowledge] = [each for each in data["providers"] if each["providerName"] == "KNOWLEDGE"]
+    assert len(data["reruns"]) == RERUNS and any(data["reruns"])
+    assert knowledge["replies"] and not any("maple88" in reply for reply in knowledge["replies"])
+
+
+@pytest.mark.parametrize("text", ["往返票是18欧元 😅", "Да, на поводке.", 'a\n\n "b" \\ <|im_end|>'])
+def test_any_script_is_scored_and_the_server_lives_on(endpoint, text):
+    target = Target("reply", "<text>", text)
+    told, untold = (endpoint.score("", prompt, target) for prompt in (f"Repeat: <text>{text}", "Say something."))
+    assert told.log_probability > untold.log_probability + 3
+
+
+def test_a_prompt_beyond_the_context_is_named(endpoint):
+    with pytest.raises(MeasuringError, match="does not fit the model's context of 4,096 tokens"):
+        endpoint.score("", "word " * 5000, Target("reply", "", "Yes."))
