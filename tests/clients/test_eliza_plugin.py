@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.support.browser import log_in
 pytestmark = pytest.mark.once
 
 BIN = PLUGIN / "node_modules" / ".bin"
+TEST_FILES = sorted((PLUGIN / "test").glob("*.test.mjs"))
 TYPED_USE = """
 import type { IAgentRuntime, Plugin } from '@elizaos/core';
 import { getTimelineEntries, ObservatoryService, observatoryPlugin, registerEnhancer } from 'eliza-plugin-observatory';
@@ -30,22 +32,24 @@ registerEnhancer(runtime, { providerName: 'MOOD', enhance });
 """
 
 
-@pytest.mark.parametrize("engine", ["node", "bun"])
-def test_the_plugins_own_tests_pass(engine, eliza_project, server):
-    # One file that imports the rest, so that the database is migrated once.
-    files = sorted((eliza_project / "test").glob("*.test.mjs"))
+@pytest.fixture(scope="module")
+def suite_runs(eliza_project, server):
+    """Both engines at once, since the tests mostly wait; and from one file, so that each migrates only once."""
     suite = eliza_project / "all.test.mjs"
-    suite.write_text("".join(f"import './test/{file.name}';\n" for file in files))
-    command, passed = {
-        "node": (
-            ["node", "--test", "--test-force-exit", "--test-reporter=tap", "--test-timeout=500000"],
-            r"# pass (\d+)",
-        ),
-        "bun": ([BIN / "bun", "test", "--timeout=90000"], r"(\d+) pass"),
-    }[engine]
-    output = run(*command, suite, cwd=eliza_project, TEST_SERVER_URL=server.url, TEST_SERVER_KEY=server.key)
-    written = sum(len(re.findall(r"^ *test\(", file.read_text(), re.MULTILINE)) for file in files)
-    assert int(re.search(passed, output)[1]) >= written > 0
+    suite.write_text("".join(f"import './test/{file.name}';\n" for file in TEST_FILES))
+    commands = {
+        "node": ["node", "--test", "--test-force-exit", "--test-reporter=tap", "--test-timeout=500000"],
+        "bun": [BIN / "bun", "test", "--timeout=90000"],
+    }
+    options = {"cwd": eliza_project, "TEST_SERVER_URL": server.url, "TEST_SERVER_KEY": server.key}
+    with ThreadPoolExecutor() as pool:
+        return {engine: pool.submit(run, *command, suite, **options) for engine, command in commands.items()}
+
+
+@pytest.mark.parametrize(("engine", "passed"), [("node", r"# pass (\d+)"), ("bun", r"(\d+) pass")], ids=["node", "bun"])
+def test_the_plugins_own_tests_pass(suite_runs, engine, passed):
+    written = sum(len(re.findall(r"^ *test\(", file.read_text(), re.MULTILINE)) for file in TEST_FILES)
+    assert int(re.search(passed, suite_runs[engine].result())[1]) >= written > 0
 
 
 def test_its_types_serve_a_typescript_project(eliza_project):
@@ -57,6 +61,7 @@ def test_its_types_serve_a_typescript_project(eliza_project):
 def test_a_conversation_appears_on_the_pages_and_the_agent_reports_on_it(eliza_project, server, page):
     secret = "supplier-login-5512"
     settings = {"OBSERVATORY_URL": server.url, "OBSERVATORY_API_KEY": server.key, "NODE_ENV": "production"}
+    settings["OBSERVATORY_TIMELINE_TIMEOUT_MS"] = "20000"  # on a busy machine the default could pass
     run("node", "test/conversation.mjs", "conversation.json", cwd=eliza_project, SUPPLIER=secret, **settings)
     conversation = json.loads((eliza_project / "conversation.json").read_text())
     agent, (_, ordinary, asking) = f"/agents/{conversation['agentId']}", conversation["turns"]

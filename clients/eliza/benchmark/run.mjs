@@ -5,15 +5,20 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const [mode = 'cpu', rounds = 4, turns = 100] = process.argv.slice(2);
-const WARM_UP_TURNS = 40;
+const [mode = 'cpu', rounds = 3, turns = 60] = process.argv.slice(2);
+const WARM_UP_TURNS = 30;
 const { OBSERVATORY_URL, OBSERVATORY_API_KEY } = process.env;
 if (!OBSERVATORY_URL || !OBSERVATORY_API_KEY) throw new Error('Set OBSERVATORY_URL and OBSERVATORY_API_KEY.');
 
 const hanging = createServer((socket) => socket.on('error', () => {}).resume());
 await once(hanging.listen(0, '127.0.0.1'), 'listening');
 const url = mode === 'hang' ? `http://127.0.0.1:${hanging.address().port}` : OBSERVATORY_URL;
-const VARIANTS = { 'no plugin': [], observatoryPlugin: ['observatory'], 'both plugins': ['observatory', 'timeline'] };
+const VARIANTS = {
+  'no plugin': [],
+  'an empty AsyncLocalStorage': ['context'],
+  observatoryPlugin: ['observatory'],
+  'both plugins': ['observatory', 'timeline'],
+};
 
 async function ask(worker, question) {
   worker.send(question);
@@ -57,7 +62,7 @@ for (let round = 0; round < rounds; round++) {
   const after = await play(agents, WARM_UP_TURNS, Number(turns));
   const cpu = agents.map((_, index) => (after[index].cpuMs - before[index].cpuMs) / turns);
   for (const [index, { name, waits, worker }] of agents.entries()) {
-    if (mode === 'cpu' && index > 0) await checkStored(after[index], waits.length);
+    if (mode === 'cpu' && VARIANTS[name].includes('observatory')) await checkStored(after[index], waits.length);
     const addedWaits = waits.map((wait, turn) => wait - agents[0].waits[turn]).slice(WARM_UP_TURNS);
     results[name].push({ cpu: cpu[index], added: 100 * (cpu[index] / cpu[0] - 1), wait: median(addedWaits) });
     worker.disconnect();

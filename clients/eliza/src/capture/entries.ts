@@ -37,7 +37,10 @@ export class TurnEntries {
     };
     const same = this.#entries.find(
       ({ wire }) =>
-        wire.providerName === providerName && wire.error === error && isDeepStrictEqual(wire.output, output),
+        wire.providerName === providerName &&
+        wire.error === error &&
+        wire.output.text === output.text &&
+        isDeepStrictEqual(wire.output, output),
     )?.wire;
     if (same) {
       same.runs += 1;

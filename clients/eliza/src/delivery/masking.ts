@@ -9,10 +9,10 @@ const STRUCTURAL = new Set(['interactionId', 'entityId', 'roomId', 'status', 'pu
 const FREE_FORM = new Set(['values', 'data']);
 
 export function maskedJson(turn: WireTurn, secrets: string[]): Buffer {
-  const json = JSON.stringify(turn);
+  const json = Buffer.from(JSON.stringify(turn));
   // Nearly every turn holds none, and searching one string is much cheaper than walking the turn.
   const present = secrets.filter((secret) => json.includes(JSON.stringify(secret).slice(1, -1)));
-  return Buffer.from(present.length ? JSON.stringify(maskValue(turn, present, false)) : json);
+  return present.length ? Buffer.from(JSON.stringify(maskValue(turn, present, false))) : json;
 }
 
 function maskValue(value: unknown, secrets: string[], freeForm: boolean): unknown {

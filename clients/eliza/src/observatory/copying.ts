@@ -17,13 +17,15 @@ export function copy<T>(value: T, seen = new Map<unknown, unknown>()): T {
     const prototype = Object.getPrototypeOf(value) as object | null;
     // An instance of a class cannot be copied from outside.
     if (!Array.isArray(value) && prototype !== Object.prototype && prototype !== null) return value;
-    const made = remember<object>(Array.isArray(value) ? [] : {});
+    const made = (Array.isArray(value) ? [] : {}) as Record<string, unknown>;
+    remember(made);
     for (const key of Object.keys(value)) {
       const field = Object.getOwnPropertyDescriptor(value, key) ?? {};
-      const own = 'value' in field ? { value: copy<unknown>(field.value, seen), writable: true } : field;
-      Object.defineProperty(made, key, { ...own, enumerable: true, configurable: true });
+      // Assigning is much faster, but would run a getter or set the prototype.
+      if ('value' in field && key !== '__proto__') made[key] = copy<unknown>(field.value, seen);
+      else Object.defineProperty(made, key, field);
     }
-    return made;
+    return made as T;
   } catch {
     return value; // a revoked proxy, or nesting deeper than the stack
   }

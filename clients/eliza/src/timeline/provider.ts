@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { ChannelType, type IAgentRuntime, type Memory, type Provider, type ProviderResult } from '@elizaos/core';
 import { Recorder } from '../capture/recorder.js';
 import { asId } from '../capture/turn.js';
@@ -20,6 +21,8 @@ export const userTimeline: Provider = {
 };
 
 async function withinDeadline(recorder: Recorder, message: Memory): Promise<ProviderResult> {
+  // With an embedded database the other providers hold the event loop, and would use up the server's time.
+  await setImmediate();
   const { timelineTimeoutMs } = recorder.settings;
   let timer: NodeJS.Timeout | undefined;
   const deadline = new Promise<undefined>((resolve) => (timer = setTimeout(resolve, timelineTimeoutMs, undefined)));
