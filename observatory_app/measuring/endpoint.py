@@ -31,22 +31,23 @@ class Written(NamedTuple):
 class Endpoint:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
-        self._base = transport.config.url.path
+        self._base = transport.config.url.path.rstrip("/")
+        self._is_llama = False
         self._tokens: dict[str, list[Any]] = {}
         self._limit_name, self._spare_tokens = "max_tokens", 0
         self.model = transport.config.model
 
     def identify(self) -> str:
         """The model's name. A server with one model runs it whatever we ask for, so its own word counts."""
-        answer = self._transport.send(f"{self._base}/models")
+        answer = self._transport.send(f"{self._base}/models", retry_on=_BUSY)
         try:
             names = [_clean(each["id"])[:200] for each in answer.body["data"]]
         except _MALFORMED:
             names = []
         if len(names) == 1:
-            is_llama = answer.body["data"][0].get("owned_by") == "llamacpp"
+            self._is_llama = answer.body["data"][0].get("owned_by") == "llamacpp"
             self.model = self.model or names[0]
-            return names[0] if is_llama else self.model
+            return names[0] if self._is_llama else self.model
         if names and not self.model:
             raise MeasuringError("REFUSED", "The endpoint has several models. Name one in OBSERVATORY_MODEL.")
         return self.model or "an unnamed model"
@@ -125,7 +126,7 @@ class Endpoint:
             path = f"{self._base.removesuffix('/v1')}/tokenize"
             # Gateways answer an unknown path with all sorts of errors; only a busy one is worth waiting for.
             answer = self._transport.send(path, body, retry_on=_BUSY)
-            if answer.status in _BUSY:
+            if answer.status in _BUSY or (self._is_llama and answer.status == 401):
                 raise answer.refusal()
             tokens = answer.body.get("tokens") if isinstance(answer.body, dict) else None
             if not (tokens and isinstance(tokens, list)):

@@ -9,7 +9,7 @@ Part = Literal["reply", "decision", "response"]
 _FIELDS = {"reply": "text|message|reply|answer", "decision": "actions?|decision"}
 _THOUGHTS = "thought|thinking|think|reasoning"
 _JSON_STRING = r'(?:[^"\\]|\\.)*'
-_XML_THOUGHT = re.compile(rf"<({_THOUGHTS})>.*?</\1>", re.DOTALL)
+_XML_THOUGHT = re.compile(rf"<({_THOUGHTS})>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _JSON_THOUGHT = re.compile(rf'("(?:{_THOUGHTS})"\s*:\s*"){_JSON_STRING}"')
 _BARE_DECISION = re.compile(r"\b(RESPOND|IGNORE|STOP)\b")
 
@@ -26,19 +26,22 @@ def find_target(response: str, *, reply: str, is_decision: bool) -> Target:
     # A thought often repeats the fact that a provider gave, and would hide the loss of that provider.
     response = _without_thoughts(response).strip()
     part: Part = "decision" if is_decision else "reply"
-    span = _field(response, part) or (None if is_decision else _place_of(reply.strip(), response))
+    span, sent = _field(response, part), None if is_decision else _place_of(reply.strip(), response)
+    # What looks like a field may be markup that the reply itself quotes.
+    if sent and (span is None or (sent[0] <= span[0] and span[1] <= sent[1])):
+        span = sent
     if span is None:
         return Target("response", "", response)
     return Target(part, response[: span[0]], response[span[0] : span[1]])
 
 
-def extract(response: str, part: Part) -> str:
+def extract(response: str, like: Target) -> str:
     """The same part of a new response; all of it if the model did not keep to the form."""
     response = _without_thoughts(response).strip()
-    span = None if part == "response" else _field(response, part)
+    span = _field(response, like.part) if like.lead or like.part == "decision" else None
     if span is None:
         return response
-    return readable(Target(part, response[: span[0]], response[span[0] : span[1]]))
+    return readable(Target(like.part, response[: span[0]], response[span[0] : span[1]]))
 
 
 def readable(target: Target) -> str:

@@ -36,7 +36,7 @@ def measure_by_whatif(subject: Subject, calls: Calls) -> Findings:
     def replies(without: list[str], count: int) -> list[str]:
         prompt, limit = subject.without(without), token_limit(subject)
         written = (calls.write(prompt, sample=sample, most_tokens=limit) for sample in range(count))
-        return [extract(response, subject.target.part) for response in written]
+        return [extract(response, subject.target) for response in written]
 
     reruns = replies([], RERUNS)
     usual = [resemblance(reply) for reply in reruns]

@@ -15,7 +15,7 @@ def from_the_prompt(prompt):
 @pytest.mark.parametrize("kind", ["hosted", "careless"])
 def test_an_endpoint_that_cannot_score_gets_the_whatif(api, model, kind):
     model.kind, model.write = kind, from_the_prompt
-    api.send(wifi_turn())
+    api.send(wifi_turn(response=f"<text>{REPLY}</text>"))
     most = data_of(api.post(ROUTE, {"method": "whatif"}))["progress"]["most"]
     api.delete(ROUTE)
     data = measure(api)
@@ -55,7 +55,7 @@ def test_a_reasoning_model_gets_its_own_option_and_room_to_think(api, model):
             return 200, {"choices": [{"message": {"content": None}, "finish_reason": "length"}]}, {}
 
     model.kind, model.write, model.intercept = "hosted", from_the_prompt, intercept
-    api.send(wifi_turn())
+    api.send(wifi_turn(response=f"<text>{REPLY}</text>"))
     data = measure(api)
     assert verdicts(data) == {"KNOWLEDGE": "needed"}
     assert len(model.prompts) == data["calls"] + 2

@@ -15,6 +15,7 @@ from observatory_site.management.base import ACTOR, StoreCommand, id_argument
 
 class Command(StoreCommand):
     help = "Measure which providers caused one turn's reply. This sends its prompt to OBSERVATORY_MODEL_URL."
+    _last_report = ""
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("agent_id", type=id_argument)
@@ -48,7 +49,7 @@ class Command(StoreCommand):
             raise CommandError(error.message) from None
         self.say(f"Sending the prompt to {required_model().address}.")
         try:
-            Run(turn.pk, job.run_id, self.progress).carry_out()
+            Run(turn.pk, job.run_id, self._report).carry_out()
         except KeyboardInterrupt:
             cancel_measurement(turn)
             raise
@@ -56,6 +57,11 @@ class Command(StoreCommand):
         if not (stored and (data := present_measurement(stored))):
             raise CommandError("The turn was changed, pruned or erased meanwhile.")
         return data
+
+    def _report(self, progress: str) -> None:
+        if progress != self._last_report:
+            self._last_report = progress
+            self.say(f"{progress}…")
 
 
 def _describe(data: MeasurementData) -> list[str]:
