@@ -1,9 +1,9 @@
 from uuid import UUID
 
-from django.urls import include, path, register_converter
+from django.urls import URLPattern, URLResolver, include, path, register_converter
 
 from observatory_app.ids import ID_PATTERN
-from observatory_site.pages import connect, diff, overview, people, providers, turn, turn_list
+from observatory_site.pages import connect, diff, erase, overview, people, providers, turn, turn_list
 
 
 class IdConverter:
@@ -28,7 +28,7 @@ _of_turn = [
     path("calls/<int:number>/prompt.txt", turn.raw_prompt, name="raw-prompt"),
 ]
 
-_of_agent = [
+_of_agent: list[URLPattern | URLResolver] = [
     path("", overview.agent_overview, name="agent"),
     path("turns/", turn_list.turn_list, name="turns"),
     path("turns/<id:interaction_id>/", include(_of_turn)),
@@ -39,6 +39,7 @@ _of_agent = [
     path("enhanced/", providers.enhanced_list, name="enhanced"),
     path("users/", people.activity_list, {"kind": "user"}, name="users"),
     path("users/<id:key>/", people.conversation, {"kind": "user"}, name="user"),
+    path("users/<id:key>/erase/", erase.erase_page, name="erase"),
     path("rooms/", people.activity_list, {"kind": "room"}, name="rooms"),
     path("rooms/<id:key>/", people.conversation, {"kind": "room"}, name="room"),
 ]
