@@ -40,7 +40,8 @@ def all_cases() -> Iterator[Case]:
         for host, text in zip(hosts, texts, strict=True):
             said[host] += f"\n{text}"
         response = f"<response><thought>{thought}</thought><text>{reply}</text></response>"
-        record = _record(question, reply, response, said, surroundings.LONG_OPENING, surroundings.LONG_CLOSING)
+        opening = surroundings.LONG_OPENING + (surroundings.LONG_RULES if number % 2 else "")
+        record = _record(question, reply, response, said, opening, surroundings.LONG_CLOSING)
         yield Case(f"long-{number}", kind, True, number % 2 == 1, hosts, record)
 
 

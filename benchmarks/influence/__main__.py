@@ -1,0 +1,27 @@
+"""Evaluates text overlap, measuring and the what-if on cases with a planted cause. See docs/measuring.md."""
+
+import argparse
+import os
+import sys
+
+import django
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.influence", description=__doc__)
+    parser.add_argument("step", choices=["tune", "report"], help="Each uses its own half of the cases")
+    parser.add_argument("--url", default="http://127.0.0.1:8081/v1", help="A llama-server (default: %(default)s)")
+    options = parser.parse_args()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+
+    from benchmarks.influence.evaluation import evaluate
+    from observatory_app.measuring.errors import MeasuringError
+
+    try:
+        print(evaluate(options.step, options.url))
+    except MeasuringError as error:
+        sys.exit(error.message)
+
+
+main()

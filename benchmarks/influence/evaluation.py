@@ -1,0 +1,94 @@
+"""Chooses the thresholds on one half of the cases, and reports on the other."""
+
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlsplit
+
+from benchmarks.influence.cases import Case, all_cases
+from benchmarks.influence.running import Method, Outcome, by_model, by_overlap
+from observatory_app.measuring.config import ModelConfig
+from observatory_app.measuring.endpoint import Endpoint
+from observatory_app.measuring.scoring import THRESHOLDS, Thresholds, measure_by_scoring, score_providers
+from observatory_app.measuring.transport import Transport
+from observatory_app.measuring.whatif import measure_by_whatif
+
+_SAVED_CALLS = Path(__file__).parents[2] / ".cache" / "influence"
+_NATS = (1, 1.5, 2, 2.5, 3, 4, 5, 6)
+_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8)
+
+Runner = Callable[[Case, Method, str], Outcome]
+
+
+def evaluate(step: str, url: str) -> str:
+    with Transport(ModelConfig(urlsplit(url))) as transport:
+        endpoint = Endpoint(transport)
+        model = endpoint.identify()
+
+        def run(case: Case, method: Method, label: str) -> Outcome:
+            folder = _SAVED_CALLS / Path(model).name / label
+            folder.mkdir(parents=True, exist_ok=True)
+            print(f"{label} {case.name:20}", end="\r", file=sys.stderr)
+            return by_model(case, method, endpoint, folder)
+
+        cases = [case for case in all_cases() if case.is_reported == (step == "report")]
+        return f"{model}, {len(cases)} cases\n\n{(_report if step == 'report' else _tune)(cases, run)}"
+
+
+def _tune(cases: list[Case], run: Runner) -> str:
+    def exact(thresholds: Thresholds) -> int:
+        return sum(run(case, partial(score_providers, thresholds=thresholds), "score").is_exact for case in cases)
+
+    rows = [[f"{nats} nats", *(exact(Thresholds(nats, share)) for share in _SHARES)] for nats in _NATS]
+    table = _table(["Cut-off", *(f"Share {share}" for share in _SHARES)], rows)
+    return f"Cases in which exactly the planted providers are named:\n\n{table}\n\nIn use: {THRESHOLDS}"
+
+
+def _report(cases: list[Case], run: Runner) -> str:
+    methods = {
+        "Text overlap": [by_overlap(case) for case in cases],
+        "Measure": [run(case, measure_by_scoring, "score") for case in cases],
+        "What-if": [run(case, measure_by_whatif, "whatif") for case in cases],
+    }
+
+    def right(wanted: Callable[[Case], bool]) -> Callable[[list[Outcome]], str]:
+        return lambda outcomes: _count(each.is_right for each in outcomes if wanted(each.case))
+
+    def typical(field: str, *, is_long: bool) -> Callable[[list[Outcome]], str]:
+        return lambda outcomes: f"{median(getattr(o, field) for o in outcomes if o.case.is_long == is_long):.3g}"
+
+    figures: dict[str, Callable[[list[Outcome]], str]] = {
+        "One cause: it is first": right(lambda case: len(case.causes) == 1),
+        "– a quoted fact": right(lambda case: case.kind == "fact"),
+        "– beside a look-alike": right(lambda case: case.kind == "look-alike"),
+        "– a style instruction": right(lambda case: case.kind == "style"),
+        "Duplicates: both are named": right(lambda case: case.kind == "duplicate"),
+        "No cause: none is blamed": right(lambda case: case.kind == "none"),
+        "Of all these, the long cases": right(lambda case: case.is_long),
+        "Exactly the causes are named": lambda outcomes: _count(each.is_exact for each in outcomes),
+        "An innocent provider is named": lambda outcomes: _count(
+            bool(set(each.named) - set(each.case.causes)) for each in outcomes
+        ),
+        "Calls, short turn (median)": typical("calls", is_long=False),
+        "Calls, long turn": typical("calls", is_long=True),
+        "Seconds, short turn": typical("seconds", is_long=False),
+        "Seconds, long turn": typical("seconds", is_long=True),
+    }
+    table = _table(["", *methods], [[name, *map(figure, methods.values())] for name, figure in figures.items()])
+    misses = [
+        f"{each.case.name}: planted {each.case.causes}, first {each.first}, named {each.named}"
+        for each in methods["Measure"]
+        if not (each.is_right and each.is_exact)
+    ]
+    return "\n".join([table, "", "Where measuring was not exact:", *misses])
+
+
+def _count(hits: Iterable[bool]) -> str:
+    found = list(hits)
+    return f"{sum(found)} of {len(found)}"
+
+
+def _table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [head, ["---"] * len(head), *rows])
