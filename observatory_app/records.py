@@ -1,7 +1,8 @@
 """A whole turn in memory: what ingest builds, storage packs and analysis reads."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from observatory_app.models import Turn
@@ -38,6 +39,13 @@ class Entry:
     enhanced: EnhancedData | None
     timestamp: int | None  # None: the turn's
     output: Output | None = None  # None: pruned, or not loaded
+
+    def copy(self) -> "Entry":
+        """Ten times as quick as `dataclasses.replace`, which showed in the cost of a turn."""
+        return Entry(*_ENTRY_FIELDS(self))
+
+
+_ENTRY_FIELDS = attrgetter(*(each.name for each in fields(Entry)))
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """Waitress, set up for large JSON bodies, a proxy and an orderly stop."""
 
+import gc
 import json
 import signal
 import threading
@@ -69,6 +70,9 @@ class Server:
         return int(getattr(self._listeners[0], "effective_port"))  # noqa: B009
 
     def run(self) -> None:
+        # What start-up made lives for good, and a batch's objects die by reference count: scanning either is waste.
+        gc.freeze()
+        gc.set_threshold(20_000)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         while not self._stopping.is_set():

@@ -45,7 +45,7 @@ def write_report(record: TurnRecord | None) -> str:
 
 
 def _percent(part: int, whole: int) -> str:
-    return f"{part / whole:.0%}" if part * 100 >= whole else "under 1%"
+    return f"{part / whole:.0%}" if part * 200 > whole else "under 1%"
 
 
 def _explain(enhanced: EnhancedData | None) -> list[str]:

@@ -14,7 +14,7 @@ from observatory_app.ingest.editing import (
     edit_enhanced,
     with_text,
 )
-from observatory_app.records import Entry, TurnRecord
+from observatory_app.records import Call, Entry, TurnRecord
 
 _JOINER = "\u200d"
 
@@ -31,7 +31,12 @@ def cut_record(record: TurnRecord) -> None:
     for name in LIST_FIELDS:
         setattr(turn, name, [cut(item, limits.NAME_CHARS) for item in getattr(turn, name)])
     record.entries = [_cut_entry(entry) for entry in record.entries]
-    record.calls = [edit_call(call, lambda text: _middle(text, limits.PROMPT_CHARS)) for call in record.calls]
+    record.calls = [_cut_call(call) for call in record.calls]
+
+
+def _cut_call(call: Call) -> Call:
+    longest = max(map(len, (call.system, call.prompt, call.response, call.error or "")))
+    return call if longest <= limits.PROMPT_CHARS else edit_call(call, lambda text: _middle(text, limits.PROMPT_CHARS))
 
 
 def _cut_entry(entry: Entry) -> Entry:
@@ -41,7 +46,9 @@ def _cut_entry(entry: Entry) -> Entry:
             error=entry.error and cut(entry.error, limits.MESSAGE_CHARS),
             enhanced=edit_enhanced(entry.enhanced, lambda text: _middle(text, limits.MESSAGE_CHARS)),
         )
-    return with_text(entry, cut(entry.output.text, limits.PROMPT_CHARS)) if entry.output else entry
+    if entry.output and entry.text_length > limits.PROMPT_CHARS:
+        return with_text(entry, cut(entry.output.text, limits.PROMPT_CHARS))
+    return entry
 
 
 def _middle(text: str, limit: int) -> list[Edit]:

@@ -66,7 +66,7 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
         interaction_id=sent.interaction_id,
         agent_name=_name(sent.agent_name or "", masker),
         status=sent.status,
-        fields={name: edit_value(value, masker.edits) for name, value in fields.items()},
+        fields=fields,
         entries=None,
         calls=None,
         masker=masker,
@@ -78,8 +78,17 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
     if sent.provider_entries is not None:
         entries = _first(sent.provider_entries, limits.TURN_ENTRIES, "providerEntries", warn)
         draft.entries = [_entry(entry, f"providerEntries[{at}]", draft) for at, entry in enumerate(entries)]
-        enhance_entries(draft, agent_id)
+    if not masker.finds_nothing_in(raw):
+        _mask(draft)
+    enhance_entries(draft, agent_id)
     return draft
+
+
+def _mask(draft: Draft) -> None:
+    edits = draft.masker.edits
+    draft.fields = {name: edit_value(value, edits) for name, value in draft.fields.items()}
+    draft.entries = draft.entries and [edit_entry(entry, edits) for entry in draft.entries]
+    draft.calls = draft.calls and [edit_call(call, edits) for call in draft.calls]
 
 
 def _first(items: list[T], limit: int, field: str, warn: Warn) -> list[T]:
@@ -95,7 +104,7 @@ def _name(name: str, masker: Masker) -> str:
 def _entry(sent: EntryIn, field: str, draft: Draft) -> Entry:
     output = sent.output or OutputIn()
     text = output.text or ""
-    entry = Entry(
+    return Entry(
         provider_name=_name(sent.provider_name, draft.masker),
         text_length=(output.text_length or 0) if sent.pruned else len(text),
         tokens=estimate_tokens(text) if output.tokens_estimate is None else output.tokens_estimate,
@@ -107,7 +116,6 @@ def _entry(sent: EntryIn, field: str, draft: Draft) -> Entry:
         timestamp=sent.timestamp,
         output=None if sent.pruned else Output(text, output.values or {}, output.data or {}),
     )
-    return edit_entry(entry, draft.masker.edits)
 
 
 def _call(sent: CallIn, field: str, draft: Draft) -> Call:
@@ -120,7 +128,7 @@ def _call(sent: CallIn, field: str, draft: Draft) -> Call:
             break
         tokens = estimate_tokens(prompt[given.start : given.end])
         sections.append(Section(_name(given.provider_name, draft.masker), given.start, given.end, tokens))
-    call = Call(
+    return Call(
         purpose=sent.purpose or "other",
         purpose_inferred=sent.purpose is None,
         model=_name(sent.model or "", draft.masker),
@@ -134,4 +142,3 @@ def _call(sent: CallIn, field: str, draft: Draft) -> Call:
         prompt=prompt,
         response=sent.response or "",
     )
-    return edit_call(call, draft.masker.edits)

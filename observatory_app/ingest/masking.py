@@ -35,17 +35,27 @@ class Masker:
             if len(value) == 2 and isinstance(value[1], str) and self._is_header(value[0]):
                 value[1] = self._mask_whole(value[1])
             for item in value:
-                if isinstance(item, dict | list):
+                if isinstance(item, (dict, list)):
                     self.mask_by_key(item)
         elif isinstance(value, dict):
             if "value" in value and self._declares_secret(value):
                 value["value"] = self._mask_whole(value["value"])
             for key, item in value.items():
                 kind = kind_of_key(key, self._extra_keys)
-                if kind == "secret" or (kind == "token" and isinstance(item, str) and looks_like_credential(item)):
+                if kind == "secret" or (kind == "token" and isinstance(item, str) and looks_like_credential(key, item)):
                     value[key] = self._mask_whole(item)
-                elif isinstance(item, dict | list):
+                elif isinstance(item, (dict, list)):
                     self.mask_by_key(item)
+
+    def finds_nothing_in(self, turn: Any) -> bool:
+        """Most turns hold no secret, and one look at all their texts costs far less than editing each."""
+        if self.secrets or self._extra_patterns:
+            return False
+        texts: set[str] = set()
+        _gather_texts(turn, texts)
+        # Joining ASCII to other texts would widen it, and it would then have to be encoded again.
+        plain = set(filter(str.isascii, texts))
+        return not _may_hold_secret("\0".join(plain)) and not any(map(_may_hold_secret, texts - plain))
 
     def edits(self, text: str) -> list[Edit]:
         patterns = _PATTERNS + self._extra_patterns if _may_hold_secret(text) else self._extra_patterns
@@ -84,3 +94,13 @@ class Masker:
         spellings = (text, without_scheme, json.dumps(text, ensure_ascii=False)[1:-1])
         self.secrets.update(spelling for spelling in spellings if len(spelling) >= SPREADS_FROM_CHARS)
         return MASK
+
+
+def _gather_texts(container: dict[str, Any] | list[Any], texts: set[str]) -> None:
+    if isinstance(container, dict):
+        texts.update(container)
+    for item in container.values() if isinstance(container, dict) else container:
+        if isinstance(item, str):
+            texts.add(item)
+        elif isinstance(item, (dict, list)):
+            _gather_texts(item, texts)

@@ -21,7 +21,7 @@ def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -
         turn.timestamp = (lone_entries and lone_entries[0].timestamp) or received_at
         record = TurnRecord(turn)
     else:
-        record = TurnRecord(copy.copy(stored.turn), [replace(e) for e in stored.entries], stored.calls)
+        record = TurnRecord(copy.copy(stored.turn), [e.copy() for e in stored.entries], stored.calls)
     for draft in drafts:
         if draft.status != Status.RUNNING or not record.turn.is_finished:
             _lay_over(record, draft)
@@ -60,7 +60,7 @@ def _lay_over(record: TurnRecord, draft: Draft) -> None:
     if draft.entries is not None and draft.adds_entries:
         _add_entries(record, draft)
     elif draft.entries is not None:
-        record.entries = [replace(entry) for entry in draft.entries]
+        record.entries = [entry.copy() for entry in draft.entries]
     if draft.entries is None and draft.calls is None:
         return
     # Sections are found afresh, but those of a pruned entry cannot be: its text is gone.
@@ -78,4 +78,4 @@ def _add_entries(record: TurnRecord, draft: Draft) -> None:
         if known is not None:
             known.enhanced = entry.enhanced or known.enhanced
         elif len(record.entries) < limits.TURN_ENTRIES:
-            record.entries.append(replace(entry))
+            record.entries.append(entry.copy())

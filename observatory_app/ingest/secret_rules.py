@@ -13,7 +13,8 @@ _SECRET_KEY = re.compile(
 )
 _PUBLIC_KEY = re.compile(r"(public|pub)key$|address$")
 _CHAIN_ID = re.compile(r"0x[0-9a-fA-F]{40}(?:[0-9a-fA-F]{24})?|[1-9A-HJ-NP-Za-km-z]{32,44}")
-_TICKER_CHARS = 12
+_TICKER = re.compile(r"\$?[a-z]{0,3}[A-Z][A-Z0-9]{1,9}")
+_COIN_NAME_CHARS = 12
 
 _NAMED = (
     r"(?i:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|private[_ -]?key|passw(?:or)?d"
@@ -48,8 +49,11 @@ def kind_of_key(key: str, extra_keys: tuple[str, ...]) -> Literal["secret", "tok
     return "token" if plain.endswith("token") else "plain"
 
 
-def looks_like_credential(value: str) -> bool:
-    return len(value) > _TICKER_CHARS and " " not in value and not _CHAIN_ID.fullmatch(value)
+def looks_like_credential(key: str, value: str) -> bool:
+    if " " in value or _CHAIN_ID.fullmatch(value) or _TICKER.fullmatch(value):
+        return False
+    is_environment_variable = key.isupper() and "_" in key
+    return is_environment_variable or len(value) > _COIN_NAME_CHARS
 
 
 def _bare(key: str) -> str:

@@ -3,9 +3,9 @@
 import re
 from bisect import bisect, insort
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from observatory_app.records import Call, Entry, Section, TurnRecord, estimate_tokens
+from observatory_app.records import Call, Section, TurnRecord, estimate_tokens
 
 Span = tuple[int, int]
 
@@ -15,68 +15,90 @@ _LONGEST_FILLING = 100
 # A text shorter than this, such as "none", turns up in a prompt by chance.
 _SHORT_CHARS = 20
 _MOST_REPEATS = 50
+_PROBE_CHARS = 48
+
+
+@dataclass(slots=True)
+class _Said:
+    """One text, and the providers that said it."""
+
+    text: str
+    core: str  # without the outer white space, which templates often trim
+    probe: str
+    has_placeholders: bool
+    names: list[str]
+    is_reached: bool = False
+
+    @classmethod
+    def of(cls, text: str) -> "_Said":
+        core = text.strip()
+        middle = max(len(core) - _PROBE_CHARS, 0) // 2
+        return cls(text, core, core[middle : middle + _PROBE_CHARS], "{" in core and "{{" in core, [])
 
 
 def section_record(record: TurnRecord) -> None:
     """Set each call's sections and each entry's `reached_prompt`. Sections already there are kept."""
-    speakers: dict[str, list[str]] = {}
+    by_text: dict[str, _Said] = {}
     for entry in record.entries:
-        if entry.output and entry.output.text.strip():
-            names = speakers.setdefault(entry.output.text, [])
-            if entry.provider_name not in names:
-                names.append(entry.provider_name)
+        if entry.output and (text := entry.output.text) and not text.isspace():
+            said = by_text.get(text) or by_text.setdefault(text, _Said.of(text))
+            if entry.provider_name not in said.names:
+                said.names.append(entry.provider_name)
     # Longest first, so that a provider which quotes another keeps its whole text.
-    speakers = {text: speakers[text] for text in sorted(speakers, key=len, reverse=True)}
-    reached: set[str] = set()
-    record.calls = [_with_sections(call, speakers, reached) for call in record.calls]
+    longest_first = sorted(by_text.values(), key=lambda said: -len(said.core))
+    record.calls = [_with_sections(call, longest_first) for call in record.calls]
     for system in {call.system for call in record.calls}:
-        reached.update(text for text in speakers if text not in reached and _occurrences(text, system))
-    record.entries = [_with_reach(entry, reached, bool(record.calls)) for entry in record.entries]
+        for said in longest_first:
+            said.is_reached = said.is_reached or bool(_occurrences(said, system))
+    for entry in record.entries:
+        if entry.output is not None:
+            known = by_text.get(entry.output.text)
+            entry.reached_prompt = known.is_reached if known and record.calls else None
 
 
-def _with_reach(entry: Entry, reached: set[str], has_calls: bool) -> Entry:
-    if entry.output is not None:
-        text = entry.output.text
-        entry.reached_prompt = text in reached if has_calls and text.strip() else None
-    return entry
-
-
-def _with_sections(call: Call, speakers: dict[str, list[str]], reached: set[str]) -> Call:
+def _with_sections(call: Call, texts: list[_Said]) -> Call:
     prompt, sections = call.prompt, list(call.sections)
     taken = [(section.start, section.end) for section in sections]
-    for text, names in speakers.items():
-        spans = _occurrences(text, prompt)
-        if not spans:
+    for said in texts:
+        if not (spans := _occurrences(said, prompt)):
             continue
-        reached.add(text)
+        said.is_reached = True
         free = [span for span in spans if _is_free(span, taken)]
-        if len(text) < _SHORT_CHARS:
+        if len(said.core) < _SHORT_CHARS:
             alone = [span for span in spans if _fills_line(span, prompt)]
-            free = [span for span in free if span in alone] if alone else free[: len(names)]
-            if not alone and any(section.provider_name in names for section in call.sections):
+            free = [span for span in free if span in alone] if alone else free[: len(said.names)]
+            if not alone and any(section.provider_name in said.names for section in call.sections):
                 continue
         # Providers that said the same thing take its occurrences in turn.
-        for index, (start, end) in enumerate(free):
+        for index, span in enumerate(free):
+            start, end = span if len(said.core) == len(said.text) else _with_white_space(span, said, prompt, taken)
             insort(taken, (start, end))
-            sections.append(Section(names[index % len(names)], start, end, estimate_tokens(prompt[start:end])))
+            name = said.names[index % len(said.names)]
+            sections.append(Section(name, start, end, estimate_tokens(prompt[start:end])))
     sections.sort(key=lambda section: section.start)
     return replace(call, sections=sections, prompt_tokens=estimate_tokens(prompt))
 
 
-def _occurrences(text: str, prompt: str) -> list[Span]:
-    """Where the text stands: exactly, else without its outer white space, else with placeholders filled."""
-    spans = list(_exact(text, prompt))
-    if not spans and (text[0].isspace() or text[-1].isspace()):
-        spans = list(_exact(text.strip(), prompt))
-    if not spans and "{{" in text:
-        spans = list(_filled_in(text.strip(), prompt))
-    return spans
+def _with_white_space(span: Span, said: _Said, prompt: str, taken: list[Span]) -> Span:
+    start = span[0] - (len(said.text) - len(said.text.lstrip()))
+    whole = (start, start + len(said.text))
+    return whole if start >= 0 and prompt.startswith(said.text, start) and _is_free(whole, taken) else span
 
 
-def _exact(text: str, prompt: str) -> Iterator[Span]:
-    end = 0
+def _occurrences(said: _Said, prompt: str) -> list[Span]:
+    """Where the text stands: exactly, or else with its placeholders filled."""
+    # Python prepares a long needle before each search; a short piece of it rules most prompts out sooner.
+    at = prompt.find(said.probe)
+    spans = list(_exact(said.core, prompt, max(at - len(said.core) // 2, 0))) if at >= 0 else []
+    return list(_filled_in(said.core, prompt)) if not spans and said.has_placeholders else spans
+
+
+def _exact(text: str, prompt: str, end: int = 0) -> Iterator[Span]:
+    opening = text[:_PROBE_CHARS]
     for _ in range(_MOST_REPEATS):
-        start = prompt.find(text, end)
+        start = prompt.find(opening, end)
+        if start >= 0 and not prompt.startswith(text, start):
+            start = prompt.find(text, start)
         if start < 0:
             return
         end = start + len(text)

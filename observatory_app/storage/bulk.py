@@ -1,9 +1,23 @@
 """Plain `executemany` for the rows that every turn writes; the ORM costs more than the database there."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
+from uuid import UUID
 
 from django.db import connection, models
+from pydantic_core import to_json
+
+
+def insert_objects(model: type[models.Model], objects: Sequence[models.Model]) -> None:
+    """As `bulk_create`, for fields of numbers, text, ids and JSON; but the objects get no primary key."""
+    columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
+    values_of = attrgetter(*columns)
+    insert_rows(model, columns, [[_for_driver(value) for value in values_of(each)] for each in objects])
+
+
+def _for_driver(value: object) -> object:
+    return value.hex if type(value) is UUID else to_json(value).decode() if type(value) in (list, dict) else value
 
 
 def insert_rows(

@@ -18,7 +18,7 @@ from observatory_app.models import (
 )
 from observatory_app.records import Entry, TurnRecord
 from observatory_app.storage import packing
-from observatory_app.storage.bulk import insert_rows
+from observatory_app.storage.bulk import insert_objects, insert_rows
 from observatory_app.storage.reading import read_outline, with_outlines
 from observatory_app.storage.search import search_text
 from observatory_app.storage.tallies import update_tallies
@@ -51,7 +51,7 @@ def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
     for each in ready:
         if each.replaces:
             each.record.turn.save(force_update=True)
-    Turn.objects.bulk_create(each.record.turn for each in ready if not each.replaces)
+    _insert_turns(agent, [each.record.turn for each in ready if not each.replaces])
 
     bodies = [(r.record.turn.pk, packing.FORMAT, r.packed.outline, r.packed.call_texts) for r in ready]
     insert_rows(TurnBody, ("turn_id", "format", "outline", "call_texts"), bodies)
@@ -76,6 +76,13 @@ def remove_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Turn]:
         Turn.objects.filter(pk__in=ids).only("pk").delete()
         agent.save()
     return removed
+
+
+def _insert_turns(agent: Agent, turns: list[Turn]) -> None:
+    insert_objects(Turn, turns)
+    by_id = {turn.interaction_id: turn for turn in turns}
+    for pk, key in Turn.objects.filter(agent=agent, interaction_id__in=list(by_id)).values_list("pk", "interaction_id"):
+        by_id[key].pk = pk
 
 
 def _remove_parts(agent: Agent, turn_ids: list[int]) -> None:

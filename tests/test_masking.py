@@ -1,0 +1,133 @@
+import json
+import re
+
+import pytest
+
+from observatory_app.enhancers import ProviderEnhancer, register_enhancer
+from tests.support.turns import entry, prompted, section_texts, turn, turn_id
+
+MASK = "[masked]"
+ADDRESS = "0xea17Df5Cf6D172224892B5477A16ACb111182478"
+HASH = "0x" + "5e" * 32
+SOLANA = "7Np41oeYqPefeNQEHSv1UDhYrehxin3NStELsSKCT4K2"
+
+
+def stored_data(api, data):
+    api.send(turn(providerEntries=[entry("A", data=data)]))
+    return api.turn()["providerEntries"][0]["output"]["data"]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "SHOP_API_KEY",
+        "apiKey",
+        "x-api-key",
+        "Authorization",
+        "Set-Cookie",
+        "password",
+        "client_secret",
+        "privateKey",
+        "EVM_PRIVATE_KEY",
+        "mnemonic",
+        "seed_phrase",
+        "accessToken",
+        "DISCORD_API_TOKEN",
+        "TELEGRAM_BOT_TOKEN",
+        "AWS_SECRET_ACCESS_KEY",
+        "credentials",
+    ],
+)
+def test_a_secret_key_is_masked_at_any_depth(api, key):
+    assert stored_data(api, {"a": [{"b": {key: "x"}}], "n": 9}) == {"a": [{"b": {key: MASK}}], "n": 9}
+
+
+@pytest.mark.parametrize(
+    ("sent", "stored"),
+    [
+        ({"secret": True, "value": "x", "name": "Hook"}, {"secret": True, "value": MASK, "name": "Hook"}),
+        ({"secrets": {"ANY": "x", "PIN": 1234, "SET": [1]}}, {"secrets": {"ANY": MASK, "PIN": MASK, "SET": [MASK]}}),
+        (
+            {"headers": [["Authorization", "x"], ["Accept", "y"]]},
+            {"headers": [["Authorization", MASK], ["Accept", "y"]]},
+        ),
+        ({"name": "X-Api-Key", "value": "x"}, {"name": "X-Api-Key", "value": MASK}),
+        ({"GITHUB_TOKEN": "x", "token": "f3a9-c0de-77b1-e2d4"}, {"GITHUB_TOKEN": MASK, "token": MASK}),
+    ],
+)
+def test_other_shapes_of_secret(api, sent, stored):
+    assert stored_data(api, sent) == stored
+
+
+def test_talk_of_coins_stays(api):
+    coins = {
+        "maxTokens": 9,
+        "token": "TIDE",
+        "fromToken": ADDRESS,
+        "BASE_TOKEN": "USDC",
+        "outputToken": SOLANA,
+        "tokens": ["ETH"],
+        "tokenAddress": ADDRESS,
+        "publicKey": SOLANA,
+        "txHash": HASH,
+        "secretary": "Kim",
+        "hasApiKey": True,
+        "setting": {"secret": False, "value": "x"},
+        "note": f"Sent token: TIDE to {ADDRESS} in {HASH}; see the task-management-and-risk-review at https://a.example:8/x@y",
+    }
+
+    assert stored_data(api, coins) == coins
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("use sk-" + "proj-a1B2c3D4e5F6g7H8i9J0 now", "use # now"),
+        ("密钥是sk-" + "a1B2c3D4e5F6g7H8i9J0。", "密钥是#。"),
+        ("ghp_" + "a1" * 18, "#"),
+        ("Authorization: Bearer abc.def-12345", "Authorization: Bearer #"),
+        ("postgres://bot:hunter2@db.example/x", "postgres://bot:#@db.example/x"),
+        (f"my private key: {HASH}", "my private key: #"),
+        ("SHOP_API_KEY=abc", "SHOP_API_KEY=#"),
+        ("-----BEGIN EC " + "PRIVATE KEY-----\nQUJD\n-----END EC PRIVATE KEY-----.", "#."),
+    ],
+)
+def test_a_secret_is_known_by_its_look_in_any_text(api, text, masked):
+    api.send(prompted(texts={"A": text}, questionText=text, error=text, tags=[text]))
+
+    stored, masked = api.turn(), masked.replace("#", MASK)
+    assert stored["questionText"] == stored["error"] == stored["tags"][0] == masked
+    assert section_texts(stored["modelCalls"][0]) == [("A", masked)]
+
+
+def test_a_secret_found_by_key_is_masked_throughout_its_turn_unless_short(api):
+    register_enhancer(ProviderEnhancer("SETTINGS", lambda entry, _: {"description": json.dumps(entry["output"])[::-1]}))
+    sent = prompted(texts={"SETTINGS": "The hook is open-sesame and the pin is lamp."}, thought="open-sesame")
+    sent["providerEntries"].append(entry("CHARACTER", data={"secrets": {"HOOK": "open-sesame", "PIN": "lamp"}}))
+
+    api.send(sent)
+
+    everything = json.dumps(api.turn())
+    assert "open-sesame" not in everything + everything[::-1]
+    assert section_texts(api.turn()["modelCalls"][0]) == [("SETTINGS", f"The hook is {MASK} and the pin is lamp.")]
+
+
+def test_a_secret_that_a_later_copy_reveals_is_masked_in_what_was_stored(api):
+    api.send(prompted(texts={"A": "The hook is open-sesame."}, questionText="open-sesame?"))
+
+    api.post(
+        "plugins/observatory/entries", {**entry("B", values={"apiKey": "open-sesame"}), "interactionId": turn_id(1)}
+    )
+
+    assert "open-sesame" not in json.dumps(api.turn())
+    assert api.numbers(q="sesame") == []
+
+
+def test_an_operator_can_add_rules(api, settings):
+    settings.OBSERVATORY_MASK_KEYS = ("member_number",)
+    settings.OBSERVATORY_MASK_PATTERNS = [re.compile(r"(?<=card )\d{4}"), re.compile(r"pin:(\d+)")]
+
+    assert stored_data(api, {"memberNumber": 7, "note": "card 1234, pin:99"}) == {
+        "memberNumber": MASK,
+        "note": f"card {MASK}, pin:{MASK}",
+    }

@@ -1,0 +1,93 @@
+"""Guards what keeps the cost flat as the store grows: no query scans or sorts a large table, and few are made."""
+
+import re
+from uuid import UUID
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from observatory_app.models import Turn
+from tests.support.turns import AGENT, ANA, LOBBY, prompted, turn_id
+
+API, PAGES = f"/api/agents/{AGENT}", f"/agents/{AGENT}"
+TIMELINE = f"{API}/plugins/timeline/timeline"
+LARGE = r"\w+_app_(?:turn|turnbody|turnoutputs|providerentry|searchtext|timelineentry|enhancement)\b"
+READS = [
+    *(
+        f"{TIMELINE}/{path}"
+        for path in (f"entity/{ANA}", f"entity/{ANA}/stats", f"entity/{ANA}/context?roomId={LOBBY}", "recent")
+    ),
+    *(
+        f"{API}/turns?{query}"
+        for query in ("", f"entityId={ANA}", f"roomId={LOBBY}", "status=failed", "cursor=MTc4MDAwMDAwOTAwMC4w")
+    ),
+    *(
+        f"{API}/plugins/observatory/{path}"
+        for path in ("entries", "entries?enhanced=true", "providers", "providers/KNOWLEDGE/latest")
+    ),
+    *(f"{PAGES}/{path}" for path in ("", "turns/", "providers/", f"turns/{turn_id(5)}/", f"users/{ANA}/")),
+    *(
+        f"/admin/{path}/"
+        for path in ("observatory_app/turn", "observatory_app/providerentry", "timeline_app/timelineentry")
+    ),
+    "/",
+]
+
+
+def plans(action):
+    """The plan of each query on a large table. PostgreSQL is told to scan and sort only if it has no other way."""
+    with CaptureQueriesContext(connection) as captured:
+        action()
+    queries = [q["sql"] for q in captured if q["sql"].startswith(("SELECT", "DELETE")) and re.search(LARGE, q["sql"])]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")
+        for sql in queries:
+            cursor.execute(("EXPLAIN QUERY PLAN " if connection.vendor == "sqlite" else "EXPLAIN ") + sql)
+            yield sql, "\n".join(row[-1] for row in cursor.fetchall())
+
+
+def scans(sql, plan):
+    return re.search(rf"(?:SCAN|Seq Scan on) {LARGE}", plan) and not ("LIMIT" in sql and "Seq Scan" not in plan)
+
+
+@pytest.fixture
+def stored(api):
+    api.send(*(prompted(number) for number in range(60)))
+
+
+def test_no_read_scans_or_sorts_a_large_table(stored, admin_client):
+    for path in READS:
+        for sql, plan in plans(lambda path=path: admin_client.get(path)):
+            assert not scans(sql, plan), f"{path}\n{sql}\n{plan}"
+            assert not re.search(r"TEMP B-TREE FOR ORDER BY|->  Sort |^Sort ", plan), f"{path}\n{sql}\n{plan}"
+
+
+@pytest.mark.parametrize("words", ["question 7?", "茶"])
+def test_a_rare_word_is_found_through_the_index(stored, api, words):
+    api.send(prompted(99, questionText="绿茶"))
+
+    (_, finding), (_, listing) = plans(lambda: api.numbers(q=words))
+
+    assert "observatory_search" in finding
+    assert connection.vendor != "sqlite" or "timestamp=?" in listing or "rowid=?" in listing.splitlines()[1]
+
+
+def test_recording_and_pruning_scan_nothing(stored, api, settings):
+    settings.OBSERVATORY_MAX_ENTRIES = 101
+
+    found = list(plans(lambda: api.send(prompted(59), prompted(100))))
+
+    assert len(found) > 8
+    assert [plan for sql, plan in found if scans(sql, plan)] == []
+
+
+def test_a_batch_takes_as_many_queries_as_a_single_turn(stored, api):
+    def queries(*numbers):
+        with CaptureQueriesContext(connection) as captured:
+            api.send(*(prompted(number, entityId=str(UUID(int=number))) for number in numbers))
+        return len(captured)
+
+    assert queries(100) == queries(*range(200, 240)) <= 20
+    assert Turn.objects.count() == 101
