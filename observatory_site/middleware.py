@@ -14,6 +14,8 @@ View = Callable[[HttpRequest], HttpResponse]
 
 logger = logging.getLogger(__name__)
 
+_OUTAGES = {"lock": "busy", "is full": "full", "No space": "full", "I/O": "on a full or failing disk"}
+
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -76,7 +78,7 @@ class StoreOutages:
         logger.error("The database failed: %s", cause)
         if not connection.in_atomic_block:
             connection.close()
-        state = "busy" if "lock" in cause else "full" if "full" in cause or "space" in cause else "unavailable"
+        state = next((state for sign, state in _OUTAGES.items() if sign in cause), "unavailable")
         response = failure(request, 503, "DATABASE_UNAVAILABLE", f"The database is {state}. Try again shortly.")
         response["Retry-After"] = "2" if state == "busy" else "10"
         return response

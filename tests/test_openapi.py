@@ -1,0 +1,48 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+from django.core.management import call_command
+
+from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
+from tests.test_access import routes
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+
+def test_the_document_is_valid_and_has_every_route(db, client):
+    call_command("spectacular", "--validate", "--fail-on-warn", stdout=io.StringIO())
+
+    documented = client.get("/api/schema").json()["paths"]
+
+    assert len(documented) == len([path for path in routes() if path.startswith("/api/agents/")])
+
+
+def test_schemathesis_finds_no_500_and_no_answer_that_the_document_denies(install, tmp_path):
+    server = install.serve("--demo")
+    # Real ids, so that the answers checked are full ones. DELETE gets made-up ids, and so spares the demo.
+    (tmp_path / "schemathesis.toml").write_text(
+        f"""
+        [[operations]]
+        include-method = ["GET", "POST"]
+        [operations.parameters]
+        "path.agentId" = "{DEMO_AGENT_ID}"
+        "path.interactionId" = "{demo_id("turn 16")}"
+        "path.entityId" = "{demo_id("Bruno")}"
+        "path.name" = "LEARNING_STATE"
+        """
+    )
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/api/schema", "--checks", CHECKS]
+    options = ["--header", f"X-API-KEY: {server.key}", "--seed", "1", "--max-examples", "15", "--phases", "fuzzing"]
+
+    done = subprocess.run(
+        [*command, *options, "--suppress-health-check", "all"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+
+    assert done.returncode == 0, done.stdout[-6000:] + done.stderr
+    assert "Traceback" not in server.log
