@@ -11,6 +11,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.influence", description=__doc__)
     parser.add_argument("step", choices=["tune", "report"], help="Each uses its own half of the cases")
     parser.add_argument("--url", default="http://127.0.0.1:8081/v1", help="A llama-server (default: %(default)s)")
+    parser.add_argument("--long-whatif", action="store_true", help="Run the what-if on the long cases too; it is slow")
     options = parser.parse_args()
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
@@ -19,7 +20,7 @@ def main() -> None:
     from observatory_app.measuring.errors import MeasuringError
 
     try:
-        print(evaluate(options.step, options.url))
+        print(evaluate(options.step, options.url, long_whatif=options.long_whatif))
     except MeasuringError as error:
         sys.exit(error.message)
 

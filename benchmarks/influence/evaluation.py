@@ -22,7 +22,7 @@ _SHARES = (0.4, 0.5, 0.6, 0.7, 0.8)
 Runner = Callable[[Case, Method, str], Outcome]
 
 
-def evaluate(step: str, url: str) -> str:
+def evaluate(step: str, url: str, *, long_whatif: bool) -> str:
     with Transport(ModelConfig(urlsplit(url))) as transport:
         endpoint = Endpoint(transport)
         model = endpoint.identify()
@@ -34,7 +34,8 @@ def evaluate(step: str, url: str) -> str:
             return by_model(case, method, endpoint, folder)
 
         cases = [case for case in all_cases() if case.is_reported == (step == "report")]
-        return f"{model}, {len(cases)} cases\n\n{(_report if step == 'report' else _tune)(cases, run)}"
+        found = _report(cases, run, long_whatif) if step == "report" else _tune(cases, run)
+        return f"{model}, {len(cases)} cases\n\n{found}"
 
 
 def _tune(cases: list[Case], run: Runner) -> str:
@@ -46,18 +47,18 @@ def _tune(cases: list[Case], run: Runner) -> str:
     return f"Cases in which exactly the planted providers are named:\n\n{table}\n\nIn use: {THRESHOLDS}"
 
 
-def _report(cases: list[Case], run: Runner) -> str:
+def _report(cases: list[Case], run: Runner, long_whatif: bool) -> str:
     methods = {
         "Text overlap": [by_overlap(case) for case in cases],
         "Measure": [run(case, measure_by_scoring, "score") for case in cases],
-        "What-if": [run(case, measure_by_whatif, "whatif") for case in cases],
+        "What-if": [run(case, measure_by_whatif, "whatif") for case in cases if long_whatif or not case.is_long],
     }
 
     def right(wanted: Callable[[Case], bool]) -> Callable[[list[Outcome]], str]:
         return lambda outcomes: _count(each.is_right for each in outcomes if wanted(each.case))
 
     def typical(field: str, *, is_long: bool) -> Callable[[list[Outcome]], str]:
-        return lambda outcomes: f"{median(getattr(o, field) for o in outcomes if o.case.is_long == is_long):.3g}"
+        return lambda outcomes: _median([getattr(each, field) for each in outcomes if each.case.is_long == is_long])
 
     figures: dict[str, Callable[[list[Outcome]], str]] = {
         "One cause: it is first": right(lambda case: len(case.causes) == 1),
@@ -87,7 +88,11 @@ def _report(cases: list[Case], run: Runner) -> str:
 
 def _count(hits: Iterable[bool]) -> str:
     found = list(hits)
-    return f"{sum(found)} of {len(found)}"
+    return f"{sum(found)} of {len(found)}" if found else "not run"
+
+
+def _median(values: list[float]) -> str:
+    return f"{median(values):.3g}" if values else "not run"
 
 
 def _table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
