@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo model test test-model lint
+.PHONY: run demo model test test-model bench lint
 
 run: .venv/.installed
 	@$(BIN)/observatory serve --port $(PORT)
@@ -21,10 +21,14 @@ test-model: .venv/.installed-dev
 	PYTHON=$(PYTHON) scripts/setup-model
 	$(BIN)/pytest tests/model/test_*.py $(ARGS)
 
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --strict --config-file= clients/python/src clients/python/examples
 	$(BIN)/lint-imports
 	$(BIN)/django-admin makemigrations --check --dry-run --settings tests.settings --pythonpath .
 

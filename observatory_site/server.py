@@ -5,7 +5,8 @@ import json
 import signal
 import threading
 import time
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, cast
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
@@ -39,6 +40,18 @@ class _EnvelopeErrorTask(ErrorTask):
 class _Channel(HTTPChannel):
     error_task_class = _EnvelopeErrorTask
 
+    def handle_write(self) -> None:
+        # While a worker is sending, waitress's loop would spin, and keep the interpreter from that very worker.
+        with self.outbuf_lock:
+            super().handle_write()
+
+
+class _Workers(ThreadPoolExecutor):
+    """Starts a thread only when all are busy. Waitress's own pool rotates, so each request meets cold caches."""
+
+    def add_task(self, channel: HTTPChannel) -> None:
+        self.submit(channel.service)
+
 
 class Server:
     """Binds when made; `run` serves until SIGTERM or Ctrl-C, then finishes the requests in flight."""
@@ -51,7 +64,7 @@ class Server:
             map=self._sockets,
             host=host,
             port=port,
-            threads=THREADS,
+            _dispatcher=cast(Any, _Workers(THREADS)),
             ident="observatory",
             connection_limit=500,
             recv_bytes=2**18,
@@ -83,6 +96,8 @@ class Server:
         self._poll(0.05)
         while self._is_busy() and time.monotonic() < deadline:
             self._poll(0.05)
+        for channel in self._channels():
+            channel.handle_close()
 
     def _stop(self, number: int, frame: object) -> None:
         self._stopping.set()
@@ -92,8 +107,10 @@ class Server:
         wasyncore.loop(timeout=seconds, map=self._sockets, use_poll=True, count=1)
 
     def _is_busy(self) -> bool:
-        channels: list[Any] = [each for each in self._sockets.values() if isinstance(each, HTTPChannel)]
-        return any(each.request or each.requests or each.total_outbufs_len for each in channels)
+        return any(each.request or each.requests or each.total_outbufs_len for each in self._channels())
+
+    def _channels(self) -> list[Any]:
+        return [each for each in self._sockets.values() if isinstance(each, HTTPChannel)]
 
 
 def _proxy_options() -> dict[str, Any]:

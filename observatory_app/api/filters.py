@@ -78,11 +78,16 @@ class PeriodFilterSet(django_filters.FilterSet):
     since = TimeFilter(lookup_expr="gte", label="From this time on")
     until = TimeFilter(lookup_expr="lt", label="Before this time")
 
+    def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
+        # django-filter copies every filter and builds a form field for it, which takes longer than the query.
+        vars(self)["base_filters"] = {name: each for name, each in self.base_filters.items() if name in (data or ())}
+        super().__init__(data, *args, **kwargs)
+
     def checked(self) -> dict[str, Any]:
         """The parsed values. Raises ApiError for the first bad one."""
         for field, causes in self.errors.items():
             raise ApiError.invalid(field, causes[0])
-        return dict(self.form.cleaned_data)
+        return dict.fromkeys(type(self).base_filters) | dict(self.form.cleaned_data)
 
 
 class EntryFilterSet(PeriodFilterSet):

@@ -15,7 +15,7 @@ _LONGEST_FILLING = 100
 # A text shorter than this, such as "none", turns up in a prompt by chance.
 _SHORT_CHARS = 20
 _MOST_REPEATS = 50
-_PROBE_CHARS = 48
+_PROBE_CHARS = 128  # from 100 on, Python's search skips ahead
 
 
 @dataclass(slots=True)
@@ -24,7 +24,6 @@ class _Said:
 
     text: str
     core: str  # without the outer white space, which templates often trim
-    probe: str
     has_placeholders: bool
     names: list[str]
     is_reached: bool = False
@@ -32,8 +31,7 @@ class _Said:
     @classmethod
     def of(cls, text: str) -> "_Said":
         core = text.strip()
-        middle = max(len(core) - _PROBE_CHARS, 0) // 2
-        return cls(text, core, core[middle : middle + _PROBE_CHARS], "{" in core and "{{" in core, [])
+        return cls(text, core, "{" in core and "{{" in core, [])
 
 
 def section_record(record: TurnRecord) -> None:
@@ -87,23 +85,22 @@ def _with_white_space(span: Span, said: _Said, prompt: str, taken: list[Span]) -
 
 def _occurrences(said: _Said, prompt: str) -> list[Span]:
     """Where the text stands: exactly, or else with its placeholders filled."""
-    # Python prepares a long needle before each search; a short piece of it rules most prompts out sooner.
-    at = prompt.find(said.probe)
-    spans = list(_exact(said.core, prompt, max(at - len(said.core) // 2, 0))) if at >= 0 else []
+    spans = _exact(said.core, prompt) if len(said.core) <= len(prompt) else []
     return list(_filled_in(said.core, prompt)) if not spans and said.has_placeholders else spans
 
 
-def _exact(text: str, prompt: str, end: int = 0) -> Iterator[Span]:
-    opening = text[:_PROBE_CHARS]
-    for _ in range(_MOST_REPEATS):
-        start = prompt.find(opening, end)
-        if start >= 0 and not prompt.startswith(text, start):
-            start = prompt.find(text, start)
-        if start < 0:
-            return
+def _exact(text: str, prompt: str) -> list[Span]:
+    # Python prepares a needle before each search, so a piece from the middle finds a long text sooner.
+    offset = max(len(text) - _PROBE_CHARS, 0) // 2
+    probe, end = text[offset : offset + _PROBE_CHARS], 0
+    spans: list[Span] = []
+    while len(spans) < _MOST_REPEATS and (start := prompt.find(probe, end + offset) - offset) >= 0:
+        if not prompt.startswith(text, start) and (start := prompt.find(text, start)) < 0:
+            break
         end = start + len(text)
         if len(text) >= _SHORT_CHARS or not (_splits_word(prompt, start) or _splits_word(prompt, end)):
-            yield start, end
+            spans.append((start, end))
+    return spans
 
 
 def _filled_in(text: str, prompt: str) -> Iterator[Span]:

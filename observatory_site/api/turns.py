@@ -60,7 +60,7 @@ class TurnViewSet(AgentViewSet):
         """Turns without their entries and calls, newest first."""
         pages = KeysetPagination()
         limit, after = pages.limit(request), pages.position(request)
-        turns = self.filter_queryset(Turn.objects.filter(agent=self.agent))
+        turns = self.filter_queryset(self.agent.turn_set.all())
         found = find_turns(turns, context=request.query_params.get("context"), limit=limit, after=after)
         data: TurnList = {
             "count": len(found.rows),

@@ -92,7 +92,8 @@ class Eraser:
 
     @cached_property
     def _traces(self) -> Traces:
-        names, messages = set(), set()
+        names: set[str] = set()
+        messages: set[str] = set()
         for name, question in self._own_turns().values_list("entity_name", "question_text").iterator():
             names.add(name.strip())
             messages.update(_with_lines(question))

@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from observatory_app.analysis.periods import totals_between
 from observatory_app.api.access import EXPORT
-from observatory_app.models import Agent, Status, Turn
+from observatory_app.models import Agent, Status
 from observatory_app.paging import TURN_ORDER
 from observatory_site.pages.common import Period, cursor_of, page
 from observatory_site.transfer.exporting import FORMATS, as_download, audit_export, export_turns
@@ -69,7 +69,7 @@ def export(request: HttpRequest, agent: Agent) -> StreamingHttpResponse:
 def _filters(request: HttpRequest, agent: Agent) -> tuple[Period, TurnFilterSet, list[str]]:
     period = Period.of(request)
     asked = {name: request.GET.get(name) for name in TurnFilterSet.base_filters if name not in ("since", "until")}
-    filterset = TurnFilterSet(asked, period.narrow(Turn.objects.filter(agent=agent)))
+    filterset = TurnFilterSet(asked, period.narrow(agent.turn_set.all()))
     problems = [f"{name} {causes[0]}" for name, causes in filterset.errors.items()]
     return period, filterset, [period.error, *problems] if period.error else problems
 

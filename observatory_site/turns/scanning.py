@@ -25,7 +25,7 @@ def prompts_hold(turn: Turn, text: str) -> bool:
 
 def find_turns(turns: QuerySet[Turn], *, context: str | None, limit: int, after: Position | None) -> Found:
     """A page of turns. With `context`, a short or empty page may still have a cursor to go on from."""
-    turns = turns.select_related("agent", "review")
+    turns = turns.select_related("review")
     if not context:
         page = take_page(turns, TURN_ORDER, limit=limit, after=after)
         return Found(page.rows, page.next_cursor)

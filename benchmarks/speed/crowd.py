@@ -1,0 +1,65 @@
+"""Fifty agents send single full turns, with the default pruning, while an operator browses."""
+
+import itertools
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPException
+from uuid import UUID
+
+from benchmarks.speed import turns
+from benchmarks.speed.growth import reads
+from benchmarks.speed.measuring import Client, Request, p95, print_heading, print_row
+from benchmarks.speed.stores import Store, as_request
+
+_AGENTS = 50
+_STORED = 10_000
+_SECONDS = 30
+
+
+def browse_beside_agents(postgres: str, *, seconds_between_turns: float) -> None:
+    print_heading(f"{_AGENTS} agents, each a turn every {seconds_between_turns:g} s", "Idle", "Under load")
+    each_sends = int(_SECONDS / seconds_between_turns)
+    sample = list(turns.full(each_sends))
+    requests = [
+        [as_request([turn | {"agentId": str(UUID(int=agent + 1))}]) for turn in sample] for agent in range(_AGENTS)
+    ]
+    with Store(postgres) as store:
+        store.env["OBSERVATORY_MAX_ENTRIES"] = "1000"
+        store.run("import_turns", "-", lines=turns.small(_STORED))
+        store.settle()
+        with store.serve() as server, ThreadPoolExecutor(_AGENTS) as pool:
+            operator = store.client(server)
+            paths = [each[0] for each in reads(operator, _STORED).values()]
+            for first, *_ in requests:
+                operator.send(first)
+            idle = _browse(operator, paths, _SECONDS / 2)
+            began = time.monotonic()
+            agents = [pool.submit(_send, store.client(server), each[1:], seconds_between_turns) for each in requests]
+            loaded = _browse(operator, paths, _SECONDS - seconds_between_turns)
+            outcomes = sum((agent.result() for agent in agents), Counter[str]())
+            rate = outcomes["stored"] / (time.monotonic() - began)
+    print_row("Read p95", p95(idle[len(paths) :]), p95(loaded), "ms", target=3)
+    print(f"\n{outcomes['stored']:,} turns stored, {rate:.0f} a second; {outcomes['failed']} errors.", flush=True)
+
+
+def _browse(operator: Client, paths: list[str], seconds: float) -> list[float]:
+    samples, ends = [], time.monotonic() + seconds
+    for path in itertools.takewhile(lambda _: time.monotonic() < ends, itertools.cycle(paths)):
+        samples.append(operator.milliseconds(Request(path)))
+        time.sleep(0.05)
+    return samples
+
+
+def _send(client: Client, requests: list[Request], gap: float) -> Counter[str]:
+    outcomes: Counter[str] = Counter()
+    began = time.monotonic()
+    for number, request in enumerate(requests):
+        time.sleep(max(began + (number + random.random()) * gap - time.monotonic(), 0))
+        try:
+            client.send(request)
+            outcomes["stored"] += 1
+        except (OSError, HTTPException, RuntimeError):
+            outcomes["failed"] += 1
+    return outcomes

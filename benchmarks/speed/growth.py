@@ -1,0 +1,94 @@
+"""A small store against a large one. Both are served at once and asked in turn, so that both meet the same machine."""
+
+import base64
+import json
+
+from benchmarks.speed import turns
+from benchmarks.speed.measuring import Client, Request, p95, print_heading, print_row
+from benchmarks.speed.stores import Store, as_request, batches
+
+API, PAGES = f"/api/agents/{turns.AGENT}", f"/agents/{turns.AGENT}"
+_RECORDED = 600
+_WARM_UP = 60
+_SAMPLES = 60
+
+
+def recording_and_transfer(postgres: str, sizes: tuple[int, int]) -> None:
+    """The stores hold turns of 25 short entries; the turns whose cost is measured are full ones."""
+    print_heading("Recording, export and import", *(f"{size:,} turns" for size in sizes))
+    with Store(postgres) as small, Store(postgres) as large:
+        stores = (small, large)
+        first, second = (
+            s.run("import_turns", "-", lines=turns.small(n, entries=25)) for s, n in zip(stores, sizes, strict=True)
+        )
+        print_row("Import, peak memory", first, second, "MB", target=1.2)
+        for store in stores:
+            store.settle()
+        print_row("Export, peak memory", small.run("export_turns"), large.run("export_turns"), "MB", target=1.2)
+        print_row("CPU a turn, pruning off", *_cpu_a_turn(stores, sizes[1]), "ms", target=1.3)
+        for store in stores:
+            store.env["OBSERVATORY_MAX_ENTRIES"] = "1000"
+            store.run("prune")
+        print_row("CPU a turn, default pruning", *_cpu_a_turn(stores, 2 * sizes[1]), "ms", target=1.3)
+
+
+def _cpu_a_turn(stores: tuple[Store, Store], first_number: int) -> tuple[float, float]:
+    """With PostgreSQL's share."""
+    with stores[0].serve() as one, stores[1].serve() as other:
+        pairs = list(zip(stores, (one, other), strict=True))
+        clients = [store.client(server) for store, server in pairs]
+        spent = []
+        for count, first in ((_WARM_UP, first_number), (_RECORDED, first_number + _WARM_UP)):
+            for batch in batches(turns.full(count, first=first)):
+                request = as_request(batch)
+                for client in clients:
+                    client.send(request)
+            spent.append([server.cpu_seconds() + store.database_cpu_seconds() for store, server in pairs])
+    return 1000 * (spent[1][0] - spent[0][0]) / _RECORDED, 1000 * (spent[1][1] - spent[0][1]) / _RECORDED
+
+
+def reading(postgres: str, sizes: tuple[int, int]) -> None:
+    print_heading("Reading, p95", *(f"{size:,} turns" for size in sizes))
+    with Store(postgres) as small, Store(postgres) as large:
+        for store, size in zip((small, large), sizes, strict=True):
+            store.run("import_turns", "-", lines=turns.small(size))
+            store.settle()
+        with small.serve() as one, large.serve() as other:
+            compare_reads((small.client(one), large.client(other)), sizes)
+
+
+def compare_reads(clients: tuple[Client, Client], sizes: tuple[int, int]) -> None:
+    paths = [reads(client, size) for client, size in zip(clients, sizes, strict=True)]
+    for name in paths[0]:
+        samples: tuple[list[float], list[float]] = ([], [])
+        for number in range(_SAMPLES + 5):
+            for client, each, taken in zip(clients, paths, samples, strict=True):
+                taken.append(client.milliseconds(Request(each[name][number % len(each[name])])))
+        print_row(name, p95(samples[0][5:]), p95(samples[1][5:]), "ms", target=2)
+
+
+def reads(client: Client, size: int) -> dict[str, list[str]]:
+    """For each kind of read, the paths to take in turn."""
+    timeline = f"{API}/plugins/timeline/timeline"
+    users = [turns.user_id(number) for number in range(0, turns.USERS, 5)]
+    deep = (
+        base64.urlsafe_b64encode(f"{turns.FIRST_TIMESTAMP + size // 10 * turns.GAP_MS}.0".encode()).decode().rstrip("=")
+    )
+    old_turns = json.loads(client.send(Request(f"{API}/turns?cursor={deep}")))["data"]["turns"]
+    assert json.loads(client.send(Request(f"{API}/turns?q={turns.RARE_WORD}")))["data"]["count"] == 5
+    return {
+        "A user's timeline": [f"{timeline}/entity/{user}?limit=25" for user in users],
+        "A user's stats": [f"{timeline}/entity/{user}/stats" for user in users],
+        "Recent": [f"{timeline}/recent"],
+        "A page 90% deep": [f"{API}/turns?cursor={deep}"],
+        "Rare-word search": [f"{API}/turns?q={turns.RARE_WORD}"],
+        "Provider report": [f"{API}/plugins/observatory/providers"],
+        "Providers page": [f"{PAGES}/providers/"],
+        "Start page": ["/"],
+        "Agent overview": [f"{PAGES}/"],
+        "Turn page": [f"{PAGES}/turns/{turn['interactionId']}/" for turn in old_turns],
+        "Admin: turns": ["/admin/observatory_app/turn/"],
+        "Admin: provider entries": ["/admin/observatory_app/providerentry/"],
+        "Admin: timeline entries": ["/admin/timeline_app/timelineentry/"],
+        "Admin: agents": ["/admin/observatory_app/agent/"],
+    }

@@ -1,0 +1,119 @@
+"""A server process, and the few ways in which the benchmarks look at one."""
+
+import http.client
+import os
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+_START_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    body: bytes | None = None
+    headers: Mapping[str, str] | None = None
+
+
+class Client:
+    def __init__(self, port: int, headers: Mapping[str, str]) -> None:
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
+        self._headers = headers
+
+    def send(self, request: Request) -> bytes:
+        method, headers = "GET" if request.body is None else "POST", {**self._headers, **(request.headers or {})}
+        try:
+            self._connection.request(method, request.path, request.body, headers)
+            response = self._connection.getresponse()
+            content = response.read()
+        except (OSError, http.client.HTTPException):
+            self._connection.close()
+            raise
+        if response.status != 200:
+            raise RuntimeError(f"{request.path} answered {response.status}: {content[:300]!r}")
+        return content
+
+    def milliseconds(self, request: Request) -> float:
+        began = time.perf_counter()
+        self.send(request)
+        return 1000 * (time.perf_counter() - began)
+
+
+class Server:
+    """`command` holds {port}. Started when made, and stopped by `with`."""
+
+    def __init__(self, command: Sequence[str], env: Mapping[str, str], *, health: str, log: Path) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as reserved:
+            self.port = reserved.getsockname()[1]
+        began = time.perf_counter()
+        with log.open("a") as output:
+            arguments = [part.replace("{port}", str(self.port)) for part in command]
+            self._process = subprocess.Popen(arguments, env={**os.environ, **env}, stdout=output, stderr=output)
+        while not self._answers(health):
+            if self._process.poll() is not None or time.perf_counter() - began > _START_SECONDS:
+                self.__exit__()
+                raise RuntimeError(f"The server did not start; see {log}")
+            time.sleep(0.01)
+        self.start_seconds = time.perf_counter() - began
+
+    def __enter__(self) -> "Server":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        family = self._family() if self._process.poll() is None else []
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+        for process in psutil.wait_procs(family, timeout=20)[1]:
+            process.kill()
+
+    def cpu_seconds(self) -> float:
+        return cpu_seconds(self._family())
+
+    def memory_bytes(self) -> int:
+        return sum(process.memory_info().rss for process in self._family())
+
+    def _family(self) -> list[psutil.Process]:
+        parent = psutil.Process(self._process.pid)
+        return [parent, *parent.children(recursive=True)]
+
+    def _answers(self, path: str) -> bool:
+        try:
+            return Client(self.port, {}).send(Request(path)) is not None
+        except (OSError, http.client.HTTPException):
+            return False
+
+
+def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def p95(samples: Sequence[float]) -> float:
+    return statistics.quantiles(samples, n=20, method="inclusive")[-1]
+
+
+def print_row(name: str, first: float, second: float, unit: str, *, target: float) -> None:
+    """The target is the most that `second` may be, as a multiple of `first`."""
+    ratio = second / first
+    shown, most = (f"1/{1 / each:.1f}" if target < 1 else f"{each:.2f}×" for each in (ratio, target))
+    verdict = "met" if ratio <= target else "MISSED"
+    print(
+        f"| {name} | {first:,.1f} {unit} | {second:,.1f} {unit} | {shown} | {most.removesuffix('.0')} {verdict} |",
+        flush=True,
+    )
+
+
+def print_heading(title: str, first: str, second: str) -> None:
+    print(f"\n| {title} | {first} | {second} | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)

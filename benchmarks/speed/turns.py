@@ -1,0 +1,105 @@
+"""Made-up turns in three sizes. `full` has the shape of an elizaOS turn: about 25 entries, 3 calls and 140 KB."""
+
+import itertools
+import random
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+Turn = dict[str, Any]
+
+AGENT = "0b5e47a7-0000-0000-0000-000000000001"
+FIRST_TIMESTAMP = 1_780_000_000_000
+GAP_MS = 5_000
+RARE_WORD = "xylocarp"
+USERS, ROOMS = 200, 40
+
+_CHANCE = random.Random(0)
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_WORDS = ["".join(_CHANCE.choices(_SYLLABLES, k=_CHANCE.randint(1, 4))) for _ in range(20_000)]
+_ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
+_SHUFFLING = {"ACTIONS": 36, "CHARACTER": 12, "MOOD": 7}  # lines; these differ on each of a turn's runs
+_STEADY = {"TIME": 2, "ROLES": 1, "SETTINGS": 2, "WALLET": 1, "PEOPLE": 3, "STATE": 8, "TOOLS": 7, "EVALUATORS": 55}
+
+
+def user_id(number: int) -> str:
+    return str(UUID(int=0xA << 124 | number))
+
+
+def _sentence(chance: random.Random, words: int) -> str:
+    return " ".join(chance.choices(_WORDS, cum_weights=_ZIPF, k=words))
+
+
+_LINES = {name: [_sentence(_CHANCE, 13) for _ in range(count)] for name, count in (_SHUFFLING | _STEADY).items()}
+_TEMPLATES = {purpose: _sentence(_CHANCE, 480) for purpose in ("decide", "reply", "other")}
+
+
+def small(count: int, *, first: int = 0, entries: int = 2) -> Iterator[Turn]:
+    """Short texts. With 25 entries, a store gets the rows and indexes of full turns without their bulk."""
+    chance = random.Random(first)
+    names = list(itertools.islice(itertools.cycle(_LINES), entries))
+    for number in range(first, first + count):
+        texts = [f"{name} says {number} at place {place}." for place, name in enumerate(names)]
+        yield _said(chance, number) | {
+            "providerEntries": [{"providerName": n, "output": {"text": t}} for n, t in zip(names, texts, strict=True)],
+            "modelCalls": [{"purpose": "reply", "prompt": "\n".join(texts)}],
+        }
+
+
+def full(count: int, *, first: int = 0) -> Iterator[Turn]:
+    chance = random.Random(first)
+    histories: dict[str, deque[str]] = {}
+    for number in range(first, first + count):
+        turn = _said(chance, number)
+        history = histories.get(turn["roomId"]) or deque((_spoken(_said(chance, 1)) for _ in range(22)), maxlen=22)
+        histories[turn["roomId"]] = history
+        steady = {name: "\n".join(_LINES[name]) for name in _STEADY}
+        outputs, calls = list(steady.items()), []
+        for purpose in ("decide", None, "reply", None, "other"):
+            shuffled = {name: "\n".join(chance.sample(_LINES[name], size)) for name, size in _SHUFFLING.items()}
+            outputs += shuffled.items()
+            if purpose in ("decide", "other"):
+                history.append(_spoken(turn))
+                outputs.append(("RECENT_MESSAGES", "\n".join(history)))
+            if purpose:
+                said = {**shuffled, **steady, "RECENT_MESSAGES": "\n".join(history)}
+                texts = [text for name, text in said.items() if name != "EVALUATORS" or purpose == "other"]
+                response = f"<response><text>{turn['responseText']}</text></response>"
+                prompt = "\n".join([*texts, _TEMPLATES[purpose], "→"])
+                calls.append({"purpose": purpose, "model": "bench", "prompt": prompt, "response": response})
+        entries = [
+            {"providerName": name, "durationMs": round(chance.uniform(1, 90), 1), "output": _output(text)}
+            for name, text in outputs
+        ]
+        yield turn | {"providerEntries": entries, "modelCalls": calls}
+
+
+def _output(text: str) -> dict[str, Any]:
+    half = len(text) // 2
+    return {"text": text, "values": {"whole": text, "opening": text[:half], "ending": text[half:], "size": half}}
+
+
+def _spoken(turn: Turn) -> str:
+    return f"[{turn['entityId']}] {turn['entityName']}: {turn['questionText']}\nAgent: {turn['responseText']}"
+
+
+def _said(chance: random.Random, number: int) -> Turn:
+    user = chance.randrange(USERS)
+    return {
+        "interactionId": str(UUID(int=chance.getrandbits(128))),
+        "agentId": AGENT,
+        "agentName": "Bench",
+        "entityId": user_id(user),
+        "entityName": f"User {user}",
+        "roomId": str(UUID(int=0xB << 124 | user % ROOMS)),
+        "timestamp": FIRST_TIMESTAMP + number * GAP_MS,
+        "durationMs": chance.randint(300, 2000),
+        "status": chance.choices(["responded", "silent", "failed"], [90, 9, 1])[0],
+        # The rare word is in five of the oldest turns, whatever the store's size.
+        "questionText": _sentence(chance, 7) + (f" {RARE_WORD}" if number in range(100, 600, 100) else ""),
+        "thought": _sentence(chance, 5),
+        "responseText": _sentence(chance, 9),
+        "actions": ["REPLY"],
+        "providers": [],
+    }
