@@ -56,7 +56,8 @@ def measure_by_scoring(subject: Subject, calls: Calls) -> Findings:
     top, *others = findings["providers"]
     if top["verdict"] != "none":
         # While its stand-ins are there, no line of a redundant provider would be missed.
-        absent = [each["providerName"] for each in others if top["verdict"] == each["verdict"] == "redundant"]
+        least = max(findings["cutoff"], THRESHOLDS.share * findings["together"])
+        absent = [each["providerName"] for each in others if top["verdict"] == "redundant" and each["alone"] > least]
         top["lines"] = telling_lines(subject, calls, top["providerName"], absent=absent, cutoff=findings["cutoff"])
     return findings
 

@@ -42,6 +42,15 @@ def test_providers_that_say_the_same_are_both_redundant(api, model):
     assert ["maple88" in line["text"] for line in top["lines"]] == [True]
 
 
+def test_a_redundant_providers_line_is_found_when_its_stand_in_is_needed_for_more(api, model):
+    reply = "maple88 oak77 elm66 ash55"
+    texts = {"KNOWLEDGE": f"All four codes: {reply}", "FACTS": "Ana once asked.\nThree codes: maple88 oak77 elm66"}
+    api.send(wifi_turn(response=reply, responseText=reply, texts=texts))
+    data = measure(api)
+    assert verdicts(data) == {"FACTS": "redundant", "KNOWLEDGE": "needed"}
+    assert [line["text"] for line in data["providers"][0]["lines"]] == ["Three codes: maple88 oak77 elm66"]
+
+
 def test_a_reply_that_no_provider_helps_blames_none(api, model):
     api.send(wifi_turn(response="Sorry, no idea.", responseText="Sorry, no idea."))
     data = measure(api)
