@@ -80,7 +80,8 @@ class PeriodFilterSet(django_filters.FilterSet):
 
     def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
         # django-filter copies every filter and builds a form field for it, which takes longer than the query.
-        vars(self)["base_filters"] = {name: each for name, each in self.base_filters.items() if name in (data or ())}
+        in_use = {name: each for name, each in self.base_filters.items() if name in (data or ())}
+        self.__dict__.update(base_filters=in_use)
         super().__init__(data, *args, **kwargs)
 
     def checked(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Plain `executemany` for the rows that every turn writes; the ORM costs more than the database there."""
+"""Plain `executemany`, or COPY on PostgreSQL, for the rows that every turn writes; the ORM costs more than the database there."""
 
 from collections.abc import Sequence
 from operator import attrgetter
@@ -31,10 +31,17 @@ def insert_rows(
     if not rows:
         return
     quote = connection.ops.quote_name
-    sql = (
-        f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) "
-        f"VALUES ({', '.join(['%s'] * len(columns))})"
-    )
+    table = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    if connection.vendor == "postgresql" and not upsert_on:
+        with (
+            connection.cursor() as cursor,
+            connection.wrap_database_errors,
+            cursor.copy(f"COPY {table} FROM STDIN") as copy,
+        ):
+            for row in rows:
+                copy.write_row(row)
+        return
+    sql = f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(columns))})"
     if upsert_on:
         updates = (f"{quote(name)} = excluded.{quote(name)}" for name in columns if name not in upsert_on)
         sql += f" ON CONFLICT ({', '.join(map(quote, upsert_on))}) DO UPDATE SET {', '.join(updates)}"

@@ -17,7 +17,7 @@ from observatory_site.transfer.legacy import turns_in
 from observatory_site.transfer.reading import Item
 from timeline_app.reviews import save_review
 
-_BATCH_TURNS = 200
+_BATCH_TURNS = 1_000
 _BATCH_CHARS = 2_000_000
 
 
