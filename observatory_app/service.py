@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 from pydantic import ValidationError
 
 from observatory_app import enhancers, limits
@@ -22,7 +22,7 @@ from observatory_app.paging import TURN_ORDER, in_chunks, newest_first
 from observatory_app.presenting import present_entry
 from observatory_app.pruning import clear_entries
 from observatory_app.shapes import BatchResult, EntryData, ProviderSummary, Summary
-from observatory_app.storage.reading import read_entries, read_outline, with_outlines
+from observatory_app.storage.reading import entries_of_interaction, read_entries, read_outline, with_outlines
 
 
 class ObservatoryService:
@@ -60,16 +60,16 @@ class ObservatoryService:
         return ProviderEntry.objects.filter(agent=self._agent())
 
     def get_entries(self, limit: int | None = None) -> list[EntryData]:
-        return self._read(Q(), limit)
+        return _read(self.entry_rows(), limit)
 
     def get_entries_by_provider(self, provider_name: str, limit: int | None = None) -> list[EntryData]:
-        return self._read(Q(provider_name=provider_name), limit)
+        return _read(self.entry_rows().filter(provider_name=provider_name), limit)
 
     def get_enhanced_entries(self, limit: int | None = None) -> list[EntryData]:
-        return self._read(Q(enhanced=True), limit)
+        return _read(self.entry_rows().filter(enhanced=True), limit)
 
     def get_entries_by_interaction(self, interaction_id: UUID | str) -> list[EntryData]:
-        return self._read(Q(turn__interaction_id=parse_id(interaction_id)), None)
+        return _read(entries_of_interaction(self.entry_rows(), parse_id(interaction_id)), None)
 
     def get_latest_entry(self, provider_name: str) -> EntryData | None:
         return next(iter(self.get_entries_by_provider(provider_name, 1)), None)
@@ -134,9 +134,8 @@ class ObservatoryService:
     def _agent(self) -> Agent:
         return Agent.known_as(self.agent_id)
 
-    def _read(self, condition: Q, limit: int | None) -> list[EntryData]:
-        rows = self.entry_rows().filter(condition)
-        chunks = (
-            in_chunks(rows, ENTRY_ORDER, size=500) if limit is None else [list(newest_first(rows, ENTRY_ORDER)[:limit])]
-        )
-        return [entry for chunk in chunks for entry in read_entries(chunk).values()]
+
+def _read(rows: QuerySet[ProviderEntry], limit: int | None) -> list[EntryData]:
+    if limit is not None:
+        return list(read_entries(list(newest_first(rows, ENTRY_ORDER)[:limit])).values())
+    return [entry for chunk in in_chunks(rows, ENTRY_ORDER, size=500) for entry in read_entries(chunk).values()]

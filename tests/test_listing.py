@@ -1,7 +1,7 @@
 import pytest
 
 from observatory_app.models import Turn
-from observatory_app.storage import search
+from observatory_app.storage import shortlists
 from observatory_site.turns import scanning
 from tests.support.api import error_of
 from tests.support.turns import BEN, PRIVATE, START, prompted, turn, turn_id
@@ -64,7 +64,7 @@ def test_paging_is_stable_through_ties_and_new_turns(api):
 
 
 def test_a_common_word_is_found_as_a_rare_one_is(api, monkeypatch):
-    monkeypatch.setattr(search, "_FEW_MATCHES", 2)
+    monkeypatch.setattr(shortlists, "FEW", 2)
     api.send(*(turn(number) for number in range(1, 5)), turn(5, responseText="Nope"))
 
     assert api.numbers(q="ANSWER") == [4, 3, 2, 1]

@@ -71,7 +71,7 @@ def test_a_rare_word_is_found_through_the_index(stored, api, words):
     (_, finding), (_, listing) = plans(lambda: api.numbers(q=words))
 
     assert "observatory_search" in finding
-    assert connection.vendor != "sqlite" or "timestamp=?" in listing or "rowid=?" in listing.splitlines()[1]
+    assert connection.vendor != "sqlite" or re.search(r"_turn USING .*(timestamp|rowid)=\?", listing)
 
 
 def test_recording_and_pruning_scan_nothing(stored, api, settings):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from uuid import UUID
 
 import django_filters
 from django import forms
@@ -15,6 +16,7 @@ from observatory_app.ids import ID_PATTERN, parse_id
 from observatory_app.ingest.json_text import storable
 from observatory_app.models import ASPECT_BITS, ProviderEntry
 from observatory_app.models.entries import has_aspect
+from observatory_app.storage.reading import entries_of_interaction
 from observatory_app.times import parse_time
 
 
@@ -93,13 +95,16 @@ class PeriodFilterSet(django_filters.FilterSet):
 
 class EntryFilterSet(PeriodFilterSet):
     providerName = TextFilter(field_name="provider_name", label="Entries of this provider")
-    interactionId = IdFilter(field_name="turn__interaction_id", label="Entries of this turn")
+    interactionId = IdFilter(method="of_interaction", label="Entries of this turn")
     enhanced = FlagFilter(label="Entries with, or without, EnhancedData")
     aspect = one_of(list(ASPECT_BITS), method="with_aspect", label="Entries that claim this influence")
 
     class Meta:
         model = ProviderEntry
         fields: list[str] = []
+
+    def of_interaction(self, rows: QuerySet[ProviderEntry], name: str, wanted: UUID) -> QuerySet[ProviderEntry]:
+        return entries_of_interaction(rows, wanted)
 
     def with_aspect(self, rows: QuerySet[ProviderEntry], name: str, aspect: str) -> QuerySet[ProviderEntry]:
         return rows.filter(has_aspect(aspect), enhanced=True)

@@ -1,4 +1,4 @@
-"""Plain `executemany`, or COPY on PostgreSQL, for the rows that every turn writes; the ORM costs more than the database there."""
+"""Plain `executemany` or COPY for the rows that every turn writes; there the ORM costs more than the database."""
 
 from collections.abc import Sequence
 from operator import attrgetter

@@ -1,14 +1,16 @@
 """Loading turns and entries with their packed parts."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from observatory_app.models import ProviderEntry, Turn
 from observatory_app.presenting import present_entry
 from observatory_app.records import TurnRecord
 from observatory_app.shapes import EntryData
 from observatory_app.storage.packing import unpack, unpack_outline
+from observatory_app.storage.shortlists import shortlisted
 
 
 def with_contents(turns: QuerySet[Turn]) -> QuerySet[Turn]:
@@ -37,6 +39,11 @@ def read_prompts(turn: Turn) -> TurnRecord:
 def read_outline(turn: Turn) -> TurnRecord:
     """Without the entries' outputs and the calls' texts."""
     return TurnRecord(turn, *unpack_outline(turn.body))
+
+
+def entries_of_interaction(rows: QuerySet[ProviderEntry], interaction_id: UUID) -> QuerySet[ProviderEntry]:
+    of_it = Q(turn__interaction_id=interaction_id)
+    return shortlisted(rows, ProviderEntry.objects.filter(of_it)).filter(of_it)
 
 
 def read_entries(rows: Sequence[ProviderEntry]) -> dict[int, EntryData]:

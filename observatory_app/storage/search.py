@@ -12,14 +12,13 @@ from django.db.models.lookups import GreaterThan
 
 from observatory_app.ingest.json_text import storable
 from observatory_app.models import SearchText, Turn
+from observatory_app.storage.shortlists import FEW, shortlisted
 
 M = TypeVar("M", bound=Model)
 
 UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 _TRIGRAM = 3
-# Past this many matches, walking the newest turns fills a page sooner than listing every match.
-_FEW_MATCHES = 1_000
 
 
 def fold(text: str) -> str:
@@ -36,11 +35,8 @@ def search_text(turn: Turn) -> str:
 def matching(rows: QuerySet[M], query: str, *, via: str = "") -> QuerySet[M]:
     """Narrow turns, or rows that share a turn's key and time and reach it by `via`, to those with the text."""
     needle = _indexable(storable(query))
-    if len(needle) >= _TRIGRAM:
-        matches = list(_indexed_matches(needle).values_list("pk", "timestamp"))
-        if len(matches) <= _FEW_MATCHES:
-            # The times let every index that ends in `timestamp` jump straight to the matches.
-            return rows.filter(pk__in=[pk for pk, _ in matches], timestamp__in=[time for _, time in matches])
+    if len(needle) >= _TRIGRAM and (few := shortlisted(rows, _indexed_matches(needle))) is not rows:
+        return few
     return rows.filter(GreaterThan(StrIndex(f"{via}search__folded", Value(needle)), 0))
 
 
@@ -52,7 +48,7 @@ def _indexable(text: str) -> str:
 def _indexed_matches(needle: str) -> QuerySet[Turn]:
     if connection.vendor != "sqlite":
         found = SearchText.objects.filter(folded__contains=needle).values("pk")
-        return Turn.objects.filter(pk__in=found[: _FEW_MATCHES + 1])
+        return Turn.objects.filter(pk__in=found[: FEW + 1])
     phrase = '"' + needle.replace('"', '""') + '"'
     sql = "SELECT rowid FROM observatory_search WHERE observatory_search MATCH %s LIMIT %s"
-    return Turn.objects.filter(pk__in=RawSQL(sql, (phrase, _FEW_MATCHES + 1)))
+    return Turn.objects.filter(pk__in=RawSQL(sql, (phrase, FEW + 1)))

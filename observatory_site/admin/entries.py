@@ -16,7 +16,7 @@ from observatory_app.models import ProviderEntry
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.paging import in_chunks
 from observatory_app.shapes import EntryData
-from observatory_app.storage.reading import read_entries
+from observatory_app.storage.reading import entries_of_interaction, read_entries
 from observatory_app.storage.search import fold
 from observatory_site.admin import filters
 from observatory_site.admin.base import RecordedAdmin, turn_link, user_link
@@ -81,7 +81,7 @@ class ProviderEntryAdmin(RecordedAdmin):
         if not (term := search_term.strip()):
             return queryset, False
         if turn_id := id_or_none(term):
-            by_turn = queryset.filter(turn__interaction_id=turn_id)
+            by_turn = entries_of_interaction(queryset, turn_id)
             if by_turn.exists():
                 return by_turn, False
         chunks = in_chunks(queryset.prefetch_related(None), ENTRY_ORDER, size=_SEARCH_CHUNK)

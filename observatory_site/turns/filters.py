@@ -1,9 +1,10 @@
 from django.db.models import QuerySet
 
 from observatory_app.api.filters import IdFilter, PeriodFilterSet, TextFilter, one_of
-from observatory_app.models import Status, Turn
+from observatory_app.models import Agent, Status, Turn
 from observatory_app.models.turns import has_label, has_status
 from observatory_app.storage.search import matching
+from observatory_app.storage.shortlists import shortlisted
 from timeline_app.models import Review
 
 Turns = QuerySet[Turn]
@@ -35,10 +36,15 @@ class TurnFilterSet(PeriodFilterSet):
         return turns
 
     def with_status(self, turns: Turns, name: str, status: str) -> Turns:
+        if status == Status.TIMEOUT:
+            stored = Turn.objects.filter(agent__in=Agent.objects.all(), stored_status__in=[status, Status.RUNNING])
+            turns = shortlisted(turns, stored)
         return turns.filter(has_status(status))
 
     def with_label(self, turns: Turns, name: str, value: str) -> Turns:
         return turns.filter(has_label(_LABEL_KINDS[name], value))
 
     def with_rating(self, turns: Turns, name: str, rating: str) -> Turns:
-        return turns.filter(review__isnull=True) if rating == "none" else turns.filter(review__rating=rating)
+        if rating == "none":
+            return turns.filter(review__isnull=True)
+        return shortlisted(turns, Turn.objects.filter(review__rating=rating)).filter(review__rating=rating)
