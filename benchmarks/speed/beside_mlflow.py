@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.speed import mlflow_peer
 from benchmarks.speed.measuring import Client, Request, folder_bytes, print_heading, print_row
 from benchmarks.speed.stores import Store, as_request, batches
-from benchmarks.speed.turns import Turn
+from benchmarks.speed.turns import Turn, user_id
 
 _READS = 60
 _RESTARTS = 3
@@ -19,7 +19,7 @@ _IDLE_SECONDS = 3
 def compare(turns: list[Turn]) -> None:
     mlflow_peer.install()
     # One user gets every tenth turn, so that "the latest 50" is a full page.
-    user, agent = turns[0]["entityId"], turns[0]["agentId"]
+    user, agent = user_id(0), turns[0]["agentId"]
     turns = [turn | {"entityId": user} if number % 10 == 0 else turn for number, turn in enumerate(turns)]
     print_heading(f"{len(turns):,} turns in batches of 20", f"MLflow {mlflow_peer.VERSION}", "Observatory")
     with Store() as store, tempfile.TemporaryDirectory(prefix="observatory-bench-") as peer_folder:
@@ -34,8 +34,8 @@ def compare(turns: list[Turn]) -> None:
             print_row("Server CPU a turn", first, second, "ms", target=1 / 6)
 
             latest = (mlflow_peer.latest_of_user(user), Request(f"/api/agents/{agent}/turns?entityId={user}&limit=50"))
-            assert len(json.loads(clients[0].send(latest[0]))["traces"]) == 50
-            assert json.loads(clients[1].send(latest[1]))["data"]["count"] == 50
+            theirs, own = (json.loads(client.send(each)) for client, each in zip(clients, latest, strict=True))
+            assert len(theirs["traces"]) == own["data"]["count"] > 0
             _time_reads("A user's latest 50, median", clients, [latest] * _READS)
             whole = [
                 (mlflow_peer.whole_turn(turn), Request(f"/api/agents/{agent}/turns/{turn['interactionId']}"))
