@@ -14,9 +14,10 @@ _SET_PUBLIC_URL = "Set OBSERVATORY_PUBLIC_URL to the address that browsers and a
 def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
     if request.path_info.startswith(("/api/", "/healthz")):
         return JsonResponse(failure_body(code, message), status=status)
-    # Rendered without the request, since its session may be what failed.
     context = {"title": code.replace("_", " ").capitalize(), "message": message}
-    return HttpResponse(render_to_string("failure.html", context), status=status)
+    # With the request, the page has its menu and "Log out"; but in other failures its session may be what broke.
+    intact = request if status in (403, 404) else None
+    return HttpResponse(render_to_string("failure.html", context, intact), status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -1,12 +1,10 @@
 """Walks the URL configuration itself, so that a new route cannot be forgotten."""
 
 import logging
-import re
 
 import pytest
 from django.contrib.auth.models import Group, Permission
 from django.test import Client
-from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from observatory_app.models import ApiKey, AuditRecord, Scope, Turn
@@ -14,21 +12,11 @@ from observatory_app.service import ObservatoryService
 from observatory_site.logs import DiscreetFormatter
 from observatory_site.store.setup import READ_ONLY_GROUP, ensure_read_only_group
 from tests.support.pages import every_page
+from tests.support.routes import routes
 from tests.support.turns import AGENT, ANA, OTHER_AGENT, prompted, turn_id
 
 OPEN = {"/login/", "/logout/", "/admin/login/", "/healthz", "/api/schema", "/api/docs"}
-FILLINGS = {"agent": AGENT, "interaction": turn_id(1), "entity": ANA, "key": ANA, "app_label": "auth", "form": "csv"}
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options")
-
-
-def routes(patterns=None, prefix="/"):
-    for each in get_resolver().url_patterns if patterns is None else patterns:
-        path = prefix + re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", _filling, str(each.pattern).strip("^$"))
-        yield from routes(each.url_patterns, path) if isinstance(each, URLResolver) else [path]
-
-
-def _filling(found):
-    return next((value for name, value in FILLINGS.items() if (found[1] or found[2]).startswith(name)), "1")
 
 
 def let_in(client):
@@ -73,7 +61,10 @@ def test_no_route_lets_in_a(api, caller):
 
 
 def test_an_account_without_permissions_gets_nowhere(operator):
-    assert [each for each in let_in(operator(is_staff=False)) if each[2] != 405] == []
+    client = operator(is_staff=False)
+
+    assert "Log out" in client.get("/").text
+    assert [each for each in let_in(client) if each[2] != 405] == []
 
 
 GUARDED = [
