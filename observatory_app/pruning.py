@@ -103,7 +103,7 @@ def _drop_oldest_entries(agent: Agent, count: int) -> int:
 
     partly_kept = set(ProviderEntry.objects.filter(turn__in=list(positions)).values_list("turn_id", flat=True))
     TurnOutputs.objects.filter(pk__in=positions.keys() - partly_kept).delete()
-    for outputs in TurnOutputs.objects.filter(pk__in=partly_kept).select_related("turn__body"):
+    for outputs in TurnOutputs.objects.filter(pk__in=partly_kept).select_related("turn__body__dictionary"):
         packed = without_outputs(outputs.turn.body, bytes(outputs.packed), positions[outputs.pk])
         TurnOutputs.objects.filter(pk=outputs.pk).update(packed=packed)
     # Finding fewer than the count promised means that rows were deleted by hand; trust the table.

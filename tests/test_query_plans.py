@@ -12,7 +12,7 @@ from tests.support.turns import AGENT, ANA, LOBBY, prompted, turn_id
 
 API, PAGES = f"/api/agents/{AGENT}", f"/agents/{AGENT}"
 TIMELINE = f"{API}/plugins/timeline/timeline"
-LARGE = r"\w+_app_(?:turn|turnbody|turnoutputs|providerentry|searchtext|timelineentry|enhancement)\b"
+LARGE = r"\w+_app_(?:turn|turnbody|turnoutputs|providerentry|searchtext|timelineentry|enhancement|dictionary)\b"
 READS = [
     *(
         f"{TIMELINE}/{path}"
@@ -33,6 +33,7 @@ READS = [
     ),
     "/",
 ]
+SHARED = {"RULES": "Speak softly in the library. " * 50, "KNOWLEDGE": "The atlases are upstairs."}
 
 
 def plans(action):
@@ -54,7 +55,7 @@ def scans(sql, plan):
 
 @pytest.fixture
 def stored(api):
-    api.send(*(prompted(number) for number in range(60)))
+    api.send(*(prompted(number, texts=SHARED) for number in range(60)))
 
 
 def test_no_read_scans_or_sorts_a_large_table(stored, admin_client):
@@ -77,7 +78,7 @@ def test_a_rare_word_is_found_through_the_index(stored, api, words):
 def test_recording_and_pruning_scan_nothing(stored, api, settings):
     settings.OBSERVATORY_MAX_ENTRIES = 101
 
-    found = list(plans(lambda: api.send(prompted(59), prompted(100))))
+    found = list(plans(lambda: api.send(prompted(0), prompted(100, texts=SHARED))))
 
     assert len(found) > 8
     assert [plan for sql, plan in found if scans(sql, plan)] == []
@@ -86,7 +87,7 @@ def test_recording_and_pruning_scan_nothing(stored, api, settings):
 def test_a_batch_takes_as_many_queries_as_a_single_turn(stored, api):
     def queries(*numbers):
         with CaptureQueriesContext(connection) as captured:
-            api.send(*(prompted(number, entityId=str(UUID(int=number))) for number in numbers))
+            api.send(*(prompted(number, texts=SHARED, entityId=str(UUID(int=number))) for number in numbers))
         return len(captured)
 
     assert queries(100) == queries(*range(200, 240)) <= 20

@@ -4,13 +4,14 @@ from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEnt
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
 from observatory_app.models.tallies import Tally
-from observatory_app.models.turns import SearchText, Status, Turn, TurnBody, TurnOutputs
+from observatory_app.models.turns import Dictionary, SearchText, Status, Turn, TurnBody, TurnOutputs
 
 __all__ = [
     "ASPECT_BITS",
     "Agent",
     "ApiKey",
     "AuditRecord",
+    "Dictionary",
     "DropReport",
     "Enhancement",
     "Erasure",

@@ -115,6 +115,23 @@ def has_status(status: str, *, via: str = "") -> Q:
     return stored(status)
 
 
+class Dictionary(models.Model):
+    """One turn's call texts, against which others of its agent are compressed. See storage/dictionaries.py."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
+    # DO_NOTHING here and in TurnBody: the database then refuses a delete that skips `retire_dictionaries`.
+    source = models.OneToOneField(Turn, models.DO_NOTHING, related_name="+")
+    size = models.PositiveIntegerField("unpacked bytes")
+    packed = models.BinaryField()
+
+    class Meta:
+        verbose_name_plural = "dictionaries"
+        indexes = [models.Index(fields=["agent", "id"], name="dictionary_by_agent")]
+
+    def __str__(self) -> str:
+        return f"Dictionary from turn {self.source_id}"
+
+
 class TurnBody(models.Model):
     """What a turn keeps for good: its model calls and an outline of each entry. See storage/packing.py."""
 
@@ -122,6 +139,7 @@ class TurnBody(models.Model):
     format = models.PositiveSmallIntegerField()
     outline = models.BinaryField()
     call_texts = models.BinaryField()
+    dictionary = models.ForeignKey(Dictionary, models.DO_NOTHING, null=True, related_name="+")
 
     def __str__(self) -> str:
         return f"Body of turn {self.pk}"

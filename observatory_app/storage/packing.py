@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import zstandard
 from pydantic_core import from_json, to_json
 
-from observatory_app.models import TurnBody
+from observatory_app.models import Dictionary, TurnBody
 from observatory_app.records import Call, Entry, Output, Section, TurnRecord
 
 FORMAT = 1
@@ -16,7 +16,7 @@ _per_thread = threading.local()
 
 class Packed(NamedTuple):
     outline: bytes
-    call_texts: bytes
+    call_texts: bytes  # not yet compressed: their dictionary is chosen under the lock
     outputs: bytes | None
 
 
@@ -53,7 +53,7 @@ def pack(record: TurnRecord) -> Packed:
     }
     call_texts = to_json([(call.system, call.prompt, call.response) for call in record.calls])
     outputs = _pack_outputs([entry.output for entry in record.entries], call_texts)
-    return Packed(_compress(to_json(outline)), _compress(call_texts), outputs)
+    return Packed(compress(to_json(outline)), call_texts, outputs)
 
 
 def unpack_outline(body: TurnBody) -> tuple[list[Entry], list[Call]]:
@@ -68,7 +68,7 @@ def unpack_outline(body: TurnBody) -> tuple[list[Entry], list[Call]]:
 
 def unpack(body: TurnBody, outputs: bytes | None) -> tuple[list[Entry], list[Call]]:
     entries, calls = unpack_outline(body)
-    call_texts = zstandard.decompress(body.call_texts)
+    call_texts = unpack_call_texts(body)
     for call, texts in zip(calls, from_json(call_texts), strict=True):
         call.system, call.prompt, call.response = texts
     if outputs is not None:
@@ -77,8 +77,21 @@ def unpack(body: TurnBody, outputs: bytes | None) -> tuple[list[Entry], list[Cal
     return entries, calls
 
 
+def unpack_call_texts(body: TurnBody) -> bytes:
+    if body.dictionary is None:
+        return zstandard.decompress(body.call_texts)
+    content = zstandard.decompress(body.dictionary.packed)
+    return zstandard.ZstdDecompressor(dict_data=_dictionary(content)).decompress(body.call_texts)
+
+
+def compressor_with(dictionary: Dictionary) -> zstandard.ZstdCompressor:
+    content = zstandard.decompress(dictionary.packed)
+    # Without the checksum, a wrong dictionary would give wrong words rather than an error.
+    return zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(content), write_checksum=True)
+
+
 def without_outputs(body: TurnBody, outputs: bytes, positions: set[int]) -> bytes | None:
-    call_texts = zstandard.decompress(body.call_texts)
+    call_texts = unpack_call_texts(body)
     stored = _unpack_outputs(outputs, call_texts)
     return _pack_outputs([None if at in positions else each for at, each in enumerate(stored)], call_texts)
 
@@ -99,7 +112,7 @@ def _dictionary(call_texts: bytes) -> zstandard.ZstdCompressionDict:
     return zstandard.ZstdCompressionDict(call_texts, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
 
 
-def _compress(data: bytes) -> bytes:
+def compress(data: bytes) -> bytes:
     if not hasattr(_per_thread, "compressor"):
         _per_thread.compressor = zstandard.ZstdCompressor(level=_LEVEL)
     compressor: zstandard.ZstdCompressor = _per_thread.compressor

@@ -15,11 +15,11 @@ from observatory_app.storage.shortlists import shortlisted
 
 def with_contents(turns: QuerySet[Turn]) -> QuerySet[Turn]:
     """One query, so that a turn's parts always belong together."""
-    return turns.select_related("agent", "body", "outputs")
+    return turns.select_related("agent", "body__dictionary", "outputs")
 
 
 def with_prompts(turns: QuerySet[Turn]) -> QuerySet[Turn]:
-    return turns.select_related("body")
+    return turns.select_related("body__dictionary")
 
 
 def with_outlines(turns: QuerySet[Turn]) -> QuerySet[Turn]:

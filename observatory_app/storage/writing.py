@@ -19,6 +19,7 @@ from observatory_app.models import (
 from observatory_app.records import Entry, TurnRecord
 from observatory_app.storage import packing
 from observatory_app.storage.bulk import insert_objects, insert_rows
+from observatory_app.storage.dictionaries import compress_call_texts, retire_dictionaries
 from observatory_app.storage.reading import read_outline, with_outlines
 from observatory_app.storage.search import search_text
 from observatory_app.storage.tallies import update_tallies
@@ -53,8 +54,9 @@ def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
             each.record.turn.save(force_update=True)
     _insert_turns(agent, [each.record.turn for each in ready if not each.replaces])
 
-    bodies = [(r.record.turn.pk, packing.FORMAT, r.packed.outline, r.packed.call_texts) for r in ready]
-    insert_rows(TurnBody, ("turn_id", "format", "outline", "call_texts"), bodies)
+    frames = compress_call_texts(agent, [(r.record.turn, r.packed.call_texts) for r in ready])
+    bodies = [(r.record.turn.pk, packing.FORMAT, r.packed.outline, *f) for r, f in zip(ready, frames, strict=True)]
+    insert_rows(TurnBody, ("turn_id", "format", "outline", "dictionary_id", "call_texts"), bodies)
     outputs = [(r.record.turn.pk, r.packed.outputs) for r in ready if r.packed.outputs]
     insert_rows(TurnOutputs, ("turn_id", "packed"), outputs)
     insert_rows(SearchText, ("turn_id", "folded"), [(r.record.turn.pk, r.search_text) for r in ready])
@@ -72,6 +74,7 @@ def remove_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Turn]:
         ids = [turn.pk for turn in removed]
         signals.turns_pruning.send(Turn, agent=agent, turns=removed)
         update_tallies(agent, added=[], removed=records)
+        retire_dictionaries(ids)
         agent.entry_count -= ProviderEntry.objects.filter(turn__in=ids).delete()[0]
         Turn.objects.filter(pk__in=ids).only("pk").delete()
         agent.save()
@@ -86,6 +89,7 @@ def _insert_turns(agent: Agent, turns: list[Turn]) -> None:
 
 
 def _remove_parts(agent: Agent, turn_ids: list[int]) -> None:
+    retire_dictionaries(turn_ids)
     agent.entry_count -= ProviderEntry.objects.filter(turn__in=turn_ids).delete()[0]
     for model in (TurnBody, TurnOutputs, SearchText, Enhancement):
         model.objects.filter(turn__in=turn_ids).delete()
