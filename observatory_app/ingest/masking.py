@@ -5,20 +5,13 @@ import re
 from typing import Any
 
 from django.conf import settings
-from pydantic_core import SchemaValidator, core_schema
 
 from observatory_app.ingest.editing import Edit, in_order
-from observatory_app.ingest.secret_rules import PATTERNS, kind_of_key, looks_like_credential
+from observatory_app.ingest.secret_rules import PATTERNS, kind_of_key, looks_like_credential, may_hold_secret
 
 MASK = "[masked]"
 # A shorter secret is masked under its key only: elsewhere it may be an ordinary word.
 SPREADS_FROM_CHARS = 8
-
-_PATTERNS = [re.compile(pattern, re.ASCII) for pattern in PATTERNS]
-# One pass of pydantic's Rust regex engine clears nearly every text, far sooner than `re` can.
-_may_hold_secret = SchemaValidator(
-    core_schema.str_schema(pattern="|".join(f"(?:{p})".replace(r"\b", "") for p in PATTERNS))
-).isinstance_python
 
 
 class Masker:
@@ -55,10 +48,10 @@ class Masker:
         _gather_texts(turn, texts)
         # Joining ASCII to other texts would widen it, and it would then have to be encoded again.
         plain = set(filter(str.isascii, texts))
-        return not _may_hold_secret("\0".join(plain)) and not any(map(_may_hold_secret, texts - plain))
+        return not may_hold_secret("\0".join(plain)) and not any(map(may_hold_secret, texts - plain))
 
     def edits(self, text: str) -> list[Edit]:
-        patterns = _PATTERNS + self._extra_patterns if _may_hold_secret(text) else self._extra_patterns
+        patterns = PATTERNS + self._extra_patterns if may_hold_secret(text) else self._extra_patterns
         if not patterns and not self.secrets:
             return []
         spans = [found.span(found.lastindex or 0) for pattern in patterns for found in pattern.finditer(text)]

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+from pydantic_core import SchemaValidator, core_schema
+
 # Matched against a key in lower case, with everything but letters and digits removed.
 _SECRET_KEY = re.compile(
     r"secret(?!ar)|passw(or)?d|passphrase|mnemonic|credential|authorization$|cookies?$|pwd$|^auth$|jwt$|keypair"
@@ -16,26 +18,43 @@ _CHAIN_ID = re.compile(r"0x[0-9a-fA-F]{40}(?:[0-9a-fA-F]{24})?|[1-9A-HJ-NP-Za-km
 _TICKER = re.compile(r"\$?[a-z]{0,3}[A-Z][A-Z0-9]{1,9}")
 _COIN_NAME_CHARS = 12
 
-_NAMED = (
-    r"(?i:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|private[_ -]?key|passw(?:or)?d"
-    r"|(?:api|access|auth|bot|refresh)[_-]?token)"
-)
-# Where a pattern has a group, only the group is masked. No look-arounds: masking.py hands these to Rust.
-PATTERNS = (
+# Where a pattern has a group, only the group is masked. No look-arounds: `may_hold_secret` hands these to Rust.
+_PREFIXED = (
     r"\bsk-[A-Za-z0-9_-]{16,}",
     r"\b(?:[sr]k_live|[sr]k_test|gsk|hf|gh[pousr]|github_pat|obs|npm)_[A-Za-z0-9_]{20,}",
     r"\b(?:xox[abeprs]|xai|glpat)-[A-Za-z0-9_-]{20,}",
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     r"\bAIza[A-Za-z0-9_-]{35}",
     r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
-    r"[0-9]{8,10}:AA[A-Za-z0-9_-]{33}",
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
     r"\bBearer +([A-Za-z0-9._~+/=-]{16,})",
-    r"(?i:authorization)[\"']?: *[\"']?(?i:basic|bearer|token) +([A-Za-z0-9._~+/=-]{8,})",
     r"://[^\s:/@]{0,100}:([^\s/@\[]{1,200})@",
-    _NAMED + r"[\"']? ?[:=] ?[\"']?([A-Za-z0-9._~+/=-]{16,})",
     r"(?:_API_KEY|_SECRET|_PASSWORD|_PRIVATE_KEY)=[\"']?([^\s\"'\[]+)",
 )
+_ASSIGNED = r"[\"']? ?[:=] ?[\"']?([A-Za-z0-9._~+/=-]{16,})"
+_TOKEN_KINDS = r"(?i:api|access|auth|bot|refresh)[_-]?"
+_NAMED = (
+    r"(?i:authorization)[\"']?: *[\"']?(?i:basic|bearer|token) +([A-Za-z0-9._~+/=-]{8,})",
+    r"(?i:api[_ -]?key|secret(?:[_ -]?(?:access[_ -]?)?key)?|private[_ -]?key|passw(?:or)?d)" + _ASSIGNED,
+    _TOKEN_KINDS + "(?i:token)" + _ASSIGNED,
+)
+_TELEGRAM = (r"[0-9]{8,10}:AA[A-Za-z0-9_-]{33}",)
+PATTERNS = [re.compile(pattern, re.ASCII) for pattern in (*_PREFIXED, *_NAMED, *_TELEGRAM)]
+
+
+def _screen(patterns: tuple[str, ...]) -> SchemaValidator:
+    """Matches at least what the patterns do, in pydantic's Rust regex engine, which is far quicker than `re`."""
+    widened = "|".join(pattern.removeprefix(_TOKEN_KINDS) for pattern in patterns).replace(r"\b", "")
+    ascii_only = widened.replace("(?i:", "(?i-u:").replace(r"\s", "[:space:]")
+    return SchemaValidator(core_schema.str_schema(pattern=ascii_only))
+
+
+# Each group starts with few enough literals for the engine to skip ahead; as one, they take three times as long.
+_SCREENS = [_screen(patterns) for patterns in (_PREFIXED, _NAMED, _TELEGRAM)]
+
+
+def may_hold_secret(text: str) -> bool:
+    return any(screen.isinstance_python(text) for screen in _SCREENS)
 
 
 @lru_cache(maxsize=4096)
