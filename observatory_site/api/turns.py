@@ -49,6 +49,8 @@ class TurnViewSet(AgentViewSet):
         """Store a batch. The answer comes once the good turns are on disk, and names each bad one."""
         turns, batch = _read_batch(request.data)
         result = record_batch(self.agent_id, turns, dropped=batch.dropped or 0, batch_id=batch.batch_id or "")
+        # DRF's request is part of a cycle, which would hold megabytes of turns until the next collection.
+        turns.clear()
         if result["rejected"] and not result["accepted"]:
             first = result["rejected"][0]
             message = f"No turn could be stored. The first: {Refusal(first['field'], first['message'])}"
