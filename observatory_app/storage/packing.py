@@ -11,6 +11,7 @@ from observatory_app.records import Call, Entry, Output, Section, TurnRecord
 
 FORMAT = 1
 _LEVEL = 3
+_OUTPUTS_LEVEL = 1  # they are the bulk of a turn, and by default soon pruned
 _per_thread = threading.local()
 
 
@@ -100,7 +101,7 @@ def _pack_outputs(outputs: list[Any], call_texts: bytes) -> bytes | None:
     """Most of an output recurs in its turn's prompts, so those serve as its dictionary."""
     if not any(outputs):
         return None
-    compressor = zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(call_texts))
+    compressor = zstandard.ZstdCompressor(level=_OUTPUTS_LEVEL, dict_data=_dictionary(call_texts))
     return compressor.compress(to_json(outputs, inf_nan_mode="strings"))
 
 
