@@ -1,5 +1,6 @@
 """A whole turn in memory: what ingest builds, storage packs and analysis reads."""
 
+import copy
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
@@ -80,6 +81,10 @@ class TurnRecord:
     turn: Turn
     entries: list[Entry] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+
+    def copy(self) -> "TurnRecord":
+        """Its turn and entries can be changed; the calls are shared."""
+        return TurnRecord(copy.copy(self.turn), [entry.copy() for entry in self.entries], self.calls)
 
     @property
     def main_call(self) -> Call | None:

@@ -1,6 +1,5 @@
 """Lays drafts over what is stored: fields present replace, absent ones stay."""
 
-import copy
 from dataclasses import replace
 
 from observatory_app import limits
@@ -21,7 +20,7 @@ def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -
         turn.timestamp = (lone_entries and lone_entries[0].timestamp) or received_at
         record = TurnRecord(turn)
     else:
-        record = TurnRecord(copy.copy(stored.turn), [e.copy() for e in stored.entries], stored.calls)
+        record = stored.copy()
     for draft in drafts:
         if draft.status != Status.RUNNING or not record.turn.is_finished:
             _lay_over(record, draft)

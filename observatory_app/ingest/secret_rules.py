@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from pydantic_core import SchemaValidator, core_schema
+from observatory_app.sieves import sieve
 
 # Matched against a key in lower case, with everything but letters and digits removed.
 _SECRET_KEY = re.compile(
@@ -42,19 +42,18 @@ _TELEGRAM = (r"[0-9]{8,10}:AA[A-Za-z0-9_-]{33}",)
 PATTERNS = [re.compile(pattern, re.ASCII) for pattern in (*_PREFIXED, *_NAMED, *_TELEGRAM)]
 
 
-def _screen(patterns: tuple[str, ...]) -> SchemaValidator:
-    """Matches at least what the patterns do, in pydantic's Rust regex engine, which is far quicker than `re`."""
-    widened = "|".join(pattern.removeprefix(_TOKEN_KINDS) for pattern in patterns).replace(r"\b", "")
-    ascii_only = widened.replace("(?i:", "(?i-u:").replace(r"\s", "[:space:]")
-    return SchemaValidator(core_schema.str_schema(pattern=ascii_only))
+def _for_sieve(pattern: str) -> str:
+    """Matches at least what the pattern does, and by ASCII rules too."""
+    widened = pattern.removeprefix(_TOKEN_KINDS).replace(r"\b", "")
+    return widened.replace("(?i:", "(?i-u:").replace(r"\s", "[:space:]")
 
 
 # Each group starts with few enough literals for the engine to skip ahead; as one, they take three times as long.
-_SCREENS = [_screen(patterns) for patterns in (_PREFIXED, _NAMED, _TELEGRAM)]
+_SIEVES = [sieve(map(_for_sieve, patterns)) for patterns in (_PREFIXED, _NAMED, _TELEGRAM)]
 
 
 def may_hold_secret(text: str) -> bool:
-    return any(screen.isinstance_python(text) for screen in _SCREENS)
+    return any(may_hold(text) for may_hold in _SIEVES)
 
 
 @lru_cache(maxsize=4096)

@@ -13,6 +13,9 @@ class Thresholds(NamedTuple):
     nats: float  # a loss above this counts
     share: float  # of what all providers give together, which one must give alone to be a stand-in
 
+    def stand_in_above(self, cutoff: float, together: float) -> float:
+        return max(cutoff, self.share * together)
+
 
 # Chosen on the tuning half of benchmarks/influence.
 THRESHOLDS = Thresholds(nats=3, share=0.6)
@@ -29,7 +32,7 @@ def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THR
     alone = {name: calls.score(subject.only(name)) - bare for name in subject.spans}
     cutoff, together = _cutoff(subject, calls.scored_tokens, thresholds), whole - bare
 
-    stand_ins = [name for name in subject.spans if alone[name] > max(cutoff, thresholds.share * together)]
+    stand_ins = [name for name in subject.spans if alone[name] > thresholds.stand_in_above(cutoff, together)]
     covered = [name for name in stand_ins if left_out[name] <= cutoff]
     # Any fluent text helps a bare prompt. Providers that truly cover for each other are missed when all of them go.
     joint = whole - calls.score(subject.without(stand_ins)) if covered and len(stand_ins) > 1 else 0
@@ -56,7 +59,7 @@ def measure_by_scoring(subject: Subject, calls: Calls) -> Findings:
     top, *others = findings["providers"]
     if top["verdict"] != "none":
         # While its stand-ins are there, no line of a redundant provider would be missed.
-        least = max(findings["cutoff"], THRESHOLDS.share * findings["together"])
+        least = THRESHOLDS.stand_in_above(findings["cutoff"], findings["together"])
         absent = [each["providerName"] for each in others if top["verdict"] == "redundant" and each["alone"] > least]
         top["lines"] = telling_lines(subject, calls, top["providerName"], absent=absent, cutoff=findings["cutoff"])
     return findings

@@ -1,9 +1,7 @@
 """Erasing one end user: their turns go, and their words are scrubbed from everyone else's."""
 
-import copy
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
@@ -117,7 +115,7 @@ class Eraser:
 
     def _scrubbed(self, stored: TurnRecord) -> TurnRecord | None:
         """A copy without the user's traces, or None if it has none."""
-        record = TurnRecord(copy.copy(stored.turn), [replace(entry) for entry in stored.entries], stored.calls)
+        record = stored.copy()
         for entry in record.entries:
             if entry.output:
                 entry.output = Output(entry.output.text, *map(self._traces.scrub_own_objects, entry.output[1:]))

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
 
-from pydantic_core import SchemaValidator, core_schema
-
 from observatory_app.ids import ID_PATTERN
 from observatory_app.ingest.editing import Edit, edit_value, in_order
+from observatory_app.sieves import sieve
 
 ERASED = "[erased]"
 # In UTF-8 bytes. Anything shorter, such as "Will" or "thanks", is everybody's word.
@@ -33,8 +32,8 @@ class Traces:
         telling |= {message for message in messages if len(message.encode()) >= LONG_MESSAGE}
         phrases = sorted({spelling for phrase in telling - shared for spelling in _spellings(phrase)})
         groups = [phrases[at : at + _PHRASES_A_SIEVE] for at in range(0, len(phrases), _PHRASES_A_SIEVE)]
-        self._sieves = [(_sieve(map(_literal, group)), group) for group in groups]
-        self._may_hold_id = _sieve([f"(?i){entity_id}"])
+        self._sieves = [(sieve(map(_literal, group)), group) for group in groups]
+        self._may_hold_id = sieve([f"(?i){entity_id}"])
 
     def edits(self, text: str) -> list[Edit]:
         spans = [span for may_hold, group in self._sieves if may_hold(text) for span in _whole(group, text)]
@@ -104,8 +103,3 @@ def _splits_word(text: str, at: int) -> bool:
 
 def _literal(phrase: str) -> str:
     return "".join(f"\\x{{{ord(char):x}}}" for char in phrase[:_SIEVE_CHARS])
-
-
-def _sieve(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """One pass of pydantic's Rust regex engine rules out hundreds of phrases."""
-    return SchemaValidator(core_schema.str_schema(pattern="|".join(patterns))).isinstance_python
