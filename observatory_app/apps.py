@@ -8,7 +8,7 @@ class ObservatoryConfig(AppConfig):
 
     def ready(self) -> None:
         from observatory_app import enhancers, pruning, signals
-        from observatory_app.measuring.jobs import discard_outdated
+        from observatory_app.measuring.measurements import discard_outdated
 
         signals.batch_recorded.connect(pruning.prune_after_batch)
         signals.turns_stored.connect(discard_outdated)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from observatory_app.shapes import EntryData, TurnData
+from observatory_app.turns.shapes import EntryData, TurnData
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from observatory_app import times
 from observatory_app.models import Agent, ProviderEntry, Turn, TurnOutputs
 from observatory_app.models.entries import ENTRY_ORDER
-from observatory_app.storage.locking import agent_transaction, let_others_write
+from observatory_app.storage.locks import agent_transaction, let_others_write
 from observatory_app.storage.packing import without_outputs
-from observatory_app.storage.writing import remove_turns
+from observatory_app.storage.writes import remove_turns
 
 # Each step is its own transaction, so that writers get in between.
 TURNS_A_STEP = 200

@@ -10,19 +10,19 @@ from pydantic import ValidationError
 from observatory_app import enhancers, limits
 from observatory_app.analysis.report import write_report
 from observatory_app.ids import parse_id
-from observatory_app.ingest.drafts import make_draft
-from observatory_app.ingest.enhancing import Warn
-from observatory_app.ingest.json_text import as_parsed
+from observatory_app.ingest.cleaning import make_draft
+from observatory_app.ingest.drafts import Warn
 from observatory_app.ingest.merging import is_same_output, merge
 from observatory_app.ingest.recording import record_batch, record_drafts
-from observatory_app.ingest.wire import LoneEntryIn, Refusal
 from observatory_app.models import ASPECT_BITS, Agent, AuditRecord, ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
-from observatory_app.paging import TURN_ORDER, in_chunks, newest_first
-from observatory_app.presenting import present_entry
 from observatory_app.pruning import clear_entries
-from observatory_app.shapes import BatchResult, EntryData, ProviderSummary, Summary
-from observatory_app.storage.reading import entries_of_interaction, read_entries, read_outline, with_outlines
+from observatory_app.storage.paging import TURN_ORDER, in_chunks, newest_first
+from observatory_app.storage.reads import entries_of_interaction, read_entries, read_outline, with_outlines
+from observatory_app.text.json_text import as_parsed
+from observatory_app.turns.serializers import present_entry
+from observatory_app.turns.shapes import BatchResult, EntryData, ProviderSummary, Summary
+from observatory_app.turns.wire import LoneEntryIn, Refusal
 
 
 class ObservatoryService:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from observatory_site import databases
-from observatory_site import environment as env
+from observatory_site.conf import databases
+from observatory_site.conf import environment as env
 
 _SITE = Path(__file__).resolve().parent
 
@@ -53,18 +53,18 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "observatory_site.middleware.tidy_address",
+    "observatory_site.server.middleware.tidy_address",
     "django.middleware.security.SecurityMiddleware",
-    "observatory_site.middleware.content_security_policy",
+    "observatory_site.server.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "observatory_site.middleware.StoreOutages",
+    "observatory_site.server.middleware.StoreOutages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "observatory_site.middleware.viewer_time_zone",
+    "observatory_site.server.middleware.viewer_time_zone",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -81,7 +81,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["django.templatetags.static", "observatory_site.templatetags.display"],
+            "builtins": ["django.templatetags.static", "observatory_app.templatetags.display"],
         },
     }
 ]
@@ -108,7 +108,7 @@ if OBSERVATORY_PUBLIC_URL:
 # Cookies ignore ports, so under Django's default name ours would clash with other local apps.
 SESSION_COOKIE_NAME = "observatory_session"
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_prefix}/"
-CSRF_FAILURE_VIEW = "observatory_site.failures.csrf_failure"
+CSRF_FAILURE_VIEW = "observatory_site.server.failures.csrf_failure"
 
 STATIC_URL = f"{_prefix}/static/"
 WHITENOISE_USE_FINDERS = True
@@ -124,7 +124,7 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_LOCKOUT_CALLABLE = "observatory_site.failures.locked_out"
+AXES_LOCKOUT_CALLABLE = "observatory_site.server.failures.locked_out"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
@@ -159,7 +159,7 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"discreet": {"()": "observatory_site.logs.DiscreetFormatter"}},
+    "formatters": {"discreet": {"()": "observatory_site.conf.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.bulk import insert_rows
-from observatory_app.storage.search import fold
+from observatory_app.text.folding import fold
 from timeline_app.models import Activity
 
 Kind = Activity.Kind

@@ -50,19 +50,3 @@ class Activity(models.Model):
 
     def __str__(self) -> str:
         return self.name or self.key
-
-
-class Review(models.Model):
-    class Rating(models.TextChoices):
-        GOOD = "good"
-        BAD = "bad"
-
-    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="review")
-    rating = models.CharField(max_length=4, choices=Rating.choices, db_index=True)
-    note = models.TextField(blank=True)
-    # A name rather than a foreign key, so that it outlasts the account and travels in exports.
-    author = models.CharField(max_length=limits.NAME_CHARS)
-    timestamp = models.BigIntegerField()
-
-    def __str__(self) -> str:
-        return f"{self.rating}, by {self.author}"

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from observatory_app.ids import id_text, parse_id
 from observatory_app.models import Agent
-from observatory_app.paging import TURN_ORDER, newest_first
+from observatory_app.storage.paging import TURN_ORDER, newest_first
 from timeline_app.activity import member_key
 from timeline_app.models import Activity, TimelineEntry
 from timeline_app.shapes import TimelineEntryData, TimelineStats

@@ -55,10 +55,3 @@ class TimelineContext(TypedDict):
     text: str
     values: ContextValues
     data: ContextData
-
-
-class ReviewData(TypedDict):
-    rating: str
-    note: str
-    author: str
-    timestamp: int

@@ -17,11 +17,11 @@ def main() -> None:
     django.setup()
 
     from benchmarks.influence.evaluation import evaluate
-    from observatory_app.measuring.errors import MeasuringError
+    from observatory_app.llm.errors import ModelError
 
     try:
         print(evaluate(options.step, options.url, long_whatif=options.long_whatif))
-    except MeasuringError as error:
+    except ModelError as error:
         sys.exit(error.message)
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from benchmarks.influence import planted, surroundings
 from observatory_app.models import Turn
-from observatory_app.records import Call, Section, TurnRecord, estimate_tokens
+from observatory_app.text.tokens import estimate_tokens
+from observatory_app.turns.records import Call, Section, TurnRecord
 
 
 class Case(NamedTuple):

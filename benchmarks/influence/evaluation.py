@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from benchmarks.influence.cases import Case, all_cases
 from benchmarks.influence.running import Method, Outcome, by_model, by_overlap
-from observatory_app.measuring.config import ModelConfig
-from observatory_app.measuring.endpoint import Endpoint
-from observatory_app.measuring.scoring import THRESHOLDS, Thresholds, measure_by_scoring, score_providers
-from observatory_app.measuring.transport import Transport
-from observatory_app.measuring.whatif import measure_by_whatif
+from observatory_app.llm.config import ModelConfig
+from observatory_app.llm.endpoint import Endpoint
+from observatory_app.llm.transport import Transport
+from observatory_app.measuring.methods.scoring import THRESHOLDS, Thresholds, measure_by_scoring, score_providers
+from observatory_app.measuring.methods.whatif import measure_by_whatif
 
 _SAVED_CALLS = Path(__file__).parents[2] / ".cache" / "influence"
 _NATS = (1, 1.5, 2, 2.5, 3, 4, 5, 6)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from benchmarks.influence.cases import Case
 from observatory_app.analysis.overlap import text_overlap
+from observatory_app.llm.endpoint import Endpoint
 from observatory_app.measuring.calls import Calls
-from observatory_app.measuring.endpoint import Endpoint
-from observatory_app.measuring.shapes import Findings
+from observatory_app.measuring.shapes import Verdicts
 from observatory_app.measuring.subject import Subject, subject_of
 from observatory_site.pages.influences import NOTABLE_OVERLAP
 
-Method = Callable[[Subject, Calls], Findings]
+Method = Callable[[Subject, Calls], Verdicts]
 
 
 class Outcome(NamedTuple):

@@ -1,3 +1,3 @@
-from observatory_app.admin import agents, audit, keys
+from observatory_app.admin import agents, audit, entries, keys, turns
 
-__all__ = ["agents", "audit", "keys"]
+__all__ = ["agents", "audit", "entries", "keys", "turns"]

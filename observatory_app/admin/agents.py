@@ -4,9 +4,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from observatory_app.admin.base import local_time
 from observatory_app.models import Agent, AuditRecord, Turn
 from observatory_app.pruning import delete_agent, prune_after_batch
+from observatory_app.templatetags.display import local_time
 
 
 @admin.register(Agent)

@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
 from observatory_app.models import Turn
-from observatory_app.paging import TURN_ORDER, newest_first
-from observatory_app.records import TurnRecord, estimate_tokens
+from observatory_app.storage.paging import TURN_ORDER, newest_first
+from observatory_app.text.tokens import estimate_tokens
+from observatory_app.turns.records import TurnRecord
 
 Change = Literal["changed", "added", "removed", "reordered", "same"]
 _CHANGES: list[Change] = ["changed", "added", "removed", "reordered", "same"]

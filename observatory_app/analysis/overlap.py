@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from typing_extensions import TypedDict
 
-from observatory_app.records import TurnRecord
-from observatory_app.storage.search import UNSPACED_SCRIPTS, fold
+from observatory_app.text.folding import UNSPACED_SCRIPTS, fold
+from observatory_app.turns.records import TurnRecord
 
 _LETTER = rf"(?:[^\W{UNSPACED_SCRIPTS}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])"
 # Scripts without spaces are read as overlapping pairs of characters. 22:45 and 1,000.5 are one word each.

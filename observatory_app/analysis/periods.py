@@ -7,8 +7,8 @@ from django.db.models import Q
 from observatory_app import times
 from observatory_app.models import Agent, Status, Tally, Turn
 from observatory_app.models.turns import has_status
-from observatory_app.paging import TURN_ORDER, in_chunks
-from observatory_app.storage.reading import read_outline, with_outlines
+from observatory_app.storage.paging import TURN_ORDER, in_chunks
+from observatory_app.storage.reads import read_outline, with_outlines
 from observatory_app.storage.tallies import ALL_TIME, Totals
 
 

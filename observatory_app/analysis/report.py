@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from observatory_app.records import TurnRecord
-from observatory_app.shapes import EnhancedData
+from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.shapes import EnhancedData
 
 NOTHING_RECORDED = "I have no finished turn of yours on record here yet. Ask me something, then ask again."
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from observatory_app import times
 from observatory_app.analysis.periods import as_read, running_since, totals_between
 from observatory_app.models import Agent, Tally, Turn
-from observatory_app.storage.reading import read_outline, with_outlines
+from observatory_app.storage.reads import read_outline, with_outlines
 from observatory_app.storage.tallies import ALL_TIME, Totals
 from observatory_app.times import DAY, HOUR, MINUTE
 

@@ -3,28 +3,16 @@
 import threading
 import time
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from rest_framework import authentication, exceptions, permissions
 from rest_framework.request import Request
 
-from observatory_app.models import ApiKey, Scope
+from observatory_app.models import ApiKey
 from observatory_app.models.keys import hash_key
-
-
-class Access(NamedTuple):
-    scope: str
-    permission: str
-
-
-READ = Access(Scope.READ, "observatory_app.view_turn")
-WRITE = Access(Scope.WRITE, "observatory_app.add_turn")
-EXPORT = Access(Scope.READ, "observatory_app.export_turn")
-CLEAR = Access(Scope.DELETE, "observatory_app.delete_providerentry")
-ERASE = Access(Scope.DELETE, "observatory_app.erase_entity")
-MEASURE = Access(Scope.MEASURE, "observatory_app.measure_turn")
+from observatory_app.permissions import Access
 
 
 def actor_of(request: Request) -> str:

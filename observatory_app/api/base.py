@@ -5,12 +5,13 @@ from uuid import UUID
 from rest_framework import viewsets
 from rest_framework.request import Request
 
-from observatory_app.api.access import Access, RequestRate
+from observatory_app.api.access import RequestRate
 from observatory_app.api.errors import ApiError
-from observatory_app.api.filters import parse_flag
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.ids import parse_id
 from observatory_app.models import Agent, Turn
+from observatory_app.permissions import Access
+from observatory_app.search.fields import parse_flag
 
 _rate = RequestRate()
 

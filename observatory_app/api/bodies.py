@@ -12,7 +12,7 @@ from rest_framework.request import Request
 
 from observatory_app import limits
 from observatory_app.api.errors import ApiError
-from observatory_app.ingest.json_text import BadJson, parse_json
+from observatory_app.text.json_text import BadJson, parse_json
 
 TOO_LARGE = f"The body is over the limit of {limits.BODY_BYTES // 2**20} MiB, zipped or not. Send smaller batches."
 

@@ -7,6 +7,8 @@ from django.http import Http404
 from rest_framework import exceptions
 from rest_framework.response import Response
 
+from observatory_app.search.filters import BadFilter
+
 
 class ApiError(exceptions.APIException):
     def __init__(self, code: str, message: str, *, status: int = 400, details: object = None) -> None:
@@ -38,6 +40,8 @@ _CODES = {
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, BadFilter):
+        error = ApiError.invalid(error.field, error.cause)
     if isinstance(error, Http404):
         error = exceptions.NotFound(str(error) or None)
     if not isinstance(error, exceptions.APIException):

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from observatory_app.api.errors import ApiError, success
-from observatory_app.paging import TURN_ORDER, Position, decode_cursor, take_page
+from observatory_app.storage.paging import TURN_ORDER, Position, decode_cursor, take_page
 
 
 class KeysetPagination(BasePagination):

@@ -1,12 +1,30 @@
-from django.urls import path
+"""The routes under /api/agents/:agentId that concern turns and entries."""
 
-from observatory_app.api.filters import PeriodFilterSet
-from observatory_app.api.views import EntryViewSet, OverviewViewSet
+from django.urls import URLPattern, URLResolver, include, path
 
-urlpatterns = [
+from observatory_app.api.entries import EntryViewSet, OverviewViewSet
+from observatory_app.api.exports import ExportViewSet
+from observatory_app.api.measurements import MeasurementViewSet
+from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.turns import TurnViewSet
+from observatory_app.search.filters import PeriodFilterSet
+
+_entries = [
     path("entries", EntryViewSet.as_view({"get": "list", "post": "create", "delete": "clear"})),
     path("providers", OverviewViewSet.as_view({"get": "providers"}, filterset_class=PeriodFilterSet)),
     path("providers/<path:name>/latest", OverviewViewSet.as_view({"get": "latest"})),
     path("summary", OverviewViewSet.as_view({"get": "summary"})),
     path("report", OverviewViewSet.as_view({"get": "report"})),
+]
+
+
+_measurement = MeasurementViewSet.as_view({"get": "retrieve", "post": "create", "delete": "cancel"})
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("turns", TurnViewSet.as_view({"get": "list", "post": "create"}, pagination_class=KeysetPagination)),
+    path("turns/<interactionId>", TurnViewSet.as_view({"get": "retrieve"}), name="api-turn"),
+    path("turns/<interactionId>/diff", TurnViewSet.as_view({"get": "diff"})),
+    path("turns/<interactionId>/measurement", _measurement),
+    path("export", ExportViewSet.as_view({"get": "export"})),
+    path("plugins/observatory/", include(_entries)),
 ]

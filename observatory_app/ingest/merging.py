@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from observatory_app import limits
-from observatory_app.ingest.cutting import cut_record
 from observatory_app.ingest.drafts import Draft
-from observatory_app.ingest.editing import edit_record
 from observatory_app.ingest.purposes import infer_purpose
 from observatory_app.ingest.sections import section_record
 from observatory_app.models import Status, Turn
-from observatory_app.records import Entry, TurnRecord
+from observatory_app.turns.cutting import cut_record
+from observatory_app.turns.edits import edit_record
+from observatory_app.turns.records import Entry, TurnRecord
 
 
 def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -> TurnRecord:

@@ -3,7 +3,7 @@
 import json
 import re
 
-from observatory_app.records import Call
+from observatory_app.turns.records import Call
 
 _ELIZA_TASKS = (
     ("Decide on behalf", "decide"),

@@ -8,24 +8,24 @@ from uuid import UUID
 from django.conf import settings
 
 from observatory_app import signals, times
-from observatory_app.ingest.drafts import Draft, make_draft
-from observatory_app.ingest.enhancing import Warn
+from observatory_app.ingest.cleaning import make_draft
+from observatory_app.ingest.drafts import Draft, Warn
 from observatory_app.ingest.merging import merge
-from observatory_app.ingest.wire import Refusal
 from observatory_app.models import Agent, DropReport, Erasure, Turn
-from observatory_app.records import TurnRecord
-from observatory_app.shapes import BatchResult, Problem
-from observatory_app.storage.locking import agent_transaction
-from observatory_app.storage.reading import read_record, with_contents
-from observatory_app.storage.writing import ReadyTurn, make_ready, store_turns
+from observatory_app.storage.locks import agent_transaction
+from observatory_app.storage.reads import read_record, with_contents
+from observatory_app.storage.writes import ReadyTurn, make_ready, store_turns
+from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.shapes import BatchResult, TurnProblem
+from observatory_app.turns.wire import Refusal
 
 logger = logging.getLogger(__name__)
 
 
 def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, batch_id: str = "") -> BatchResult:
     """Store the good turns in one transaction, and name the bad. `turns` come from `json_text`."""
-    rejected: list[Problem] = []
-    warnings: list[Problem] = []
+    rejected: list[TurnProblem] = []
+    warnings: list[TurnProblem] = []
 
     def warn_about(index: int) -> Warn:
         return lambda field, message: warnings.append({"index": index, "field": field, "message": message})

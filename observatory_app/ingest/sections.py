@@ -5,7 +5,8 @@ from bisect import bisect, insort
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from observatory_app.records import Call, Section, TurnRecord, estimate_tokens
+from observatory_app.text.tokens import estimate_tokens
+from observatory_app.turns.records import Call, Section, TurnRecord
 
 Span = tuple[int, int]
 
@@ -19,7 +20,7 @@ _PROBE_CHARS = 128  # from 100 on, Python's search skips ahead
 
 
 @dataclass(slots=True)
-class _Said:
+class _ProviderText:
     """One text, and the providers that said it."""
 
     text: str
@@ -29,64 +30,66 @@ class _Said:
     is_reached: bool = False
 
     @classmethod
-    def of(cls, text: str) -> "_Said":
+    def of(cls, text: str) -> "_ProviderText":
         core = text.strip()
         return cls(text, core, "{" in core and "{{" in core, [])
 
 
 def section_record(record: TurnRecord) -> None:
     """Set each call's sections and each entry's `reached_prompt`. Sections already there are kept."""
-    by_text: dict[str, _Said] = {}
+    by_text: dict[str, _ProviderText] = {}
     for entry in record.entries:
         if entry.output and (text := entry.output.text) and not text.isspace():
-            said = by_text.get(text) or by_text.setdefault(text, _Said.of(text))
-            if entry.provider_name not in said.names:
-                said.names.append(entry.provider_name)
+            provided = by_text.get(text) or by_text.setdefault(text, _ProviderText.of(text))
+            if entry.provider_name not in provided.names:
+                provided.names.append(entry.provider_name)
     # Longest first, so that a provider which quotes another keeps its whole text.
-    longest_first = sorted(by_text.values(), key=lambda said: -len(said.core))
+    longest_first = sorted(by_text.values(), key=lambda provided: -len(provided.core))
     record.calls = [_with_sections(call, longest_first) for call in record.calls]
     for system in {call.system for call in record.calls}:
-        for said in longest_first:
-            said.is_reached = said.is_reached or bool(_occurrences(said, system))
+        for provided in longest_first:
+            provided.is_reached = provided.is_reached or bool(_occurrences(provided, system))
     for entry in record.entries:
         if entry.output is not None:
             known = by_text.get(entry.output.text)
             entry.reached_prompt = known.is_reached if known and record.calls else None
 
 
-def _with_sections(call: Call, texts: list[_Said]) -> Call:
+def _with_sections(call: Call, texts: list[_ProviderText]) -> Call:
     prompt, sections = call.prompt, list(call.sections)
     taken = [(section.start, section.end) for section in sections]
-    for said in texts:
-        if not (spans := _occurrences(said, prompt)):
+    for provided in texts:
+        if not (spans := _occurrences(provided, prompt)):
             continue
-        said.is_reached = True
+        provided.is_reached = True
         free = [span for span in spans if _is_free(span, taken)]
-        if len(said.core) < _SHORT_CHARS:
+        if len(provided.core) < _SHORT_CHARS:
             alone = [span for span in spans if _fills_line(span, prompt)]
-            free = [span for span in free if span in alone] if alone else free[: len(said.names)]
-            if not alone and any(section.provider_name in said.names for section in call.sections):
+            free = [span for span in free if span in alone] if alone else free[: len(provided.names)]
+            if not alone and any(section.provider_name in provided.names for section in call.sections):
                 continue
         # Providers that said the same thing take its occurrences in turn.
         for index, span in enumerate(free):
-            start, end = span if len(said.core) == len(said.text) else _with_white_space(span, said, prompt, taken)
+            start, end = (
+                span if len(provided.core) == len(provided.text) else _with_white_space(span, provided, prompt, taken)
+            )
             insort(taken, (start, end))
-            name = said.names[index % len(said.names)]
+            name = provided.names[index % len(provided.names)]
             sections.append(Section(name, start, end, estimate_tokens(prompt[start:end])))
     sections.sort(key=lambda section: section.start)
     return replace(call, sections=sections, prompt_tokens=estimate_tokens(prompt))
 
 
-def _with_white_space(span: Span, said: _Said, prompt: str, taken: list[Span]) -> Span:
-    start = span[0] - (len(said.text) - len(said.text.lstrip()))
-    whole = (start, start + len(said.text))
-    return whole if start >= 0 and prompt.startswith(said.text, start) and _is_free(whole, taken) else span
+def _with_white_space(span: Span, provided: _ProviderText, prompt: str, taken: list[Span]) -> Span:
+    start = span[0] - (len(provided.text) - len(provided.text.lstrip()))
+    whole = (start, start + len(provided.text))
+    return whole if start >= 0 and prompt.startswith(provided.text, start) and _is_free(whole, taken) else span
 
 
-def _occurrences(said: _Said, prompt: str) -> list[Span]:
+def _occurrences(provided: _ProviderText, prompt: str) -> list[Span]:
     """Where the text stands: exactly, or else with its placeholders filled."""
-    spans = _exact(said.core, prompt) if len(said.core) <= len(prompt) else []
-    return list(_filled_in(said.core, prompt)) if not spans and said.has_placeholders else spans
+    spans = _exact(provided.core, prompt) if len(provided.core) <= len(prompt) else []
+    return list(_filled_in(provided.core, prompt)) if not spans and provided.has_placeholders else spans
 
 
 def _exact(text: str, prompt: str) -> list[Span]:

@@ -3,18 +3,16 @@
 import hashlib
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from observatory_app.llm.endpoint import Endpoint
 from observatory_app.measuring.subject import Subject
-from observatory_app.records import estimate_tokens
-
-if TYPE_CHECKING:
-    from observatory_app.measuring.endpoint import Endpoint
+from observatory_app.text.tokens import estimate_tokens
 
 
 class Calls:
     def __init__(
-        self, endpoint: "Endpoint", subject: Subject, finished: dict[str, Any], on_call: Callable[["Calls"], None]
+        self, endpoint: Endpoint, subject: Subject, finished: dict[str, Any], on_call: Callable[["Calls"], None]
     ) -> None:
         self._endpoint, self._subject, self._on_call = endpoint, subject, on_call
         self.finished = finished
@@ -24,8 +22,8 @@ class Calls:
 
     def score(self, prompt: str) -> float:
         """The log-probability of the subject's text after this prompt, in nats."""
-        system, target = self._subject.system, self._subject.target
-        score = self._once("score", prompt, lambda: self._endpoint.score(system, prompt, target)._asdict())
+        system, (_, lead, text) = self._subject.system, self._subject.target
+        score = self._once("score", prompt, lambda: self._endpoint.score(system, prompt, text, lead=lead)._asdict())
         self.scored_tokens = score["tokens"]
         if not score["is_whole"]:
             self.notes.add(

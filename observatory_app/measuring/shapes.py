@@ -31,7 +31,7 @@ class Explained(TypedDict):
     text: str
 
 
-class Findings(TypedDict):
+class Verdicts(TypedDict):
     providers: list[MeasuredProvider]
     cutoff: NotRequired[float]
     together: NotRequired[float]
@@ -39,7 +39,7 @@ class Findings(TypedDict):
     resemblance: NotRequired[float]
 
 
-class Result(Findings):
+class Result(Verdicts):
     """One method's finished work, as it is stored."""
 
     model: str
@@ -56,17 +56,17 @@ class Progress(TypedDict):
     waiting: str | None
 
 
-class Problem(TypedDict):
+class MeasurementError(TypedDict):
     code: str
     message: str
 
 
-class MeasurementData(Findings):
+class MeasurementData(Verdicts):
     state: Literal["queued", "running", "done", "failed", "cancelled"]
     method: Literal["auto", "score", "whatif"]
     model: str
     progress: Progress
-    error: Problem | None
+    error: MeasurementError | None
     proxy: NotRequired[bool]
     explained: NotRequired[Explained]
     notes: NotRequired[list[str]]

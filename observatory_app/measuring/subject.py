@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from observatory_app.measuring.errors import MeasuringError
+from observatory_app.llm.errors import ModelError
 from observatory_app.measuring.responses import Target, find_target
-from observatory_app.records import Call, TurnRecord
+from observatory_app.turns.records import Call, TurnRecord
 
 Span = tuple[int, int]
 
@@ -52,8 +52,8 @@ def subject_of(record: TurnRecord) -> Subject:
     return Subject(call.system, call.prompt, turn.question_text, target, spans)
 
 
-def _unmeasurable(reason: str) -> MeasuringError:
-    return MeasuringError("NOT_MEASURABLE", f"This turn cannot be measured. {reason}")
+def _unmeasurable(reason: str) -> ModelError:
+    return ModelError("NOT_MEASURABLE", f"This turn cannot be measured. {reason}")
 
 
 def _removable_spans(call: Call, question: str) -> dict[str, list[Span]]:

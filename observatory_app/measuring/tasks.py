@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 @task(takes_context=True)
 def measure_turn(context: Any, turn_id: int) -> None:
-    from observatory_app.measuring.running import Run
+    from observatory_app.measuring.run import Run
 
     try:
         Run(turn_id, UUID(context.task_result.id)).carry_out()

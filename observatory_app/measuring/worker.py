@@ -36,7 +36,7 @@ class WorkerThread(threading.Thread):
 
     def stop(self) -> None:
         """The job in hand is left so that the next server takes it up at once."""
-        from observatory_app.measuring.running import stopping
+        from observatory_app.measuring.run import stopping
 
         self._stopping.set()
         stopping.set()

@@ -3,6 +3,7 @@ from observatory_app.models.audit import AuditRecord, Erasure
 from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEntry
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
+from observatory_app.models.ratings import Rating
 from observatory_app.models.tallies import Tally
 from observatory_app.models.turns import Dictionary, SearchText, Status, Turn, TurnBody, TurnOutputs
 
@@ -17,6 +18,7 @@ __all__ = [
     "Erasure",
     "Measurement",
     "ProviderEntry",
+    "Rating",
     "Scope",
     "SearchText",
     "Status",

@@ -7,7 +7,7 @@ import zstandard
 from pydantic_core import from_json, to_json
 
 from observatory_app.models import Dictionary, TurnBody
-from observatory_app.records import Call, Entry, Output, Section, TurnRecord
+from observatory_app.turns.records import Call, Entry, Output, Section, TurnRecord
 
 FORMAT = 1
 _LEVEL = 3

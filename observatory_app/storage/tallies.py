@@ -11,9 +11,9 @@ from django.db.models import Q
 from pydantic_core import to_json
 
 from observatory_app.models import Agent, Tally
-from observatory_app.records import TurnRecord
 from observatory_app.storage.bulk import insert_rows
 from observatory_app.times import DAY, HOUR
+from observatory_app.turns.records import TurnRecord
 
 ALL_TIME = 2**62
 # The prompt's own text is tallied like a provider, under a name that none can have.

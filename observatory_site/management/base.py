@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
 from observatory_app.ids import parse_id
-from observatory_site.store.setup import prepare_store
+from observatory_site.server.setup import prepare_store
 
 ACTOR = "command line"
 _PROGRESS_SECONDS = 2

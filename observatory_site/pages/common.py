@@ -16,10 +16,10 @@ from django.http.response import HttpResponseBase
 from django.utils import timezone
 
 from observatory_app import times
-from observatory_app.api.access import READ
-from observatory_app.api.filters import parse_query_time
 from observatory_app.models import Agent, Turn
-from observatory_app.paging import Position, decode_cursor
+from observatory_app.permissions import READ
+from observatory_app.search.fields import parse_query_time
+from observatory_app.storage.paging import Position, decode_cursor
 
 View = Callable[..., HttpResponseBase]
 

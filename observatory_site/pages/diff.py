@@ -10,9 +10,9 @@ from django.shortcuts import render
 
 from observatory_app.analysis.diff import Line, diff_providers, earlier_in_room
 from observatory_app.ids import ID_PATTERN
-from observatory_app.ingest.cutting import cut
 from observatory_app.models import Agent, Turn
-from observatory_app.storage.reading import read_record, with_contents
+from observatory_app.storage.reads import read_record, with_contents
+from observatory_app.text.cutting import cut
 from observatory_site.pages.common import page, turn_or_404
 
 _CONTEXT_LINES = 2

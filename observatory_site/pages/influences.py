@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from observatory_app.analysis.overlap import Overlap, Passage
 from observatory_app.measuring.shapes import MeasuredProvider, Result
-from observatory_app.records import Entry, TurnRecord
-from observatory_app.shapes import InfluenceClaim
+from observatory_app.turns.records import Entry, TurnRecord
+from observatory_app.turns.shapes import InfluenceClaim
 
 _CONTEXT_CHARS = 90
 _QUOTES = 2

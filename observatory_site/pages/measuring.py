@@ -10,17 +10,17 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from observatory_app.api.access import MEASURE
-from observatory_app.measuring.config import configured_model, required_model
-from observatory_app.measuring.costs import cost_of
-from observatory_app.measuring.errors import MeasuringError
-from observatory_app.measuring.jobs import cancel_measurement, start_measurement
-from observatory_app.measuring.probing import probe
+from observatory_app.llm.config import configured_model, required_model
+from observatory_app.llm.errors import ModelError
+from observatory_app.llm.probe import probe
+from observatory_app.measuring.estimates import estimate_for
+from observatory_app.measuring.measurements import cancel_measurement, start_measurement
 from observatory_app.measuring.responses import readable
 from observatory_app.measuring.subject import subject_of
 from observatory_app.models import Agent, Measurement, Turn
-from observatory_app.records import TurnRecord
-from observatory_app.storage.reading import read_prompts, with_prompts
+from observatory_app.permissions import MEASURE
+from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.turns.records import TurnRecord
 from observatory_site.pages.common import page, turn_or_404
 
 
@@ -29,7 +29,7 @@ def measuring_context(record: TurnRecord) -> dict[str, Any]:
     try:
         subject_of(record)
         obstacle = ""
-    except MeasuringError as error:
+    except ModelError as error:
         obstacle = error.message
     results = job.results if job else {}
     return {
@@ -51,7 +51,7 @@ def measure(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRes
         if (method := request.POST.get("method", Measurement.Method.AUTO)) not in Measurement.Method.values:
             raise BadRequest("The method must be score or whatif.")
         start_measurement(agent, turn, method=method, actor=request.user.get_username())
-    except MeasuringError as error:
+    except ModelError as error:
         messages.error(request, error.message)
         return redirect("turn", agent.uuid, interaction_id)
     return _back_to_turn(agent, interaction_id)
@@ -83,8 +83,8 @@ def _offer(turn: Turn) -> dict[str, Any]:
         "part": subject.target.part,
         "explained": readable(subject.target),
         "provider_count": len(subject.spans),
-        "score_cost": cost_of(subject, Measurement.Method.SCORE),
-        "whatif_cost": cost_of(subject, Measurement.Method.WHATIF),
+        "score_estimate": estimate_for(subject, Measurement.Method.SCORE),
+        "whatif_estimate": estimate_for(subject, Measurement.Method.WHATIF),
     }
 
 

@@ -17,12 +17,12 @@ from observatory_app.analysis.series import series_of
 from observatory_app.ids import id_or_none
 from observatory_app.models import Agent, ProviderEntry, Status, Tally, Turn
 from observatory_app.models.turns import RUNNING_PATIENCE, has_status
-from observatory_app.paging import TURN_ORDER, newest_first
+from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.storage.tallies import ALL_TIME
 from observatory_site.pages.charts import column_chart
 from observatory_site.pages.common import Period, page
 from observatory_site.pages.connect import connect_context
-from observatory_site.store.disk import disk_outlook
+from observatory_site.pages.disk import disk_outlook
 
 _RECENT = 5
 

@@ -15,8 +15,8 @@ from observatory_app.analysis.providers import ProviderReport, ProviderUsage, pr
 from observatory_app.analysis.series import Bucket, Series, series_of
 from observatory_app.models import ASPECT_BITS, Agent, Enhancement, ProviderEntry
 from observatory_app.models.entries import ENTRY_ORDER, has_aspect
-from observatory_app.paging import newest_first, take_page
-from observatory_app.storage.reading import read_entries
+from observatory_app.storage.paging import newest_first, take_page
+from observatory_app.storage.reads import read_entries
 from observatory_app.storage.tallies import Usage
 from observatory_site.pages.charts import column_chart, polyline
 from observatory_site.pages.common import Period, cursor_of, page

@@ -11,16 +11,16 @@ from django.views.decorators.http import require_POST
 
 from observatory_app.analysis.diff import earlier_in_room
 from observatory_app.analysis.overlap import text_overlap
-from observatory_app.models import Agent, Turn
-from observatory_app.presenting import present_entry
-from observatory_app.records import TurnRecord
-from observatory_app.storage.reading import read_prompts, read_record, with_contents, with_prompts
+from observatory_app.models import Agent, Rating, Turn
+from observatory_app.permissions import RATE_PERMISSION
+from observatory_app.ratings import save_rating
+from observatory_app.storage.reads import read_prompts, read_record, with_contents, with_prompts
+from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.serializers import present_entry
 from observatory_site.pages.common import page, turn_or_404
 from observatory_site.pages.influences import NOTABLE_OVERLAP, influences, left_out
 from observatory_site.pages.measuring import measuring_context
 from observatory_site.pages.prompts import CallView, Mark, colours_for, highlighted, view_call
-from timeline_app.models import Review
-from timeline_app.reviews import save_review
 
 # Past these, a prompt is shortened on the page, which stays quick, and offered whole as plain text.
 _MAIN_PROMPT_CHARS = 200_000
@@ -29,7 +29,7 @@ _OTHER_PROMPTS_CHARS = 300_000
 
 @page()
 def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
-    turn = turn_or_404(with_contents(Turn.objects.select_related("review")), agent, interaction_id)
+    turn = turn_or_404(with_contents(Turn.objects.select_related("rating")), agent, interaction_id)
     record = read_record(turn)
     overlap, main = text_overlap(record), record.main_call
     notable = [each for each in overlap if each["score"] >= NOTABLE_OVERLAP]
@@ -87,17 +87,17 @@ def raw_prompt(request: HttpRequest, agent: Agent, interaction_id: UUID, number:
     return HttpResponse(calls[number - 1].prompt, content_type="text/plain; charset=utf-8")
 
 
-@page("timeline_app.add_review")
+@page(RATE_PERMISSION)
 @require_POST
-def review(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
+def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
     turn = turn_or_404(Turn.objects.all(), agent, interaction_id)
     rating, note = request.POST.get("rating", ""), request.POST.get("note", "").replace("\r\n", "\n")
     if rating == "none":
-        Review.objects.filter(turn=turn).delete()
+        Rating.objects.filter(turn=turn).delete()
         messages.success(request, "The rating is removed.")
     else:
         try:
-            save_review(turn, rating=rating, note=note, author=request.user.get_username())
+            save_rating(turn, rating=rating, note=note, author=request.user.get_username())
         except ValueError as error:
             raise BadRequest(str(error)) from None
         messages.success(request, f"Rated {rating}.")

@@ -7,13 +7,13 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
 from observatory_app.analysis.periods import totals_between
-from observatory_app.api.access import EXPORT
 from observatory_app.models import Agent, Status
-from observatory_app.paging import TURN_ORDER
+from observatory_app.permissions import EXPORT
+from observatory_app.search.filters import TurnFilterSet
+from observatory_app.search.prompts import find_turns
+from observatory_app.storage.paging import TURN_ORDER
+from observatory_app.transfer.exports import FORMATS, as_download, audit_export, export_turns
 from observatory_site.pages.common import Period, cursor_of, page
-from observatory_site.transfer.exporting import FORMATS, as_download, audit_export, export_turns
-from observatory_site.turns.filters import TurnFilterSet
-from observatory_site.turns.scanning import find_turns
 from timeline_app.models import Activity
 
 _PAGE = 50

@@ -3,7 +3,17 @@ from uuid import UUID
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 
 from observatory_app.ids import ID_PATTERN
-from observatory_site.pages import connect, diff, erase, overview, people, providers, turn, turn_list
+from observatory_site.pages import (
+    connect,
+    conversations,
+    diff,
+    erasure,
+    measuring,
+    overview,
+    providers,
+    turn,
+    turn_list,
+)
 
 
 class IdConverter:
@@ -23,9 +33,12 @@ register_converter(IdConverter, "id")
 _of_turn = [
     path("", turn.turn_page, name="turn"),
     path("diff/", diff.diff_page, name="diff"),
-    path("review/", turn.review, name="review"),
+    path("review/", turn.rate, name="rate"),
     path("entries/<int:position>/", turn.entry_page, name="entry"),
     path("calls/<int:number>/prompt.txt", turn.raw_prompt, name="raw-prompt"),
+    path("measure/", measuring.measure, name="measure"),
+    path("measure/cancel/", measuring.cancel, name="measure-cancel"),
+    path("measure/progress/", measuring.progress, name="measure-progress"),
 ]
 
 _of_agent: list[URLPattern | URLResolver] = [
@@ -37,11 +50,11 @@ _of_agent: list[URLPattern | URLResolver] = [
     # The name is a parameter because it may hold anything, slashes and dots included.
     path("provider/", providers.provider_page, name="provider"),
     path("enhanced/", providers.enhanced_list, name="enhanced"),
-    path("users/", people.activity_list, {"kind": "user"}, name="users"),
-    path("users/<id:key>/", people.conversation, {"kind": "user"}, name="user"),
-    path("users/<id:key>/erase/", erase.erase_page, name="erase"),
-    path("rooms/", people.activity_list, {"kind": "room"}, name="rooms"),
-    path("rooms/<id:key>/", people.conversation, {"kind": "room"}, name="room"),
+    path("users/", conversations.activity_list, {"kind": "user"}, name="users"),
+    path("users/<id:key>/", conversations.conversation, {"kind": "user"}, name="user"),
+    path("users/<id:key>/erase/", erasure.erase_page, name="erase"),
+    path("rooms/", conversations.activity_list, {"kind": "room"}, name="rooms"),
+    path("rooms/<id:key>/", conversations.conversation, {"kind": "room"}, name="room"),
 ]
 
 urlpatterns = [

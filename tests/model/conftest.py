@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.measuring.support import wait_for
+from tests.observatory_app.measuring.support import wait_for
 from tests.support.processes import PROJECT, http
 
 FOLDER = PROJECT / ".cache" / "model"

@@ -3,14 +3,13 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from observatory_app.measuring.config import ModelConfig
-from observatory_app.measuring.endpoint import Endpoint
-from observatory_app.measuring.errors import MeasuringError
-from observatory_app.measuring.responses import Target
-from observatory_app.measuring.transport import Transport
-from observatory_app.measuring.whatif import RERUNS
+from observatory_app.llm.config import ModelConfig
+from observatory_app.llm.endpoint import Endpoint
+from observatory_app.llm.errors import ModelError
+from observatory_app.llm.transport import Transport
+from observatory_app.measuring.methods.whatif import RERUNS
 from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
-from tests.measuring.support import verdicts, wait_for, wifi_turn
+from tests.observatory_app.measuring.support import verdicts, wait_for, wifi_turn
 from tests.support.turns import AGENT, turn_id
 
 PASSWORD = "The wifi password is maple88."
@@ -66,11 +65,12 @@ def test_the_whatif_shows_replies_that_lack_the_fact(measure):
 
 @pytest.mark.parametrize("text", ["往返票是18欧元 😅", "Да, на поводке.", 'a\n\n "b" \\ <|im_end|>'])
 def test_any_script_is_scored_and_the_server_lives_on(endpoint, text):
-    target = Target("reply", "<text>", text)
-    told, untold = (endpoint.score("", prompt, target) for prompt in (f"Repeat: <text>{text}", "Say something."))
+    told, untold = (
+        endpoint.score("", prompt, text, lead="<text>") for prompt in (f"Repeat: <text>{text}", "Say something.")
+    )
     assert told.log_probability > untold.log_probability + 3
 
 
 def test_a_prompt_beyond_the_context_is_named(endpoint):
-    with pytest.raises(MeasuringError, match="does not fit the model's context of 4,096 tokens"):
-        endpoint.score("", "word " * 5000, Target("reply", "", "Yes."))
+    with pytest.raises(ModelError, match="does not fit the model's context of 4,096 tokens"):
+        endpoint.score("", "word " * 5000, "Yes.")

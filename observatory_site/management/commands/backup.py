@@ -6,8 +6,8 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
+from observatory_app.storage.files import copy_store
 from observatory_site.management.base import StoreCommand
-from observatory_site.store.files import copy_store
 
 
 class Command(StoreCommand):

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from observatory_site.erasure.erasing import Eraser, Survey
 from observatory_site.management.base import ACTOR, StoreCommand, id_argument
+from timeline_app.erasure.eraser import Eraser, Survey
 
 
 class Command(StoreCommand):

@@ -5,11 +5,10 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from observatory_app.api.errors import ApiError
 from observatory_app.models import Agent, Turn
+from observatory_app.search.filters import BadFilter, TurnFilterSet
+from observatory_app.transfer.exports import FORMATS, audit_export, export_turns
 from observatory_site.management.base import ACTOR, StoreCommand, id_argument
-from observatory_site.transfer.exporting import FORMATS, audit_export, export_turns
-from observatory_site.turns.filters import TurnFilterSet
 
 
 class Command(StoreCommand):
@@ -29,8 +28,8 @@ class Command(StoreCommand):
         filterset = TurnFilterSet({name: options[name] for name in TurnFilterSet.base_filters}, turns)
         try:
             filters = filterset.checked()
-        except ApiError as error:
-            raise CommandError(f"--{error.detail}") from None
+        except BadFilter as error:
+            raise CommandError(f"--{error}") from None
         audit_export(ACTOR, agent_id, "turns", form, filters)
         lines = export_turns(filterset.qs, form, context=filters["context"], thought=options["thought"])
         try:

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from observatory_app.transfer.files import read_items
+from observatory_app.transfer.imports import Importer
 from observatory_site.management.base import StoreCommand, id_argument
-from observatory_site.transfer.importing import Importer
-from observatory_site.transfer.reading import read_items
 
 
 class Command(StoreCommand):

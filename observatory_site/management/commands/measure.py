@@ -3,11 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from observatory_app.measuring.config import required_model
-from observatory_app.measuring.errors import MeasuringError
-from observatory_app.measuring.jobs import cancel_measurement, start_measurement
-from observatory_app.measuring.presenting import present_measurement
-from observatory_app.measuring.running import Run
+from observatory_app.llm.config import required_model
+from observatory_app.llm.errors import ModelError
+from observatory_app.measuring.measurements import cancel_measurement, start_measurement
+from observatory_app.measuring.run import Run
+from observatory_app.measuring.serializers import present_measurement
 from observatory_app.measuring.shapes import MeasurementData
 from observatory_app.models import Measurement, Turn
 from observatory_site.management.base import ACTOR, StoreCommand, id_argument
@@ -45,7 +45,7 @@ class Command(StoreCommand):
     def _measure(self, turn: Turn, method: str) -> MeasurementData:
         try:
             job = start_measurement(turn.agent, turn, method=method, actor=ACTOR, queue=False)
-        except MeasuringError as error:
+        except ModelError as error:
             raise CommandError(error.message) from None
         self.say(f"Sending the prompt to {required_model().address}.")
         try:

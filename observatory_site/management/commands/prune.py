@@ -4,8 +4,8 @@ from django.core.management.base import CommandParser
 
 from observatory_app.models import Agent
 from observatory_app.pruning import Pruned, due_for_pruning, prune_agent
+from observatory_app.storage.files import compact_store, store_bytes
 from observatory_site.management.base import StoreCommand
-from observatory_site.store.files import compact_store, store_bytes
 
 
 class Command(StoreCommand):

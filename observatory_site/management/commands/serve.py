@@ -10,10 +10,10 @@ from django.urls import get_resolver
 
 from observatory_app.models import Agent
 from observatory_site.demo import install_demo
-from observatory_site.housekeeping import start_housekeeping
 from observatory_site.management.base import StoreCommand
-from observatory_site.server import Server
-from observatory_site.store.setup import ensure_operator
+from observatory_site.server.housekeeping import start_housekeeping
+from observatory_site.server.http import Server
+from observatory_site.server.setup import ensure_operator
 
 _ANY_ADDRESS = ("0.0.0.0", "::")
 

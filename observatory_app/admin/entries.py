@@ -1,0 +1,127 @@
+"""The rolling window of provider entries."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from pydantic_core import to_json
+
+from observatory_app.admin import filters
+from observatory_app.admin.lists import RecordedAdmin, turn_link, user_link
+from observatory_app.ids import id_or_none
+from observatory_app.models import ProviderEntry
+from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.storage.paging import in_chunks
+from observatory_app.storage.reads import entries_of_interaction, read_entries
+from observatory_app.text.cutting import clip
+from observatory_app.text.folding import fold
+from observatory_app.transfer.exports import export_entries
+from observatory_app.turns.shapes import EntryData
+
+_SEARCH_CHUNK = 1_000
+_SEARCH_CHUNKS = 10
+
+
+class EntryList(ChangeList):
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        contents = read_entries(list(self.result_list))
+        for row in self.result_list:
+            row.content = contents.get(row.pk)
+
+
+def _content(row: ProviderEntry) -> EntryData | None:
+    if not hasattr(row, "content"):
+        row.__dict__["content"] = read_entries([row]).get(row.pk)
+    content: EntryData | None = row.__dict__["content"]
+    return content
+
+
+@admin.register(ProviderEntry)
+class ProviderEntryAdmin(RecordedAdmin):
+    list_display = (
+        "time",
+        "agent",
+        "provider_name",
+        "user",
+        "tokens",
+        "reached",
+        "is_enhanced",
+        "excerpt",
+        "explained",
+    )
+    list_filter: ClassVar[tuple[Any, ...]] = (
+        filters.DateRangeFilter,
+        filters.AgentFilter,
+        "enhanced",
+        filters.AspectFilter,
+        filters.ProviderFilter,
+        filters.StatusFilter,
+        filters.ActionFilter,
+    )
+    ordering = tuple(f"-{name}" for name in ENTRY_ORDER)
+    sortable_by = ("time", "tokens")
+    search_fields = ("pk",)
+    search_help_text = "A provider's name, words from its text or enhancement, or the id of a turn."
+    fields = readonly_fields = ("time", "agent", "provider_name", "user", "explained", "reached", "entry")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ProviderEntry]:
+        return ProviderEntry.objects.prefetch_related("agent", "turn__agent")
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return EntryList
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
+        if not (term := search_term.strip()):
+            return queryset, False
+        if turn_id := id_or_none(term):
+            by_turn = entries_of_interaction(queryset, turn_id)
+            if by_turn.exists():
+                return by_turn, False
+        chunks = in_chunks(queryset.prefetch_related(None), ENTRY_ORDER, size=_SEARCH_CHUNK)
+        needle = fold(term)
+        found = [
+            pk
+            for chunk in itertools.islice(chunks, _SEARCH_CHUNKS)
+            for pk, entry in read_entries(chunk).items()
+            if needle in fold(entry["output"]["text"]) or needle in fold(to_json(entry.get("enhanced", "")).decode())
+        ]
+        if next(chunks, None):
+            notice = (
+                f"Searched the texts of the newest {_SEARCH_CHUNK * _SEARCH_CHUNKS:,} entries; a date goes further."
+            )
+            messages.warning(request, notice)
+        return queryset.filter(Q(pk__in=found) | Q(provider_name__icontains=term)), False
+
+    def export_lines(self, rows: QuerySet[Any], form: str) -> Iterator[str]:
+        return export_entries(rows, form)
+
+    @admin.display(description="user")
+    def user(self, row: ProviderEntry) -> str:
+        return user_link(row.turn)
+
+    @admin.display(description="influences")
+    def explained(self, row: ProviderEntry) -> str:
+        return turn_link(row.turn, "Explain")
+
+    @admin.display(description="used", boolean=True)
+    def reached(self, row: ProviderEntry) -> bool | None:
+        content = _content(row)
+        return content["reachedPrompt"] if content else None
+
+    @admin.display(description="enhanced")
+    def is_enhanced(self, row: ProviderEntry) -> str:
+        return "yes" if row.enhanced else "no"
+
+    def excerpt(self, row: ProviderEntry) -> str:
+        if not (content := _content(row)):
+            return ""
+        return clip(content["enhanced"]["description"] if "enhanced" in content else content["output"]["text"], 90)
+
+    def entry(self, row: ProviderEntry) -> str:
+        return render_to_string("parts/entry.html", {"entry": _content(row)})

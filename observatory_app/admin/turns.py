@@ -1,0 +1,104 @@
+"""The list of turns."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, cast
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from observatory_app.admin import filters
+from observatory_app.admin.lists import RecordedAdmin, turn_link, user_link
+from observatory_app.ids import id_or_none
+from observatory_app.models import Agent, Turn
+from observatory_app.storage.reads import read_prompts
+from observatory_app.storage.search_index import matching
+from observatory_app.text.cutting import clip
+from observatory_app.transfer.exports import FORMATS, export_turns
+
+
+def _turn(row: Any) -> Turn:
+    """A row is a turn, or points at one."""
+    return row if isinstance(row, Turn) else cast(Turn, row.turn)
+
+
+class ConversationAdmin(RecordedAdmin):
+    list_display: tuple[str, ...] = (
+        "time",
+        "agent",
+        "user",
+        "status",
+        "question",
+        "reply",
+        "action_names",
+        "explained",
+    )
+    list_filter: ClassVar[tuple[Any, ...]] = (
+        filters.DateRangeFilter,
+        filters.AgentFilter,
+        filters.StatusFilter,
+        filters.ActionFilter,
+        filters.TurnProviderFilter,
+        filters.RatingFilter,
+    )
+    ordering = ("-timestamp", "-pk")
+    search_fields = ("pk",)
+    search_help_text = "Words from a question, thought or reply, or the id of a turn, user or room."
+    export_formats = FORMATS
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
+        term, via, agents = search_term.strip(), filters.path_to_turn(queryset), Agent.objects.all()
+        if not term:
+            return queryset, False
+        found = matching(queryset, term, via=via)
+        if wanted := id_or_none(term):
+            named = (
+                Q(interaction_id=wanted) | Q(agent__in=agents, entity_id=wanted) | Q(agent__in=agents, room_id=wanted)
+            )
+            return found | queryset.filter(pk__in=Turn.objects.filter(named)), False
+        return found, False
+
+    def export_lines(self, rows: QuerySet[Any], form: str) -> Iterator[str]:
+        return export_turns(rows if rows.model is Turn else Turn.objects.filter(pk__in=rows.values("pk")), form)
+
+    @admin.display(description="user")
+    def user(self, row: Any) -> str:
+        return user_link(_turn(row))
+
+    def status(self, row: Any) -> str:
+        return render_to_string("parts/status.html", {"status": _turn(row).status})
+
+    def question(self, row: Any) -> str:
+        return clip(_turn(row).question_text, 100)
+
+    def thinking(self, row: Any) -> str:
+        return clip(_turn(row).thought, 100)
+
+    def reply(self, row: Any) -> str:
+        return clip(_turn(row).response_text, 100)
+
+    @admin.display(description="actions")
+    def action_names(self, row: Any) -> str:
+        return ", ".join(_turn(row).actions)
+
+    @admin.display(description="influences")
+    def explained(self, row: Any) -> str:
+        return turn_link(_turn(row), "Explain")
+
+    def conversation(self, row: Any) -> str:
+        return render_to_string("admin/conversation.html", {"turn": _turn(row)})
+
+
+@admin.register(Turn)
+class TurnAdmin(ConversationAdmin):
+    fields = readonly_fields = (
+        *("time", "agent", "user", "status", "interaction_id", "room_id", "room_name", "source"),
+        *("explained", "conversation", "model_calls"),
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Turn]:
+        return Turn.objects.prefetch_related("agent")
+
+    def model_calls(self, turn: Turn) -> str:
+        return render_to_string("admin/model_calls.html", {"calls": read_prompts(turn).calls})

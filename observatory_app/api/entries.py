@@ -1,0 +1,129 @@
+"""The routes under /plugins/observatory, which offer ObservatoryService over HTTP."""
+
+from functools import cached_property
+from typing import Any, NotRequired, cast
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from typing_extensions import TypedDict
+
+from observatory_app.analysis.periods import totals_between
+from observatory_app.analysis.providers import ProviderReport, provider_report
+from observatory_app.api.access import actor_of
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import ApiError, success
+from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.schema import enveloped, id_parameter
+from observatory_app.models import ProviderEntry
+from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.permissions import CLEAR, READ, WRITE
+from observatory_app.search.filters import EntryFilterSet, PeriodFilterSet
+from observatory_app.service import ObservatoryService
+from observatory_app.storage.reads import read_entries
+from observatory_app.turns.shapes import EntryData, Summary, TurnProblem
+from observatory_app.turns.wire import LoneEntryIn, Refusal
+
+
+class EntryList(TypedDict):
+    count: int
+    entries: list[EntryData]
+    nextCursor: str | None
+
+
+class RecordedEntry(EntryData):
+    warnings: NotRequired[list[TurnProblem]]
+
+
+class Cleared(TypedDict):
+    deleted: int
+
+
+class Report(TypedDict):
+    text: str
+
+
+class EntryPagination(KeysetPagination):
+    order = ENTRY_ORDER
+
+
+@extend_schema(tags=["observatory"])
+class ServiceViewSet(AgentViewSet):
+    queryset = ProviderEntry.objects.none()
+
+    @cached_property
+    def service(self) -> ObservatoryService:
+        return ObservatoryService(self.agent_id)
+
+
+class EntryViewSet(ServiceViewSet):
+    access = {"list": READ, "create": WRITE, "clear": CLEAR}
+    filterset_class = EntryFilterSet
+    pagination_class = EntryPagination
+
+    @extend_schema(operation_id="getEntries", filters=True, responses=enveloped(EntryList))
+    def list(self, request: Request, **_: str) -> Response:
+        """The provider entries in the rolling window, newest first."""
+        pages = EntryPagination()
+        rows = pages.paginate_queryset(self.filter_queryset(self.service.entry_rows()), request)
+        return pages.get_paginated_response([*read_entries(rows).values()])
+
+    @extend_schema(operation_id="recordProviderOutput", request=LoneEntryIn, responses={201: enveloped(RecordedEntry)})
+    def create(self, request: Request, **_: str) -> Response:
+        """Add one entry to its interaction's turn. The same provider and output again is stored once."""
+        warnings = []
+
+        def warn(field: str, message: str) -> None:
+            warnings.append({"index": 0, "field": field.removeprefix("providerEntries[0]."), "message": message})
+
+        try:
+            entry = self.service.record_provider_output(cast(Any, request.data), warn=warn)
+        except Refusal as refusal:
+            raise ApiError("INVALID_ENTRY", str(refusal)) from None
+        return success({**entry, "warnings": warnings} if warnings else entry, status=201)
+
+    @extend_schema(operation_id="clear", responses={200: enveloped(Cleared)})
+    def clear(self, request: Request, **_: str) -> Response:
+        """Empty the rolling window. Turns stay, with an outline of each entry."""
+        return success({"deleted": self.service.clear(actor=actor_of(request))})
+
+
+class OverviewViewSet(ServiceViewSet):
+    access = {"latest": READ, "summary": READ, "report": READ, "providers": READ}
+    filterset_class = None
+
+    @extend_schema(operation_id="getProviders", filters=True, responses=enveloped(ProviderReport))
+    def providers(self, request: Request, **_: str) -> Response:
+        """Each provider's prompt tokens, runs, time, errors and unused output over all turns kept, dearest first."""
+        period = PeriodFilterSet(request.query_params, self.queryset).checked()
+        return success(provider_report(totals_between(self.agent, period["since"], period["until"])))
+
+    @extend_schema(operation_id="getLatestEntry", responses=enveloped(EntryData))
+    def latest(self, request: Request, name: str, **_: str) -> Response:
+        """A provider's newest entry."""
+        entry = self.service.get_latest_entry(name)
+        if entry is None:
+            raise ApiError("NOT_FOUND", f"No entry of the provider {name!r} is kept.", status=404)
+        return success(entry)
+
+    @extend_schema(operation_id="getSummary", responses=enveloped(Summary))
+    def summary(self, request: Request, **_: str) -> Response:
+        """Totals over the entries kept."""
+        return success(self.service.get_summary())
+
+    @extend_schema(
+        operation_id="getReport",
+        parameters=[
+            id_parameter("interactionId", "Report on this turn"),
+            id_parameter("roomId", "With entityId: that user's latest finished turn in this room"),
+            id_parameter("entityId", "See roomId"),
+        ],
+        responses=enveloped(Report),
+    )
+    def report(self, request: Request, **_: str) -> Response:
+        """The answer to "What's influencing you?", fit to say in public."""
+        turn, room, user = map(self.query_id, ("interactionId", "roomId", "entityId"))
+        try:
+            return success({"text": self.service.get_report(interaction_id=turn, room_id=room, entity_id=user)})
+        except ValueError as error:
+            raise ApiError("MISSING_PARAMETER", str(error)) from None

@@ -1,0 +1,84 @@
+"""Starting, reading and cancelling a turn's measurement."""
+
+from typing import Literal
+
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from pydantic import BaseModel, ConfigDict
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from observatory_app.api.access import actor_of
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import ApiError, success
+from observatory_app.api.schema import Failure, enveloped
+from observatory_app.llm.errors import ModelError
+from observatory_app.measuring.measurements import cancel_measurement, start_measurement
+from observatory_app.measuring.serializers import present_measurement
+from observatory_app.measuring.shapes import MeasurementData
+from observatory_app.models import Measurement, Turn
+from observatory_app.permissions import MEASURE, READ
+
+_METHODS = [Measurement.Method.SCORE.value, Measurement.Method.WHATIF.value]
+
+
+class MeasurementRequest(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    method: Literal["auto", "score", "whatif"] | None = None
+
+
+@extend_schema(tags=["measuring"])
+class MeasurementViewSet(AgentViewSet):
+    access = {"retrieve": READ, "create": MEASURE, "cancel": MEASURE}
+    queryset = Turn.objects.none()
+
+    @extend_schema(
+        operation_id="startMeasurement",
+        request=MeasurementRequest,
+        responses={
+            202: enveloped(MeasurementData),
+            409: OpenApiResponse(Failure, "No model is set up, there is nothing to measure, or another method runs"),
+        },
+    )
+    def create(self, request: Request, **_: str) -> Response:
+        """Send the turn's main prompt to the server's measuring model, in the background."""
+        turn = self._turn()
+        if not isinstance(request.data, dict):
+            raise ApiError("INVALID_BODY", "The body must be empty or a JSON object.")
+        method = request.data.get("method")
+        if method is not None and method not in Measurement.Method.values:
+            raise ApiError.invalid("method", "must be auto, score or whatif")
+        try:
+            job = start_measurement(self.agent, turn, method=method or Measurement.Method.AUTO, actor=actor_of(request))
+        except ModelError as error:
+            raise ApiError(error.code, error.message, status=409) from None
+        # A key that may only measure must not read recorded text; a job that has just started holds none.
+        return success(present_measurement(job), status=202)
+
+    @extend_schema(
+        operation_id="getMeasurement",
+        parameters=[OpenApiParameter("method", enum=_METHODS, description="By default, the latest one asked for")],
+        responses=enveloped(MeasurementData),
+    )
+    def retrieve(self, request: Request, **_: str) -> Response:
+        """Its progress and, once it is done, the providers, largest effect first."""
+        method = request.query_params.get("method") or None
+        if method not in (None, *_METHODS):
+            raise ApiError.invalid("method", "must be score or whatif")
+        job = Measurement.objects.filter(turn=self._turn()).defer("finished_calls").first()
+        if not (job and (data := present_measurement(job, method))):
+            raise ApiError("NOT_FOUND", "This turn has no such measurement. POST here to start one.", status=404)
+        return success(data)
+
+    @extend_schema(operation_id="cancelMeasurement", responses={200: enveloped(MeasurementData)})
+    def cancel(self, request: Request, **_: str) -> Response:
+        """Stop it. Its finished calls are kept, and starting it again goes on from there."""
+        turn = self._turn()
+        cancel_measurement(turn)
+        job = Measurement.objects.filter(turn=turn, state=Measurement.State.CANCELLED).first()
+        if job is None:
+            raise ApiError("NOT_FOUND", "This turn is not being measured.", status=404)
+        return success(present_measurement(job))
+
+    def _turn(self) -> Turn:
+        return self.find_turn(Turn.objects.only("pk"), self.path_id("interactionId"))

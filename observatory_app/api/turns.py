@@ -1,0 +1,112 @@
+"""Recording turns and reading them back."""
+
+from typing import Any, NotRequired
+
+from drf_spectacular.utils import extend_schema
+from pydantic import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+from typing_extensions import TypedDict
+
+from observatory_app import limits
+from observatory_app.analysis.diff import ProviderDiff, diff_providers, earlier_in_room
+from observatory_app.analysis.overlap import Overlap, text_overlap
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import ApiError, success
+from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.schema import enveloped, id_parameter
+from observatory_app.ingest.recording import record_batch
+from observatory_app.models import Turn
+from observatory_app.permissions import READ, WRITE
+from observatory_app.search.filters import TurnFilterSet
+from observatory_app.search.prompts import find_turns
+from observatory_app.storage.reads import read_record, with_contents
+from observatory_app.turns.serializers import present_listed, present_whole
+from observatory_app.turns.shapes import BatchResult, ListedTurn, WholeTurn
+from observatory_app.turns.wire import BatchIn, Refusal
+
+
+class TurnList(TypedDict):
+    count: int
+    turns: list[ListedTurn]
+    nextCursor: str | None
+    scanned: NotRequired[int]
+    scannedBackTo: NotRequired[int | None]
+
+
+class ExplainedTurn(WholeTurn):
+    overlap: list[Overlap]
+
+
+class TurnDiff(TypedDict):
+    against: str | None
+    providers: list[ProviderDiff]
+
+
+@extend_schema(tags=["turns"])
+class TurnViewSet(AgentViewSet):
+    access = {"list": READ, "create": WRITE, "retrieve": READ, "diff": READ}
+    queryset = Turn.objects.none()
+    filterset_class = TurnFilterSet
+
+    @extend_schema(operation_id="recordTurns", request=BatchIn, responses={200: enveloped(BatchResult)})
+    def create(self, request: Request, **_: str) -> Response:
+        """Store a batch. The answer comes once the good turns are on disk, and names each bad one."""
+        turns, batch = _read_batch(request.data)
+        result = record_batch(self.agent_id, turns, dropped=batch.dropped or 0, batch_id=batch.batch_id or "")
+        # DRF's request is part of a cycle, which would hold megabytes of turns until the next collection.
+        turns.clear()
+        if result["rejected"] and not result["accepted"]:
+            first = result["rejected"][0]
+            message = f"No turn could be stored. The first: {Refusal(first['field'], first['message'])}"
+            raise ApiError("INVALID_TURNS", message, details=result)
+        return success(result)
+
+    @extend_schema(operation_id="listTurns", filters=True, responses=enveloped(TurnList))
+    def list(self, request: Request, **_: str) -> Response:
+        """Turns without their entries and calls, newest first."""
+        pages = KeysetPagination()
+        limit, after = pages.limit(request), pages.position(request)
+        turns = self.filter_queryset(self.agent.turn_set.all())
+        found = find_turns(turns, context=request.query_params.get("context"), limit=limit, after=after)
+        data: TurnList = {
+            "count": len(found.rows),
+            "turns": [present_listed(turn) for turn in found.rows],
+            "nextCursor": found.next_cursor,
+        }
+        if found.scanned is not None:
+            data["scanned"], data["scannedBackTo"] = found.scanned, found.scanned_back_to
+        return success(data)
+
+    @extend_schema(operation_id="getTurn", responses=enveloped(ExplainedTurn))
+    def retrieve(self, request: Request, **_: str) -> Response:
+        """The whole turn: its entries, its model calls with their sections, and the text overlap."""
+        turn = self.find_turn(with_contents(Turn.objects.select_related("rating")), self.path_id("interactionId"))
+        record = read_record(turn)
+        return success({**present_whole(record), "overlap": text_overlap(record)})
+
+    @extend_schema(
+        operation_id="diffTurn",
+        parameters=[id_parameter("against", "Another turn; by default the room's previous one")],
+        responses=enveloped(TurnDiff),
+    )
+    def diff(self, request: Request, **_: str) -> Response:
+        """How each provider's part of the main prompt differs from that of another turn."""
+        turns, against = with_contents(Turn.objects.all()), self.query_id("against")
+        turn = self.find_turn(turns, self.path_id("interactionId"))
+        other = self.find_turn(turns, against) if against else with_contents(earlier_in_room(turn)).first()
+        providers = diff_providers(read_record(other) if other else None, read_record(turn))
+        return success({"against": str(other.interaction_id) if other else None, "providers": providers})
+
+
+def _read_batch(body: Any) -> tuple[list[object], BatchIn]:
+    """The turns are left raw, to be checked one by one."""
+    turns = body.get("turns") if isinstance(body, dict) else None
+    if not isinstance(turns, list):
+        raise ApiError("INVALID_BODY", 'The body must be a JSON object with a list of "turns".')
+    if len(turns) > limits.BATCH_TURNS:
+        raise ApiError("BATCH_TOO_LARGE", f"The batch is over the limit of {limits.BATCH_TURNS:,} turns.", status=413)
+    try:
+        return turns, BatchIn.model_validate({**body, "turns": []})
+    except ValidationError as error:
+        raise ApiError("INVALID_BODY", str(Refusal.of(error))) from None

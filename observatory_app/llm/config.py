@@ -1,0 +1,50 @@
+"""The measuring model. Only the server's settings name it."""
+
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult
+
+from django.conf import settings
+
+from observatory_app.llm.errors import ModelError
+
+SETUP_HINT = (
+    "No model is set up for measuring. Set OBSERVATORY_MODEL_URL to an OpenAI-compatible address ending in /v1, "
+    "with OBSERVATORY_MODEL and OBSERVATORY_MODEL_KEY if it needs them, and start again."
+)
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    url: SplitResult = field(repr=False)
+    model: str = ""
+    key: str = field(default="", repr=False)
+    timeout_seconds: float = 300
+
+    @property
+    def address(self) -> str:
+        """Fit to show: a password or a query in the URL may be a secret."""
+        return f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}{self.url.path}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.url.hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def configured_model() -> ModelConfig | None:
+    if not settings.OBSERVATORY_MODEL_URL:
+        return None
+    return ModelConfig(
+        settings.OBSERVATORY_MODEL_URL,
+        settings.OBSERVATORY_MODEL,
+        settings.OBSERVATORY_MODEL_KEY,
+        settings.OBSERVATORY_MODEL_TIMEOUT,
+    )
+
+
+def required_model() -> ModelConfig:
+    config = configured_model()
+    if config is None:
+        raise ModelError("MODEL_NOT_CONFIGURED", SETUP_HINT)
+    if not (config.key.isascii() and config.key.isprintable()):
+        raise ModelError("MODEL_NOT_CONFIGURED", "OBSERVATORY_MODEL_KEY holds a character that HTTP cannot send.")
+    return config

@@ -1,0 +1,31 @@
+"""A quick look at the endpoint, for the page that asks before measuring. It sends nothing that was recorded."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from observatory_app.llm.config import ModelConfig
+from observatory_app.llm.endpoint import Endpoint
+from observatory_app.llm.errors import ModelError
+from observatory_app.llm.transport import Transport
+
+_PATIENCE_SECONDS = 5
+
+
+class Probe(NamedTuple):
+    model: str
+    can_score: bool | None  # None: it could not be found out
+    problem: str = ""
+
+
+def probe(config: ModelConfig) -> Probe:
+    model = config.model
+    try:
+        with Transport(replace(config, timeout_seconds=_PATIENCE_SECONDS), retries=False) as transport:
+            endpoint = Endpoint(transport)
+            model = endpoint.identify()
+            return Probe(model, endpoint.can_score())
+    except ModelError as error:
+        is_busy = error.code == "TIMEOUT"
+        return Probe(
+            model, None, "The model is busy or slow, so what it can do is not known yet." if is_busy else error.message
+        )

@@ -1,0 +1,109 @@
+"""JSON over HTTP to the model's endpoint: retries, a deadline, and a wait that can be given up."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from observatory_app.llm.answers import Answer
+from observatory_app.llm.config import ModelConfig
+from observatory_app.llm.errors import ModelError
+
+TICK_SECONDS = 0.5
+RETRY_PAUSES: tuple[float, ...] = (1, 2, 4, 8, 16)
+_LONGEST_PAUSE = 120
+_CONNECT_RETRIES = 2
+_ANSWER_BYTES = 16 * 2**20
+_PASSING = (408, 429, 500, 502, 503, 504, 529)
+
+# Called about twice a second with what is being waited for, if that is worth saying. It raises to stop the work.
+Tick = Callable[[str], None]
+
+
+class Transport:
+    """Asynchronous inside, because only so can a call be dropped midway, which also frees the model."""
+
+    def __init__(self, config: ModelConfig, tick: Tick = lambda _: None, *, retries: bool = True) -> None:
+        self.config, self._tick = config, tick
+        self._pauses = RETRY_PAUSES if retries else ()
+        self._loop = asyncio.new_event_loop()
+        self._client = httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {config.key}"} if config.key else {},
+            timeout=httpx.Timeout(None, connect=10),
+            # The system's proxy is for hosted models; a prompt for this machine must not pass through it.
+            trust_env=not config.is_local,
+        )
+
+    def __enter__(self) -> "Transport":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._loop.run_until_complete(self._client.aclose())
+        self._loop.run_until_complete(self._loop.shutdown_asyncgens())
+        self._loop.close()
+
+    def send(self, path: str, body: dict[str, Any] | None = None, *, retry_on: tuple[int, ...] = _PASSING) -> Answer:
+        """`path` is whole, from the host on. Returns the last answer, whatever its status."""
+        url = self.config.url._replace(path=path, fragment="").geturl()
+        for attempt, pause in enumerate([*self._pauses, None]):
+            try:
+                answer, asked_pause = self._wait_for(url, body)
+            except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+                if pause is None or attempt >= _CONNECT_RETRIES:
+                    message = f"Cannot reach the model at {self.config.address} ({type(error).__name__})."
+                    raise ModelError("UNREACHABLE", f"{message} Is it running?") from None
+                self._pause(pause, "The model cannot be reached; trying again.")
+                continue
+            if pause is None or answer.status not in retry_on or answer.is_too_long or asked_pause > _LONGEST_PAUSE:
+                break
+            self._pause(max(pause, asked_pause), f"The model answered {answer.status}; waiting to try again.")
+        return answer
+
+    def _wait_for(self, url: str, body: dict[str, Any] | None) -> tuple[Answer, float]:
+        self._tick("")
+        deadline = time.monotonic() + self.config.timeout_seconds
+        request = self._loop.create_task(self._request(url, body))
+        try:
+            while not self._loop.run_until_complete(asyncio.wait([request], timeout=TICK_SECONDS))[0]:
+                if time.monotonic() > deadline:
+                    message = f"The model gave no answer in {self.config.timeout_seconds:g} s."
+                    raise ModelError("TIMEOUT", f"{message} OBSERVATORY_MODEL_TIMEOUT sets how long to wait.")
+                self._tick("")
+            return request.result()
+        finally:
+            if request.cancel():
+                with suppress(asyncio.CancelledError, httpx.HTTPError):
+                    self._loop.run_until_complete(request)
+
+    async def _request(self, url: str, body: dict[str, Any] | None) -> tuple[Answer, float]:
+        content = bytearray()
+        async with self._client.stream("GET" if body is None else "POST", url, json=body) as response:
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > _ANSWER_BYTES:
+                    raise ModelError("BAD_ANSWER", "The model's answer is over 16 MB.")
+        text = content.decode(errors="replace")
+        try:
+            parsed = json.loads(text)
+        except (ValueError, RecursionError):
+            parsed = None
+        return Answer(response.status_code, parsed, text), _seconds(response.headers.get("Retry-After", "0"))
+
+    def _pause(self, seconds: float, reason: str) -> None:
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            self._tick(reason)
+            time.sleep(min(left, TICK_SECONDS))
+
+
+def _seconds(retry_after: str) -> float:
+    with suppress(ValueError):
+        return float(retry_after)
+    with suppress(ValueError):
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return 0

@@ -1,0 +1,33 @@
+"""The most calls and tokens that a measurement can take, worked out before it starts."""
+
+from typing import NamedTuple
+
+from observatory_app.llm.grammar import SCORED_TOKENS
+from observatory_app.measuring.methods import lines, whatif
+from observatory_app.measuring.subject import Subject
+from observatory_app.models import Measurement
+from observatory_app.text.tokens import estimate_tokens
+
+
+class Estimate(NamedTuple):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+def estimate_for(subject: Subject, method: str) -> Estimate:
+    whole = estimate_tokens(subject.system + subject.prompt)
+    sizes = [sum(estimate_tokens(subject.prompt[a:b]) for a, b in spans) for spans in subject.spans.values()]
+    count, bare = len(sizes), max(whole - sum(sizes), 0)
+    each_left_out = count * whole - sum(sizes)
+    if method == Measurement.Method.WHATIF:
+        unchanged = whatif.RERUNS + min(count, whatif.SUSPECTS) * (whatif.RERUNS - whatif.FIRST_SAMPLES)
+        calls = unchanged + whatif.FIRST_SAMPLES * count
+        return Estimate(
+            calls, unchanged * whole + whatif.FIRST_SAMPLES * each_left_out, calls * whatif.token_limit(subject)
+        )
+    # The whole prompt, the stand-ins left out together, and a baseline and the calls for the top provider's lines.
+    large = 3 + max(lines.most_calls(len(lines.lines_of(subject, name))) for name in subject.spans)
+    calls = large + 2 * count + 1
+    forced = estimate_tokens(subject.target.lead) + min(estimate_tokens(subject.target.text), SCORED_TOKENS)
+    return Estimate(calls, large * whole + each_left_out + (count + 1) * bare + sum(sizes), calls * forced)

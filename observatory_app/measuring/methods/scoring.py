@@ -1,0 +1,72 @@
+"""Measures how much less likely the recorded text becomes without each provider."""
+
+import math
+from typing import NamedTuple
+
+from observatory_app.measuring.calls import Calls
+from observatory_app.measuring.methods.lines import telling_lines
+from observatory_app.measuring.shapes import MeasuredProvider, Verdicts
+from observatory_app.measuring.subject import Subject
+
+
+class Thresholds(NamedTuple):
+    nats: float  # a loss above this counts
+    share: float  # of what all providers give together, which one must give alone to be a stand-in
+
+    def stand_in_above(self, cutoff: float, together: float) -> float:
+        return max(cutoff, self.share * together)
+
+
+# Chosen on the tuning half of benchmarks/influence.
+THRESHOLDS = Thresholds(nats=3, share=0.6)
+_SHORT_TOKENS = 20
+# A decision is a single choice, which has already flipped when its probability is halved.
+_DECISION_NATS = math.log(2)
+
+
+def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THRESHOLDS) -> Verdicts:
+    whole = calls.score(subject.prompt)
+    # Last first: each prompt then shares the longest start with the one before, which the server has cached.
+    left_out = {name: whole - calls.score(subject.without([name])) for name in reversed(subject.spans)}
+    bare = calls.score(subject.without(subject.spans))
+    alone = {name: calls.score(subject.only(name)) - bare for name in subject.spans}
+    cutoff, together = _cutoff(subject, calls.scored_tokens, thresholds), whole - bare
+
+    stand_ins = [name for name in subject.spans if alone[name] > thresholds.stand_in_above(cutoff, together)]
+    covered = [name for name in stand_ins if left_out[name] <= cutoff]
+    # Any fluent text helps a bare prompt. Providers that truly cover for each other are missed when all of them go.
+    joint = whole - calls.score(subject.without(stand_ins)) if covered and len(stand_ins) > 1 else 0
+    beyond_needed = joint - max((left_out[name] for name in stand_ins if name not in covered), default=0)
+
+    providers: list[MeasuredProvider] = []
+    for name in subject.spans:
+        is_redundant = name in covered and beyond_needed > cutoff
+        providers.append(
+            {
+                "providerName": name,
+                "verdict": "needed" if left_out[name] > cutoff else "redundant" if is_redundant else "none",
+                "effect": round(beyond_needed if is_redundant else left_out[name], 2),
+                "leftOut": round(left_out[name], 2),
+                "alone": round(alone[name], 2),
+            }
+        )
+    providers.sort(key=lambda each: (-each["effect"], -each["alone"]))
+    return {"providers": providers, "cutoff": round(cutoff, 2), "together": round(together, 2)}
+
+
+def measure_by_scoring(subject: Subject, calls: Calls) -> Verdicts:
+    verdicts = score_providers(subject, calls)
+    top, *others = verdicts["providers"]
+    if top["verdict"] != "none":
+        # While its stand-ins are there, no line of a redundant provider would be missed.
+        least = THRESHOLDS.stand_in_above(verdicts["cutoff"], verdicts["together"])
+        absent = [each["providerName"] for each in others if top["verdict"] == "redundant" and each["alone"] > least]
+        top["lines"] = telling_lines(subject, calls, top["providerName"], absent=absent, cutoff=verdicts["cutoff"])
+    return verdicts
+
+
+def _cutoff(subject: Subject, tokens: int, thresholds: Thresholds) -> float:
+    if subject.target.part == "decision":
+        return _DECISION_NATS
+    # Any change to a prompt stirs every token a little, and such noise adds up as a square root.
+    return thresholds.nats * math.sqrt(max(tokens / _SHORT_TOKENS, 1))

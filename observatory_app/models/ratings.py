@@ -1,0 +1,26 @@
+from django.db import models
+
+from observatory_app import limits
+from observatory_app.models.turns import Turn
+
+
+class Rating(models.Model):
+    """An operator's verdict on a turn. The API and the permissions call it `review`."""
+
+    class Value(models.TextChoices):
+        GOOD = "good"
+        BAD = "bad"
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="rating")
+    value = models.CharField(max_length=4, choices=Value.choices, db_index=True)
+    note = models.TextField(blank=True)
+    # This is a name rather than a foreign key, so that it outlasts the account and travels in exports.
+    author = models.CharField(max_length=limits.NAME_CHARS)
+    timestamp = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        permissions = [(f"{verb}_review", f"Can {verb} rating") for verb in ("add", "change", "delete", "view")]
+
+    def __str__(self) -> str:
+        return f"{self.value}, by {self.author}"

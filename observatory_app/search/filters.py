@@ -1,0 +1,99 @@
+"""The filters that the API, the pages and the commands share."""
+
+from typing import Any
+from uuid import UUID
+
+import django_filters
+from django.db.models import QuerySet
+
+from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Status, Turn
+from observatory_app.models.entries import has_aspect
+from observatory_app.models.turns import has_label, has_status
+from observatory_app.search.fields import FlagFilter, IdFilter, TextFilter, TimeFilter, one_of
+from observatory_app.storage.reads import entries_of_interaction
+from observatory_app.storage.search_index import matching
+from observatory_app.storage.shortlists import shortlisted
+
+Turns = QuerySet[Turn]
+_LABEL_KINDS = {"action": "action", "providerName": "ran", "tag": "tag"}
+
+
+class BadFilter(ValueError):
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field} {cause}")
+        self.field, self.cause = field, cause
+
+
+class PeriodFilterSet(django_filters.FilterSet):
+    since = TimeFilter(lookup_expr="gte", label="From this time on")
+    until = TimeFilter(lookup_expr="lt", label="Before this time")
+
+    base_filters: dict[str, django_filters.Filter]
+
+    def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
+        # django-filter copies every filter and builds a form field for it, which takes longer than the query.
+        in_use = {name: each for name, each in self.base_filters.items() if name in (data or ())}
+        self.base_filters = in_use
+        super().__init__(data, *args, **kwargs)
+
+    def checked(self) -> dict[str, Any]:
+        """The parsed values. Raises BadFilter for the first bad one."""
+        for field, causes in self.errors.items():
+            raise BadFilter(field, causes[0])
+        return dict.fromkeys(type(self).base_filters) | dict(self.form.cleaned_data)
+
+
+class EntryFilterSet(PeriodFilterSet):
+    providerName = TextFilter(field_name="provider_name", label="Entries of this provider")
+    interactionId = IdFilter(method="of_interaction", label="Entries of this turn")
+    enhanced = FlagFilter(label="Entries with, or without, EnhancedData")
+    aspect = one_of(list(ASPECT_BITS), method="with_aspect", label="Entries that claim this influence")
+
+    class Meta:
+        model = ProviderEntry
+        fields: list[str] = []
+
+    def of_interaction(self, rows: QuerySet[ProviderEntry], name: str, wanted: UUID) -> QuerySet[ProviderEntry]:
+        return entries_of_interaction(rows, wanted)
+
+    def with_aspect(self, rows: QuerySet[ProviderEntry], name: str, aspect: str) -> QuerySet[ProviderEntry]:
+        return rows.filter(has_aspect(aspect), enhanced=True)
+
+
+class TurnFilterSet(PeriodFilterSet):
+    """The filters of GET /turns, which the Turns page and every export share."""
+
+    q = TextFilter(method="search", label="Text in the question, thought or reply")
+    context = TextFilter(method="left_to_the_scan", label="Text in a prompt")
+    entityId = IdFilter(field_name="entity_id", label="This user's turns")
+    roomId = IdFilter(field_name="room_id", label="This room's turns")
+    status = one_of(Status.values, method="with_status", label="Turns that ended so")
+    action = TextFilter(method="with_label", label="An action that was chosen or ran")
+    providerName = TextFilter(method="with_label", label="A provider that ran")
+    tag = TextFilter(method="with_label", label="A tag")
+    rating = one_of([*Rating.Value.values, "none"], method="with_rating", label="The operator's rating")
+
+    class Meta:
+        model = Turn
+        fields: list[str] = []
+
+    def search(self, turns: Turns, name: str, text: str) -> Turns:
+        return matching(turns, text)
+
+    def left_to_the_scan(self, turns: Turns, name: str, text: str) -> Turns:
+        """The database cannot see into prompts; callers pass `context` on to prompts.py."""
+        return turns
+
+    def with_status(self, turns: Turns, name: str, status: str) -> Turns:
+        if status == Status.TIMEOUT:
+            stored = Turn.objects.filter(agent__in=Agent.objects.all(), stored_status__in=[status, Status.RUNNING])
+            turns = shortlisted(turns, stored)
+        return turns.filter(has_status(status))
+
+    def with_label(self, turns: Turns, name: str, value: str) -> Turns:
+        return turns.filter(has_label(_LABEL_KINDS[name], value))
+
+    def with_rating(self, turns: Turns, name: str, rating: str) -> Turns:
+        if rating == "none":
+            return turns.filter(rating__isnull=True)
+        return shortlisted(turns, Turn.objects.filter(rating__value=rating)).filter(rating__value=rating)

@@ -1,0 +1,42 @@
+"""Finding a text in prompts. They are compressed and unindexed, so this reads them, newest first."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from observatory_app.models import Turn
+from observatory_app.storage.paging import TURN_ORDER, Page, Position, encode_cursor, in_chunks, take_page
+from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.text.folding import fold
+
+TURNS_A_REQUEST = 2_000
+
+
+@dataclass
+class Found(Page[Turn]):
+    scanned: int | None = None
+    scanned_back_to: int | None = None
+
+
+def prompts_hold(turn: Turn, text: str) -> bool:
+    needle = fold(text)
+    return any(needle in fold(part) for call in read_prompts(turn).calls for part in (call.prompt, call.system))
+
+
+def find_turns(turns: QuerySet[Turn], *, context: str | None, limit: int, after: Position | None) -> Found:
+    """A page of turns. With `context`, a short or empty page may still have a cursor to go on from."""
+    turns = turns.select_related("rating")
+    if not context:
+        page = take_page(turns, TURN_ORDER, limit=limit, after=after)
+        return Found(page.rows, page.next_cursor)
+    found, last = Found([], None, scanned=0), None
+    for scanned, turn in enumerate(
+        t for chunk in in_chunks(with_prompts(turns), TURN_ORDER, size=100, after=after) for t in chunk
+    ):
+        if last and (len(found.rows) == limit or scanned == TURNS_A_REQUEST):
+            found.next_cursor = encode_cursor(last, TURN_ORDER)
+            break
+        if prompts_hold(turn, context):
+            found.rows.append(turn)
+        last, found.scanned, found.scanned_back_to = turn, scanned + 1, turn.timestamp
+    return found

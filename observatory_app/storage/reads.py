@@ -1,0 +1,60 @@
+"""Loading turns and entries with their packed parts."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from observatory_app.models import ProviderEntry, Turn
+from observatory_app.storage.packing import unpack, unpack_outline
+from observatory_app.storage.shortlists import shortlisted
+from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.serializers import present_entry
+from observatory_app.turns.shapes import EntryData
+
+
+def with_contents(turns: QuerySet[Turn]) -> QuerySet[Turn]:
+    """One query, so that a turn's parts always belong together."""
+    return turns.select_related("agent", "body__dictionary", "outputs")
+
+
+def with_prompts(turns: QuerySet[Turn]) -> QuerySet[Turn]:
+    return turns.select_related("body__dictionary")
+
+
+def with_outlines(turns: QuerySet[Turn]) -> QuerySet[Turn]:
+    return turns.select_related("body").defer("body__call_texts")
+
+
+def read_record(turn: Turn) -> TurnRecord:
+    outputs = bytes(turn.outputs.packed) if hasattr(turn, "outputs") else None
+    return TurnRecord(turn, *unpack(turn.body, outputs))
+
+
+def read_prompts(turn: Turn) -> TurnRecord:
+    """Without the entries' outputs."""
+    return TurnRecord(turn, *unpack(turn.body, None))
+
+
+def read_outline(turn: Turn) -> TurnRecord:
+    """Without the entries' outputs and the calls' texts."""
+    return TurnRecord(turn, *unpack_outline(turn.body))
+
+
+def entries_of_interaction(rows: QuerySet[ProviderEntry], interaction_id: UUID) -> QuerySet[ProviderEntry]:
+    of_it = Q(turn__interaction_id=interaction_id)
+    return shortlisted(rows, ProviderEntry.objects.filter(of_it)).filter(of_it)
+
+
+def read_entries(rows: Sequence[ProviderEntry]) -> dict[int, EntryData]:
+    """By row id, in the rows' order. One that was pruned or replaced since `rows` were read is left out."""
+    turns = with_contents(Turn.objects.filter(pk__in={row.turn_id for row in rows}))
+    records = {turn.pk: read_record(turn) for turn in turns}
+    found = {}
+    for row in rows:
+        record = records.get(row.turn_id)
+        if record and row.position < len(record.entries):
+            entry = record.entries[row.position]
+            if entry.output is not None and entry.provider_name == row.provider_name:
+                found[row.pk] = present_entry(record.turn, row.position, entry)
+    return found

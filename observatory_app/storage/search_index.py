@@ -1,0 +1,46 @@
+"""Literal search in questions, thoughts and replies, on a trigram index in either database."""
+
+import re
+from typing import TypeVar
+
+from django.db import connection
+from django.db.models import Model, QuerySet, Value
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
+
+from observatory_app.models import SearchText, Turn
+from observatory_app.storage.shortlists import FEW, shortlisted
+from observatory_app.text.folding import UNSPACED_SCRIPTS, fold
+from observatory_app.text.json_text import storable
+
+M = TypeVar("M", bound=Model)
+
+_UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
+_TRIGRAM = 3
+
+
+def search_text(turn: Turn) -> str:
+    return _indexable("\n".join((turn.question_text, turn.thought, turn.response_text)))
+
+
+def matching(rows: QuerySet[M], query: str, *, via: str = "") -> QuerySet[M]:
+    """Narrow turns, or rows that share a turn's key and time and reach it by `via`, to those with the text."""
+    needle = _indexable(storable(query))
+    if len(needle) >= _TRIGRAM and (few := shortlisted(rows, _indexed_matches(needle))) is not rows:
+        return few
+    return rows.filter(GreaterThan(StrIndex(f"{via}search__folded", Value(needle)), 0))
+
+
+def _indexable(text: str) -> str:
+    """Chinese words are often one or two characters; padding each to three lets the index find them."""
+    return _UNSPACED.sub("\x1f\\g<0>\x1f", fold(text))
+
+
+def _indexed_matches(needle: str) -> QuerySet[Turn]:
+    if connection.vendor != "sqlite":
+        found = SearchText.objects.filter(folded__contains=needle).values("pk")
+        return Turn.objects.filter(pk__in=found[: FEW + 1])
+    phrase = '"' + needle.replace('"', '""') + '"'
+    sql = "SELECT rowid FROM observatory_search WHERE observatory_search MATCH %s LIMIT %s"
+    return Turn.objects.filter(pk__in=RawSQL(sql, (phrase, FEW + 1)))

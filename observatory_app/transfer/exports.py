@@ -1,0 +1,151 @@
+"""Streams turns and entries as text, in constant memory. Pages, admin, API and command all export this way."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+from pydantic_core import to_json
+
+from observatory_app.models import AuditRecord, ProviderEntry, Status, Turn
+from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.search.prompts import prompts_hold
+from observatory_app.storage.paging import TURN_ORDER, in_chunks
+from observatory_app.storage.reads import read_entries, read_prompts, read_record, with_contents, with_prompts
+from observatory_app.transfer.spreadsheets import csv_lines, utc_time
+from observatory_app.turns.serializers import present_listed, present_whole
+from observatory_app.turns.shapes import EntryData
+
+FORMATS = ("jsonl", "csv", "chat")
+_TURN_COLUMNS = (
+    *("interactionId", "agentId", "agentName", "entityId", "entityName", "roomId", "roomName", "source"),
+    *("timestamp", "durationMs", "status", "error", "questionText", "thought", "responseText"),
+    *("actions", "executedActions", "providers", "tags", "promptTokens"),
+)
+_METRIC_COLUMNS = 5
+
+
+def export_turns(
+    turns: QuerySet[Turn], form: str, *, context: str | None = None, thought: bool = False
+) -> Iterator[str]:
+    """Oldest first, so that an import stores turns of the same millisecond in the same order."""
+    turns = turns.select_related("agent", "rating")
+    if form == "chat":
+        turns = turns.filter(stored_status=Status.RESPONDED).exclude(response_text="").exclude(question_text="")
+    if form == "jsonl":
+        turns = with_contents(turns)
+    elif form == "chat" or context:
+        turns = with_prompts(turns)
+    rows: Iterable[Turn] = itertools.chain.from_iterable(in_chunks(turns, TURN_ORDER, size=100, oldest_first=True))
+    if context:
+        rows = (turn for turn in rows if prompts_hold(turn, context))
+    if form == "csv":
+        return csv_lines(
+            ("timeUtc", *_TURN_COLUMNS, "providersRun", "rating", "note", "reviewer"), map(_turn_row, rows)
+        )
+    if form == "chat":
+        return (_json_line({"messages": _messages(turn, thought)}) for turn in rows)
+    return (_json_line(present_whole(read_record(turn))) for turn in rows)
+
+
+def export_entries(rows: QuerySet[ProviderEntry], form: str) -> Iterator[str]:
+    entries = (
+        (row.agent.uuid, found[row.pk])
+        for chunk in in_chunks(
+            rows.select_related(None).select_related("agent"), ENTRY_ORDER, size=200, oldest_first=True
+        )
+        for found in [read_entries(chunk)]
+        for row in chunk
+        if row.pk in found
+    )
+    if form == "jsonl":
+        return (_json_line({"agentId": agent_id, **entry}) for agent_id, entry in entries)
+    header = (
+        *(
+            "timeUtc",
+            "id",
+            "agentId",
+            "interactionId",
+            "providerName",
+            "timestamp",
+            "textLength",
+            "tokensEstimate",
+        ),
+        *(
+            "runs",
+            "durationMs",
+            "reachedPrompt",
+            "error",
+            "text",
+            "values",
+            "data",
+            "description",
+            "enhanced",
+        ),
+        *(f"metric{number}{part}" for number in range(1, _METRIC_COLUMNS + 1) for part in ("Name", "Value")),
+    )
+    return csv_lines(header, itertools.starmap(_entry_row, entries))
+
+
+def audit_export(actor: str, agent_id: UUID | None, what: str, form: str, filters: Mapping[str, object]) -> None:
+    """Notes which filters were used but not their values, which may be a user's words."""
+    details = {"what": what, "as": form, "filters": sorted(name for name, value in filters.items() if value)}
+    AuditRecord.objects.create(actor=actor, action=AuditRecord.Action.EXPORT, agent_uuid=agent_id, details=details)
+
+
+def as_download(lines: Iterator[str], what: str, form: str) -> StreamingHttpResponse:
+    kind, ending = ("text/csv", "csv") if form == "csv" else ("application/x-ndjson", "jsonl")
+    name = f"{'chat' if form == 'chat' else what}-{timezone.localtime():%Y%m%d-%H%M%S}.{ending}"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(lines, content_type=f"{kind}; charset=utf-8", headers=headers)
+
+
+def _json_line(value: object) -> str:
+    # Escaped, because some readers end a line at these too.
+    line = to_json(value).decode()
+    return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n"
+
+
+def _turn_row(turn: Turn) -> list[object]:
+    data: Mapping[str, Any] = present_listed(turn)
+    verdict = [(data["review"] or {}).get(name) for name in ("rating", "note", "author")]
+    return [
+        utc_time(turn.timestamp),
+        *(data[column] for column in _TURN_COLUMNS),
+        turn.providers_run,
+        *verdict,
+    ]
+
+
+def _messages(turn: Turn, with_thought: bool) -> list[dict[str, str]]:
+    call = read_prompts(turn).main_call
+    thinking = f"<think>{turn.thought}</think>\n" if with_thought and turn.thought else ""
+    said = {
+        "system": call.system if call else "",
+        "user": turn.question_text,
+        "assistant": thinking + turn.response_text,
+    }
+    return [{"role": role, "content": content} for role, content in said.items() if content]
+
+
+def _entry_row(agent_id: UUID, entry: EntryData) -> list[object]:
+    output, enhanced = entry["output"], entry.get("enhanced")
+    metrics = enhanced.get("metrics", [])[:_METRIC_COLUMNS] if enhanced else []
+    return [
+        *(utc_time(entry["timestamp"]), entry["id"], agent_id, entry["interactionId"], entry["providerName"]),
+        *(
+            entry["timestamp"],
+            output["textLength"],
+            output["tokensEstimate"],
+            entry["runs"],
+            entry["durationMs"],
+        ),
+        *(entry["reachedPrompt"], entry["error"], output["text"]),
+        *(to_json(value).decode() if value else "" for value in (output["values"], output["data"])),
+        *((enhanced["description"], to_json(enhanced).decode()) if enhanced else ("", "")),
+        *(cell for metric in metrics for cell in (metric["name"], metric["value"])),
+        *[""] * 2 * (_METRIC_COLUMNS - len(metrics)),
+    ]

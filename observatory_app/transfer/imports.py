@@ -1,0 +1,127 @@
+"""Records a file's turns in batches, through the same code as POST /turns."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+from uuid import UUID
+
+from pydantic import ValidationError
+
+from observatory_app import times
+from observatory_app.ids import parse_id
+from observatory_app.ingest.cleaning import make_draft
+from observatory_app.ingest.drafts import Draft
+from observatory_app.ingest.recording import record_drafts
+from observatory_app.models import Agent, Turn
+from observatory_app.ratings import save_rating
+from observatory_app.transfer.files import Item
+from observatory_app.transfer.legacy import turns_in
+from observatory_app.turns.wire import Refusal, Time, Wire
+
+_BATCH_TURNS = 1_000
+_BATCH_CHARS = 2_000_000
+
+
+class RatingIn(Wire):
+    rating: str
+    note: str | None = None
+    author: str | None = None
+    timestamp: Time | None = None
+
+
+class Importer:
+    def __init__(self, *, say: Callable[[str], None], default_agent: UUID | None = None) -> None:
+        self.imported = self.failed = 0
+        self._say, self._default_agent = say, default_agent
+        self._waiting: dict[UUID, list[tuple[Draft, Any]]] = {}
+        self._waiting_turns = self._waiting_chars = 0
+        self._entries: Counter[UUID] = Counter()
+        self._oldest: dict[UUID, int] = {}
+
+    def add(self, item: Item) -> None:
+        if item.problem:
+            self._fail(f"Line {item.line}" if item.line else "File", item.problem)
+            return
+        try:
+            turns = list(turns_in(item.value))
+        except ValueError as error:
+            self._fail(f"Line {item.line}", str(error))
+            return
+        for number, turn in enumerate(turns, 1):
+            self._add_turn(turn, f"Line {item.line}" + (f", entry {number}" if len(turns) > 1 else ""))
+
+    def flush(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        self._waiting_turns = self._waiting_chars = 0
+        for agent_id, batch in waiting.items():
+            stored = {record.turn.interaction_id for record in record_drafts(agent_id, [draft for draft, _ in batch])}
+            for draft, rating in batch:
+                self.imported += draft.interaction_id in stored
+                if rating is not None:
+                    self._restore_rating(agent_id, draft, rating)
+
+    def retention_notices(self) -> Iterator[str]:
+        for agent in Agent.objects.filter(uuid__in=list(self._entries)):
+            if 0 < agent.entry_limit < self._entries[agent.uuid]:
+                yield (
+                    f"{agent} keeps its newest {agent.entry_limit:,} provider entries, so of the file's "
+                    f"{self._entries[agent.uuid]:,} the older ones were pruned to outlines; turns and prompts are "
+                    "whole. To keep more, raise OBSERVATORY_MAX_ENTRIES (0 keeps all) or this agent's limit in the "
+                    "admin, and import again."
+                )
+            oldest = self._oldest.get(agent.uuid, times.now())
+            if agent.age_limit_days and oldest < times.now() - agent.age_limit_days * times.DAY:
+                yield (
+                    f"{agent} keeps turns for {agent.age_limit_days:,} days, so the file's older ones were pruned. "
+                    "To keep them, raise OBSERVATORY_MAX_AGE_DAYS (0 keeps all) or this agent's limit in the admin, "
+                    "and import again."
+                )
+
+    def _add_turn(self, turn: Any, place: str) -> None:
+        try:
+            agent_id = self._agent_of(turn)
+            draft = make_draft(turn, agent_id=agent_id, warn=lambda f, m: self._say(f"{place}: warning: {f} {m}"))
+        except Refusal as refusal:
+            self._fail(place, str(refusal))
+            return
+        outputs = [entry.output for entry in draft.entries or () if entry.output]
+        self._entries[agent_id] += len(outputs)
+        if timestamp := draft.fields.get("timestamp"):
+            self._oldest[agent_id] = min(timestamp, self._oldest.get(agent_id, timestamp))
+        self._waiting.setdefault(agent_id, []).append((draft, turn.get("review")))
+        self._waiting_turns += 1
+        self._waiting_chars += sum(len(c.prompt) for c in draft.calls or ()) + sum(len(o.text) for o in outputs)
+        if self._waiting_turns >= _BATCH_TURNS or self._waiting_chars >= _BATCH_CHARS:
+            self.flush()
+
+    def _agent_of(self, turn: Any) -> UUID:
+        if not isinstance(turn, dict):
+            raise Refusal("", "a turn must be a JSON object")
+        if not (agent_id := turn.get("agentId") or self._default_agent):
+            raise Refusal("agentId", "is missing; add it, or pass --agent")
+        try:
+            return parse_id(agent_id)
+        except ValueError as error:
+            raise Refusal("agentId", str(error)) from None
+
+    def _restore_rating(self, agent_id: UUID, draft: Draft, raw: Any) -> None:
+        turn = Turn.objects.filter(agent__uuid=agent_id, interaction_id=draft.interaction_id, scrubbed=False).first()
+        try:
+            sent = RatingIn.model_validate(raw)
+            if turn:
+                save_rating(
+                    turn,
+                    rating=sent.rating,
+                    note=sent.note or "",
+                    author=sent.author or "",
+                    timestamp=sent.timestamp,
+                )
+        except ValueError as error:
+            draft.warn(
+                "review",
+                f"was left out: {Refusal.of(error) if isinstance(error, ValidationError) else error}",
+            )
+
+    def _fail(self, place: str, cause: str) -> None:
+        self.failed += 1
+        self._say(f"{place}: {cause}")

@@ -1,0 +1,38 @@
+"""Brings a turn's texts within the limits."""
+
+from dataclasses import replace
+
+from observatory_app import limits
+from observatory_app.text.cutting import cut, cut_middle
+from observatory_app.turns.edits import LIST_FIELDS, MESSAGE_FIELDS, NAME_FIELDS, edit_call, edit_enhanced, with_text
+from observatory_app.turns.records import Call, Entry, TurnRecord
+
+
+def cut_record(record: TurnRecord) -> None:
+    turn = record.turn
+    for names, limit in ((NAME_FIELDS, limits.NAME_CHARS), (MESSAGE_FIELDS, limits.MESSAGE_CHARS)):
+        for name in names:
+            setattr(turn, name, cut(getattr(turn, name), limit))
+    for name in LIST_FIELDS:
+        setattr(turn, name, [cut(item, limits.NAME_CHARS) for item in getattr(turn, name)])
+    record.entries = [_cut_entry(entry) for entry in record.entries]
+    record.calls = [_cut_call(call) for call in record.calls]
+
+
+def _cut_call(call: Call) -> Call:
+    longest = max(map(len, (call.system, call.prompt, call.response, call.error or "")))
+    return (
+        call if longest <= limits.PROMPT_CHARS else edit_call(call, lambda text: cut_middle(text, limits.PROMPT_CHARS))
+    )
+
+
+def _cut_entry(entry: Entry) -> Entry:
+    if entry.error or entry.enhanced:
+        entry = replace(
+            entry,
+            error=entry.error and cut(entry.error, limits.MESSAGE_CHARS),
+            enhanced=edit_enhanced(entry.enhanced, lambda text: cut_middle(text, limits.MESSAGE_CHARS)),
+        )
+    if entry.output and entry.text_length > limits.PROMPT_CHARS:
+        return with_text(entry, cut(entry.output.text, limits.PROMPT_CHARS))
+    return entry

@@ -1,0 +1,100 @@
+"""A whole turn in memory: what ingest builds, storage packs and analysis reads."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from observatory_app.models import Turn
+from observatory_app.turns.shapes import EnhancedData
+
+
+class Section(NamedTuple):
+    provider_name: str
+    start: int
+    end: int
+    tokens: int
+
+
+class Output(NamedTuple):
+    text: str
+    values: dict[str, Any]
+    data: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Entry:
+    provider_name: str
+    text_length: int
+    tokens: int
+    runs: int
+    duration_ms: float | None
+    error: str | None
+    reached_prompt: bool | None
+    enhanced: EnhancedData | None
+    timestamp: int | None  # None: the turn's
+    output: Output | None = None  # None: pruned, or not loaded
+
+    def copy(self) -> "Entry":
+        """Ten times as quick as `dataclasses.replace`, which showed in the cost of a turn."""
+        return Entry(*_ENTRY_FIELDS(self))
+
+
+_ENTRY_FIELDS = attrgetter(*(each.name for each in fields(Entry)))
+
+
+@dataclass(slots=True)
+class Call:
+    purpose: str
+    purpose_inferred: bool
+    model: str
+    duration_ms: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    error: str | None
+    prompt_tokens: int
+    sections: list[Section]
+    system: str = ""
+    prompt: str = ""
+    response: str = ""
+
+    def tokens_by_provider(self) -> Counter[str]:
+        tokens: Counter[str] = Counter()
+        for section in self.sections:
+            tokens[section.provider_name] += section.tokens
+        return tokens
+
+    @property
+    def template_tokens(self) -> int:
+        """The part of the prompt that no provider wrote."""
+        return max(self.prompt_tokens - sum(section.tokens for section in self.sections), 0)
+
+
+@dataclass(slots=True)
+class TurnRecord:
+    turn: Turn
+    entries: list[Entry] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+
+    def copy(self) -> "TurnRecord":
+        """Its turn and entries can be changed; the calls are shared."""
+        return TurnRecord(copy.copy(self.turn), [entry.copy() for entry in self.entries], self.calls)
+
+    @property
+    def main_call(self) -> Call | None:
+        """The call that produced the reply, or the decision to give none."""
+        if len(self.calls) == 1:
+            return self.calls[0]
+        last_by_purpose = {call.purpose: call for call in self.calls}
+        return last_by_purpose.get("reply") or last_by_purpose.get("plan") or last_by_purpose.get("decide")
+
+    def provider_texts(self) -> dict[str, str]:
+        """What each provider put in the main prompt; without such a call, the last thing it said."""
+        call = self.main_call
+        if call is None:
+            return {e.provider_name: e.output.text for e in self.entries if e.output and e.output.text}
+        pieces: dict[str, list[str]] = {}
+        for name, start, end, _ in call.sections:
+            pieces.setdefault(name, []).append(call.prompt[start:end])
+        return {name: "\n".join(texts) for name, texts in pieces.items()}

@@ -1,0 +1,161 @@
+"""What readers get, in Python and as JSON. The OpenAPI document is generated from these."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+Aspect = Literal["tone", "knowledge", "behavior", "personality", "memory", "reasoning"]
+
+
+class InfluenceClaim(TypedDict):
+    aspect: Aspect
+    description: NotRequired[str]
+    strength: Annotated[float, Field(ge=0, le=1, strict=True)]
+
+
+class Concept(TypedDict):
+    name: str
+    explanation: NotRequired[str]
+    quote: NotRequired[str]
+
+
+class Education(TypedDict):
+    framework: NotRequired[str]
+    concepts: NotRequired[list[Concept]]
+
+
+class Metric(TypedDict):
+    name: str
+    value: (
+        Annotated[int, Field(strict=True)]
+        | Annotated[float, Field(strict=True, allow_inf_nan=False)]
+        | Annotated[bool, Field(strict=True)]
+        | str
+    )
+    explanation: NotRequired[str]
+
+
+class EnhancedData(TypedDict):
+    description: str
+    influences: list[InfluenceClaim]
+    education: NotRequired[Education]
+    metrics: NotRequired[list[Metric]]
+    counterfactual: NotRequired[str]
+
+
+class EntryOutput(TypedDict):
+    text: str
+    textLength: int
+    tokensEstimate: int
+    values: dict[str, Any]
+    data: dict[str, Any]
+
+
+class EntryData(TypedDict):
+    id: str
+    interactionId: str
+    providerName: str
+    timestamp: int
+    output: EntryOutput
+    runs: int
+    durationMs: float | None
+    error: str | None
+    reachedPrompt: bool | None
+    pruned: bool
+    enhanced: NotRequired[EnhancedData]
+
+
+class SectionData(TypedDict):
+    providerName: str
+    start: int
+    end: int
+
+
+class TokenUsage(TypedDict):
+    inputTokens: int | None
+    outputTokens: int | None
+
+
+class CallData(TypedDict):
+    purpose: str
+    model: str
+    system: str
+    prompt: str
+    response: str
+    durationMs: float | None
+    usage: TokenUsage | None
+    error: str | None
+    sections: list[SectionData]
+
+
+class TurnData(TypedDict):
+    interactionId: str
+    agentId: str
+    agentName: str
+    entityId: str | None
+    entityName: str
+    roomId: str | None
+    roomName: str
+    source: str
+    timestamp: int
+    durationMs: float | None
+    status: str
+    error: str | None
+    questionText: str
+    thought: str
+    responseText: str
+    actions: list[str]
+    executedActions: list[str]
+    providers: list[str]
+    tags: list[str]
+
+
+class ProviderSummary(TypedDict):
+    providerName: str
+    entries: int
+    enhancedEntries: int
+    tokens: int
+
+
+class AspectSummary(TypedDict):
+    aspect: str
+    entries: int
+
+
+class Summary(TypedDict):
+    totalEntries: int
+    enhancedEntries: int
+    totalTokens: int
+    providerCount: int
+    providers: list[ProviderSummary]
+    aspects: list[AspectSummary]
+
+
+class TurnProblem(TypedDict):
+    index: int
+    field: str
+    message: str
+
+
+class BatchResult(TypedDict):
+    accepted: int
+    rejected: list[TurnProblem]
+    warnings: list[TurnProblem]
+
+
+class RatingData(TypedDict):
+    rating: str
+    note: str
+    author: str
+    timestamp: int
+
+
+class ListedTurn(TurnData):
+    promptTokens: int
+    review: RatingData | None
+
+
+class WholeTurn(ListedTurn):
+    providerEntries: list[EntryData]
+    modelCalls: list[CallData]

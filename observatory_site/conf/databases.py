@@ -1,0 +1,41 @@
+"""Connection settings for SQLite and PostgreSQL."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+from observatory_site.conf.environment import private_file
+
+_CONNECTION_SECONDS = 600
+
+
+def sqlite(path: Path, *, busy_seconds: int) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        # mode=rw: should the file vanish, fail rather than start an empty store in its place.
+        "NAME": f"{private_file(path).as_uri()}?mode=rw",
+        "CONN_MAX_AGE": _CONNECTION_SECONDS,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": busy_seconds,
+            # FULL syncs the log at each commit, so an acknowledged turn outlasts a power cut.
+            "init_command": "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=8388608",
+        },
+    }
+
+
+def postgres(url: str, *, busy_seconds: int) -> dict[str, Any]:
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset for SQLite.")
+    if not find_spec("psycopg"):
+        raise ImproperlyConfigured('DATABASE_URL needs the extra "postgres": pip install ".[postgres]"')
+    try:
+        config = dict(dj_database_url.parse(url, conn_max_age=_CONNECTION_SECONDS, conn_health_checks=True))
+    except ValueError:
+        raise ImproperlyConfigured("DATABASE_URL cannot be read; percent-encode its name and password.") from None
+    given: Any = config.get("OPTIONS", {})
+    session = f"-c lock_timeout={busy_seconds}s -c jit=off {given.get('options', '')}"
+    return {**config, "OPTIONS": {"connect_timeout": 5, **given, "options": session}}

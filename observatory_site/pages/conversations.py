@@ -1,0 +1,66 @@
+"""Users and rooms: their lists, and each one's conversation with its stats."""
+
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from observatory_app.models import Agent, Turn
+from observatory_app.storage.paging import TURN_ORDER, take_page
+from observatory_app.text.folding import fold
+from observatory_site.pages.common import cursor_of, page
+from timeline_app.models import Activity
+from timeline_app.service import commonest
+
+_ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
+_ROWS_A_PAGE = 100
+_TURNS_A_PAGE = 30
+
+
+@page()
+def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse:
+    order = request.GET.get("order", "")
+    order = order if order in _ORDERS else "recent"
+    rows = Activity.objects.filter(agent=agent, kind=kind).defer("counts").order_by(_ORDERS[order], "key")
+    if wanted := fold(request.GET.get("q", "").strip()):
+        rows = rows.filter(Q(folded_name__contains=wanted) | Q(key__startswith=wanted))
+    listed = Paginator(rows, _ROWS_A_PAGE).get_page(request.GET.get("page"))
+    context = {"agent": agent, "tab": f"{kind}s", "kind": kind, "order": order, "listed": listed}
+    return render(request, "pages/conversations.html", context)
+
+
+@page()
+def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> HttpResponse:
+    activity = Activity.objects.filter(agent=agent, kind=kind, key=str(key)).first()
+    if activity is None:
+        raise Http404(f"{agent} has no turns of this {kind}. They may have been pruned or erased.")
+    field, parameter = ("entity_id", "entityId") if kind == Activity.Kind.USER else ("room_id", "roomId")
+    turns = Turn.objects.filter(agent=agent, **{field: key})
+    found = take_page(
+        turns.select_related("rating"), TURN_ORDER, limit=_TURNS_A_PAGE, after=cursor_of(request, TURN_ORDER)
+    )
+    asked, ran = activity.counts.get("providers", {}), activity.counts.get("ran", {})
+    providers = dict.fromkeys(name for name, _ in [*commonest(asked), *commonest(ran, limit=20)])
+
+    def bars(group: str) -> list[tuple[str, int, float]]:
+        return [(name, count, count / activity.turns) for name, count in commonest(activity.counts.get(group, {}))]
+
+    context = {
+        "agent": agent,
+        "tab": f"{kind}s",
+        "kind": kind,
+        "activity": activity,
+        "filter": f"{parameter}={key}",
+        "first_seen": turns.order_by("timestamp").values_list("timestamp", flat=True).first(),
+        "turns": found.rows[::-1],
+        "earlier": found.next_cursor,
+        "actions": bars("actions"),
+        "sequences": bars("sequences"),
+        "providers": [
+            (name, [(counts.get(name, 0), counts.get(name, 0) / activity.turns) for counts in (asked, ran)])
+            for name in providers
+        ],
+    }
+    return render(request, "pages/conversation.html", context)

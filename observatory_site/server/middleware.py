@@ -1,0 +1,94 @@
+import logging
+import threading
+from collections.abc import Callable
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from observatory_site.server.failures import failure
+
+View = Callable[[HttpRequest], HttpResponse]
+
+logger = logging.getLogger(__name__)
+
+_OUTAGES = {"lock": "busy", "is full": "full", "No space": "full", "I/O": "on a full or failing disk"}
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def tidy_address(get_response: View) -> View:
+    """API routes answer with or without a final slash, and a NUL is searched for as it is stored."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        request.META["QUERY_STRING"] = request.META.get("QUERY_STRING", "").replace("%00", "%EF%BF%BD")
+        request.path_info = request.path_info.replace("\x00", "\ufffd")
+        if request.path_info.startswith(("/api/", "/healthz")) and request.path_info != "/api/":
+            request.path_info = request.path_info.removesuffix("/")
+        return get_response(request)
+
+    return middleware
+
+
+def content_security_policy(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.setdefault("Content-Security-Policy", POLICY)
+        response.setdefault("Cache-Control", "private, no-cache")
+        return response
+
+    return middleware
+
+
+def viewer_time_zone(get_response: View) -> View:
+    """static/observatory/zone.js sets the cookie."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        try:
+            zone = ZoneInfo(request.COOKIES.get("observatory_zone", "UTC"))
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            zone = ZoneInfo("UTC")
+        with timezone.override(zone):
+            return get_response(request)
+
+    return middleware
+
+
+class StoreOutages:
+    """A busy, full or absent database is a 503 that clients retry, and the next request starts afresh."""
+
+    def __init__(self, get_response: View) -> None:
+        self.get_response = get_response
+        self._seen = threading.local()
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if connection.vendor == "sqlite":
+            self._notice_lost_file()
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OperationalError | InterfaceError):
+            return None
+        cause = str(error).partition("\n")[0]
+        logger.error("The database failed: %s", cause)
+        if not connection.in_atomic_block:
+            connection.close()
+        state = next((state for sign, state in _OUTAGES.items() if sign in cause), "unavailable")
+        response = failure(request, 503, "DATABASE_UNAVAILABLE", f"The database is {state}. Try again shortly.")
+        response["Retry-After"] = "2" if state == "busy" else "10"
+        return response
+
+    def _notice_lost_file(self) -> None:
+        """An open connection would go on writing to a deleted file, and acknowledge turns that are lost."""
+        try:
+            inode = settings.SQLITE_PATH.stat().st_ino
+        except OSError:
+            inode = None
+        if inode != getattr(self._seen, "inode", inode):
+            connection.close()
+        self._seen.inode = inode

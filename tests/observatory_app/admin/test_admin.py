@@ -1,0 +1,107 @@
+import json
+import re
+
+import pytest
+
+from observatory_app.admin import lists
+from observatory_app.models import Agent, ApiKey, ProviderEntry, Turn
+from observatory_app.times import DAY
+from tests.support.api import Api, streamed
+from tests.support.turns import AGENT, ANA, BEN, ENHANCED, OTHER_AGENT, START, entry, turn, turn_id
+
+ENTRIES = "/admin/observatory_app/providerentry/"
+TURNS = "/admin/observatory_app/turn/"
+TIMELINE = "/admin/timeline_app/timelineentry/"
+
+
+@pytest.fixture
+def recorded(api):
+    api.send(
+        turn(1, providerEntries=[entry("MOOD", "Glad tidings", enhanced=ENHANCED)], questionText="Чайник?"),
+        turn(2, providerEntries=[entry("TIME")], entityId=BEN, entityName="Ben", actions=["SEARCH"], status="failed"),
+    )
+    api.of(OTHER_AGENT).send(turn(3, agentId=None, providerEntries=[entry("TIME")], timestamp=START + 3 * DAY))
+
+
+def listed(client, path, **query):
+    rows = client.get(path, query).context["cl"].result_list
+    return [int(str(getattr(row, "turn", row).interaction_id)[-1]) for row in rows]
+
+
+@pytest.mark.parametrize("path", [ENTRIES, TURNS, TIMELINE])
+def test_filters_and_search_that_all_three_lists_have(recorded, admin_client, path):
+    for query, expected in [
+        ({}, [3, 2, 1]),
+        ({"agent": OTHER_AGENT}, [3]),
+        ({"provider": "TIME"}, [3, 2]),
+        ({"user": BEN}, [2]),
+        ({"action_name": "SEARCH"}, [2]),
+        ({"status": "failed"}, [2]),
+        ({"from": "2026-05-29"}, [3]),
+        ({"from": "2026-05-28", "to": "2026-05-28"}, [2, 1]),
+        ({"q": turn_id(2)}, [2]),
+    ]:
+        assert listed(admin_client, path, **query) == expected, query
+    assert admin_client.get(path, {"from": "soon"}).url.endswith("e=1")
+
+
+def test_their_own_filters_and_searches(recorded, admin_client):
+    for query in ({"enhanced__exact": 1}, {"aspect": "tone"}, {"q": "TIDINGS"}, {"q": "mood"}, {"q": "valence"}):
+        assert listed(admin_client, ENTRIES, **query) == [1], query
+    for path in (TURNS, TIMELINE):
+        assert [listed(admin_client, path, q=words) for words in ("чайник", "ben", BEN)] == [[1], [2], [2]]
+
+
+@pytest.mark.parametrize("path", [ENTRIES, TURNS, TIMELINE])
+def test_export_of_the_selection_and_of_all_that_match(recorded, admin_client, path, monkeypatch):
+    monkeypatch.setattr(lists.BoundedPaginator, "bound", 1)
+    model = ProviderEntry if path == ENTRIES else Turn
+    action = {"action": "export_jsonl", "index": 0, "_selected_action": model.objects.order_by("pk")[0].pk}
+
+    def turns_in(response):
+        return [json.loads(line)["interactionId"] for line in streamed(response).splitlines()]
+
+    assert turns_in(admin_client.post(path, action)) == [turn_id(1)]
+    across = admin_client.post(f"{path}?provider=TIME", {**action, "select_across": 1})
+    assert (
+        turns_in(across) == turns_in(admin_client.get(f"{path}export/jsonl?provider=TIME")) == [turn_id(2), turn_id(3)]
+    )
+
+
+def test_recorded_data_is_read_only(recorded, admin_client):
+    for path, model in ((ENTRIES, ProviderEntry), (TURNS, Turn), (TIMELINE, Turn)):
+        row = f"{path}{model.objects.first().pk}"
+        assert admin_client.get(f"{row}/change/").status_code == 200
+        assert {
+            admin_client.post(each).status_code for each in (f"{row}/change/", f"{row}/delete/", f"{path}add/")
+        } == {403}
+
+
+def test_an_enhanced_entry_is_a_card_and_a_users_stats_are_a_click_away(recorded, admin_client):
+    card = admin_client.get(f"{ENTRIES}{ProviderEntry.objects.get(enhanced=True).pk}/change/").text
+
+    assert all(words in card for words in ("Cheerful mood", "70%", "<blockquote>Smile first", "would be flat"))
+    assert "strength" not in card
+    assert f'href="/agents/{AGENT}/users/{ANA}/"' in admin_client.get(TIMELINE).text
+
+
+def test_a_key_is_shown_once_and_can_be_revoked(db, admin_client):
+    keys = "/admin/observatory_app/apikey/"
+    made = admin_client.post(f"{keys}add/", {"name": "bot", "agent_uuid": AGENT, "scopes": ["read"]})
+    key, row = re.search(r"obs_[0-9a-f]{64}", made.text)[0], ApiKey.objects.get()
+
+    assert Api(key).get("turns").status_code == 200
+    assert key not in admin_client.get(keys).text + admin_client.get(f"{keys}{row.pk}/change/").text
+    admin_client.post(keys, {"action": "revoke", "_selected_action": row.pk})
+    assert Api(key).get("turns").status_code == 401
+
+
+def test_an_agents_limit_applies_at_once_and_an_agent_can_be_deleted(recorded, admin_client):
+    agent = f"/admin/observatory_app/agent/{Agent.objects.get(uuid=AGENT).pk}"
+
+    admin_client.post(f"{agent}/change/", {"max_entries": 1})
+    assert listed(admin_client, ENTRIES) == [3, 2]
+
+    assert "Turns: 2" in admin_client.get(f"{agent}/delete/").text
+    admin_client.post(f"{agent}/delete/", {"post": "yes"})
+    assert listed(admin_client, TIMELINE) == listed(admin_client, ENTRIES) == [3]

@@ -1,0 +1,25 @@
+from urllib.parse import urlsplit
+
+import pytest
+
+from observatory_app.llm import transport
+from tests.observatory_app.measuring.support import KEY
+from tests.support.model_stand_in import StandIn
+
+
+@pytest.fixture
+def stand_in():
+    server = StandIn()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def model(stand_in, settings, monkeypatch):
+    """The stand-in, set up as this process's model."""
+    settings.OBSERVATORY_MODEL_URL, settings.OBSERVATORY_MODEL_KEY = urlsplit(stand_in.url), KEY
+    monkeypatch.setattr(transport, "RETRY_PAUSES", (0.01, 0.01, 0.01))
+    monkeypatch.setattr(transport, "TICK_SECONDS", 0.05)
+    # The worker tidies connections between tasks, which would end the test's transaction.
+    monkeypatch.setattr("django_tasks_db.management.commands.db_worker.close_old_connections", lambda: None)
+    return stand_in

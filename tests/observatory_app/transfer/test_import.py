@@ -1,0 +1,138 @@
+import gzip
+import io
+import json
+import lzma
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from observatory_app.transfer import files
+from tests.support.turns import AGENT, ANA, LOBBY, START, prompted, turn, turn_id
+from timeline_app.service import get_timeline_entries
+
+TURNS = [prompted(1, questionText='茶 "}]{" \\ \u2028 🎉'), prompted(2)]
+LINES = "\n".join(json.dumps(each, ensure_ascii=False) for each in TURNS)
+SAID = {
+    "thought": "Hm.",
+    "actions": ["REPLY"],
+    "providers": ["WALLET"],
+    "questionText": "Q",
+    "responseText": "A",
+}
+IDS = {"id": turn_id(1), "entityId": ANA, "agentId": AGENT, "roomId": LOBBY}
+
+
+@pytest.fixture
+def run(db, tmp_path):
+    def run(content, *arguments):
+        path, out = tmp_path / "turns", io.StringIO()
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        try:
+            call_command("import_turns", path, *arguments, stdout=out, stderr=out)
+        except CommandError as error:
+            return f"{out.getvalue()}FAILED: {error}"
+        return out.getvalue()
+
+    return run
+
+
+FORMS = {
+    "lines": LINES,
+    "BOM, CRLF and blank lines": "\ufeff\r\n" + LINES.replace("\n", "\r\n \r\n") + "\r\n",
+    "UTF-16": LINES.encode("utf-16"),
+    "UTF-16 without a BOM": LINES.encode("utf-16-be"),
+    "gzip": gzip.compress(LINES.encode()),
+    "xz of UTF-16": lzma.compress(LINES.encode("utf-16")),
+    "array": json.dumps(TURNS),
+    "indented array": json.dumps(TURNS, indent=2, ensure_ascii=False),
+    "indented objects": "\n".join(json.dumps(each, indent=2) for each in TURNS),
+    "a batch": json.dumps({"turns": TURNS}),
+}
+
+
+@pytest.mark.parametrize("chunk", [7, 2**18])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_turns(run, api, form, chunk, monkeypatch):
+    monkeypatch.setattr(files, "_CHUNK_CHARS", chunk)
+
+    assert run(FORMS[form]) == "Imported 2 turns.\n"
+
+    assert api.numbers() == [2, 1]
+    assert api.turn(1)["questionText"] == TURNS[0]["questionText"]
+
+
+def test_a_broken_line_is_named_and_the_rest_imported(run, api):
+    lines = [
+        '{"interactionId": "cut',
+        json.dumps(turn(1)),
+        "",
+        json.dumps(turn(2, agentId=None)),
+        "7",
+        json.dumps(turn(3)),
+    ]
+
+    report = run("\n".join(lines))
+
+    for expected in (
+        "Line 1: not valid JSON",
+        "Line 4: agentId: is missing",
+        "Line 5: a turn must be",
+        "FAILED: 3",
+    ):
+        assert expected in report
+    assert api.numbers() == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps(TURNS)[:-40], "ends in the middle"),
+        (gzip.compress(f"{LINES}\n".encode() * 900)[:-30], "cut short"),
+    ],
+    ids=["array", "gzip"],
+)
+def test_a_file_cut_short_keeps_its_whole_turns(run, api, content, cause):
+    assert cause in run(content)
+    assert 1 in api.numbers()
+
+
+def test_the_agent_may_be_given_instead(run, api):
+    run(json.dumps(turn(agentId=None)), "--agent", AGENT)
+
+    assert api.numbers() == [1]
+
+
+METADATA = {"type": "timeline-entry", "timestamp": START, "tags": ["old"]}
+
+
+@pytest.mark.parametrize(
+    ("saved", "tags"),
+    [
+        ({"success": True, "data": {"count": 1, "entries": [{**IDS, "timestamp": START, **SAID}]}}, []),
+        ([{**IDS, "content": SAID, "metadata": METADATA}], ["old"]),
+        ({**IDS, "content": json.dumps(SAID), "metadata": json.dumps(METADATA)}, ["old"]),
+    ],
+    ids=["API response", "table rows", "row with JSON as text"],
+)
+def test_the_timeline_plugins_data_is_understood(run, saved, tags):
+    run(json.dumps(saved, indent=1))
+
+    assert get_timeline_entries(AGENT, ANA) == [
+        {**IDS, **SAID, "timestamp": START, "status": "responded", "tags": tags}
+    ]
+
+
+def test_an_import_that_retention_prunes_says_how_to_keep_more(run, settings):
+    settings.OBSERVATORY_MAX_ENTRIES = 1
+    assert "raise OBSERVATORY_MAX_ENTRIES" in run(LINES)
+
+    settings.OBSERVATORY_MAX_AGE_DAYS = 1
+    assert "raise OBSERVATORY_MAX_AGE_DAYS" in run(LINES)
+
+
+def test_the_command_reads_standard_input_and_fails_with_status_1(install):
+    done = install.run("import_turns", "-", stdin=f"{LINES}\noops".encode(), check=False)
+
+    assert (done.returncode, done.stdout) == (1, "Imported 2 turns.\n")
+    assert "Line 3" in done.stderr
+    assert "No such file" in install.run("import_turns", "missing.jsonl", check=False).stderr

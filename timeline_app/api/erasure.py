@@ -1,0 +1,20 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from observatory_app.api.access import actor_of
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import success
+from observatory_app.api.schema import enveloped
+from observatory_app.permissions import ERASE
+from timeline_app.erasure.eraser import Erased, Eraser
+
+
+@extend_schema(tags=["turns"])
+class EntityViewSet(AgentViewSet):
+    access = {"erase": ERASE}
+
+    @extend_schema(operation_id="eraseEntity", responses={200: enveloped(Erased)})
+    def erase(self, request: Request, **_: str) -> Response:
+        """Delete a user's turns, and scrub their id, name and messages from everyone else's."""
+        return success(Eraser(self.path_id("entityId"), self.agent_id).erase(actor=actor_of(request)))
