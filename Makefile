@@ -1,5 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
+# Most tests wait on other processes, so three workers keep two cores busy. 0 runs them in one process.
+WORKERS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -15,7 +17,7 @@ model:
 	@PYTHON=$(PYTHON) scripts/setup-model --serve $(MODEL)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
 test-model: .venv/.installed-dev
 	PYTHON=$(PYTHON) scripts/setup-model
@@ -29,7 +31,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --strict --config-file= clients/python/src clients/python/examples
-	$(BIN)/lint-imports
+	PYTHONPATH=clients/python/src $(BIN)/lint-imports --no-logo
 	$(BIN)/django-admin makemigrations --check --dry-run --settings tests.settings --pythonpath .
 
 $(BIN)/pip:

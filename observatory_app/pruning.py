@@ -7,6 +7,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from observatory_app import times
+from observatory_app.jobs.leases import Lease
+from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, ProviderEntry, Turn, TurnOutputs
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.storage.locks import agent_transaction, let_others_write
@@ -28,6 +30,13 @@ class Pruned:
 def prune_after_batch(agent: Agent, **_: Any) -> None:
     """Receives `batch_recorded`. A backlog, as when a limit has just been lowered, is left to later calls."""
     prune_agent(agent, steps=_STEPS_AFTER_BATCH)
+
+
+@task("prune", every=times.MINUTE)
+def prune_every_agent(lease: Lease) -> None:
+    """This is how the age limit also reaches agents that have stopped writing."""
+    for agent in Agent.objects.all():
+        prune_agent(agent, progress=lambda _: lease.check())
 
 
 def prune_agent(

@@ -1,10 +1,7 @@
 from django.dispatch import Signal
 
-# Inside the write transaction. `agent`; `turns`, as now stored; `replaced`, the earlier state of merged ones.
-turns_stored = Signal()
+# This is sent with `turn_ids` inside the write transaction, when stored turns have been merged with or scrubbed.
+turns_rewritten = Signal()
 
-# Inside the write transaction, just before the rows go. `agent`; `turns`.
-turns_pruning = Signal()
-
-# Once a batch, after its commit. `agent`.
+# This is sent with `agent` once for each batch, after its commit.
 batch_recorded = Signal()

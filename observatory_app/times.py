@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 MINUTE = 60_000
+QUARTER_HOUR = 15 * MINUTE
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 

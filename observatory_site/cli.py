@@ -11,6 +11,7 @@ Usage: observatory COMMAND [options]
   import_turns     Read turns from a file
   export_turns     Write turns to standard output
   prune            Apply retention now and give the disk space back
+  rebuild          Remake the totals and indexes from the stored turns
   erase_entity     Erase one end user
   backup           Copy the SQLite store while the server runs
   measure          Measure which providers caused one turn's reply

@@ -1,38 +1,40 @@
-"""Everything an operator can set comes from the environment; docs/configuration.md lists it."""
+"""Django's settings. Those that an operator can set come from conf/environment.py."""
 
 from pathlib import Path
 
 from observatory_site.conf import databases
-from observatory_site.conf import environment as env
+from observatory_site.conf.data_folder import generated_secret_key, prepare_data_folder
+from observatory_site.conf.environment import read_environment
 
 _SITE = Path(__file__).resolve().parent
 
-OBSERVATORY_DATA_DIR = env.data_dir()
-OBSERVATORY_ADMIN_PASSWORD = env.text("OBSERVATORY_ADMIN_PASSWORD")
-OBSERVATORY_PUBLIC_URL = env.web_address("OBSERVATORY_PUBLIC_URL")
-OBSERVATORY_MAX_ENTRIES = env.whole_number("OBSERVATORY_MAX_ENTRIES", 1000)
-OBSERVATORY_MAX_AGE_DAYS = env.whole_number("OBSERVATORY_MAX_AGE_DAYS", 0)
-OBSERVATORY_VERBOSE = env.flag("OBSERVATORY_VERBOSE")
-OBSERVATORY_ENHANCERS = env.names("OBSERVATORY_ENHANCERS")
-OBSERVATORY_MASK_KEYS = env.names("OBSERVATORY_MASK_KEYS")
-OBSERVATORY_MASK_PATTERNS = env.patterns("OBSERVATORY_MASK_PATTERNS")
-OBSERVATORY_RATE_LIMIT = env.whole_number("OBSERVATORY_RATE_LIMIT", 12_000)
-OBSERVATORY_BUSY_SECONDS = max(env.whole_number("OBSERVATORY_BUSY_SECONDS", 10), 1)
-OBSERVATORY_MODEL_URL = env.web_address("OBSERVATORY_MODEL_URL")
-OBSERVATORY_MODEL = env.text("OBSERVATORY_MODEL")
-OBSERVATORY_MODEL_KEY = env.text("OBSERVATORY_MODEL_KEY")
-OBSERVATORY_MODEL_TIMEOUT = max(env.whole_number("OBSERVATORY_MODEL_TIMEOUT", 300), 1)
+_env = read_environment()
+
+OBSERVATORY_DATA_DIR = prepare_data_folder(_env.OBSERVATORY_DATA_DIR)
+OBSERVATORY_ADMIN_PASSWORD = _env.OBSERVATORY_ADMIN_PASSWORD
+OBSERVATORY_PUBLIC_URL = _env.OBSERVATORY_PUBLIC_URL
+OBSERVATORY_MAX_ENTRIES = _env.OBSERVATORY_MAX_ENTRIES
+OBSERVATORY_MAX_AGE_DAYS = _env.OBSERVATORY_MAX_AGE_DAYS
+OBSERVATORY_VERBOSE = _env.OBSERVATORY_VERBOSE
+OBSERVATORY_ENHANCERS = _env.OBSERVATORY_ENHANCERS
+OBSERVATORY_MASK_KEYS = _env.OBSERVATORY_MASK_KEYS
+OBSERVATORY_MASK_PATTERNS = _env.OBSERVATORY_MASK_PATTERNS
+OBSERVATORY_RATE_LIMIT = _env.OBSERVATORY_RATE_LIMIT
+OBSERVATORY_BUSY_SECONDS = _env.OBSERVATORY_BUSY_SECONDS
+OBSERVATORY_MODEL_URL = _env.OBSERVATORY_MODEL_URL
+OBSERVATORY_MODEL = _env.OBSERVATORY_MODEL
+OBSERVATORY_MODEL_KEY = _env.OBSERVATORY_MODEL_KEY
+OBSERVATORY_MODEL_TIMEOUT = _env.OBSERVATORY_MODEL_TIMEOUT
 
 DEBUG = False
-SECRET_KEY = env.text("OBSERVATORY_SECRET_KEY") or env.generated_secret_key(OBSERVATORY_DATA_DIR)
+SECRET_KEY = _env.OBSERVATORY_SECRET_KEY or generated_secret_key(OBSERVATORY_DATA_DIR)
 
 SQLITE_PATH = OBSERVATORY_DATA_DIR / "observatory.sqlite3"
-if _database_url := env.text("DATABASE_URL"):
-    DATABASES = {"default": databases.postgres(_database_url, busy_seconds=OBSERVATORY_BUSY_SECONDS)}
+if _env.DATABASE_URL:
+    DATABASES = {"default": databases.postgres(_env.DATABASE_URL, busy_seconds=OBSERVATORY_BUSY_SECONDS)}
 else:
     DATABASES = {"default": databases.sqlite(SQLITE_PATH, busy_seconds=OBSERVATORY_BUSY_SECONDS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
 
 INSTALLED_APPS = [
     "observatory_site",
@@ -49,7 +51,6 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "axes",
-    "django_tasks_db",
 ]
 
 MIDDLEWARE = [

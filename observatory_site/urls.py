@@ -1,7 +1,6 @@
 from django.contrib import admin
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
-from django_tasks_db.models import DBTaskResult
 
 from observatory_site.server import failures
 from observatory_site.server.open_routes import api_docs, health, openapi_document
@@ -10,8 +9,6 @@ admin.site.site_header = admin.site.site_title = "Observatory"
 admin.site.index_title = "Admin"
 # The lists need the width that the sidebar would take.
 admin.site.enable_nav_sidebar = False
-# The queue's rows say nothing that the turn page does not.
-admin.site.unregister(DBTaskResult)
 
 
 urlpatterns = [

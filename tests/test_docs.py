@@ -4,6 +4,7 @@ import pytest
 
 from observatory_app.enhancers import has_enhancer
 from observatory_site.cli import USAGE
+from observatory_site.conf.environment import Environment
 from tests.support.processes import PROJECT
 from tests.support.turns import entry, turn
 
@@ -13,7 +14,7 @@ DOCS = PROJECT / "docs"
 
 def test_every_setting_and_command_is_documented():
     manual = (DOCS / "configuration.md").read_text()
-    settings = re.findall(r'env\.\w+\("(\w+)"', (PROJECT / "observatory_site/settings.py").read_text())
+    settings = list(Environment.model_fields)
     commands = [path.stem for path in (PROJECT / "observatory_site/management/commands").glob("[a-z]*.py")]
 
     assert len(settings) > 10

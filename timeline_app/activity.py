@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from django.db.models import QuerySet
 from pydantic_core import to_json
 
-from observatory_app.models import Agent, Turn
+from observatory_app.models import Turn
 from observatory_app.storage.bulk import insert_rows
+from observatory_app.storage.derived import TotalsChange, TotalsTable
 from observatory_app.text.folding import fold
 from timeline_app.models import Activity
 
 Kind = Activity.Kind
 SEQUENCE_ARROW = " → "
 _SEQUENCE_LENGTH = 10
-_IDENTITY = ("agent_id", "kind", "key")
+_IDENTITY = ("agent_id", "kind", "key", "generation")
 
 
 @dataclass
@@ -32,11 +34,13 @@ def member_key(entity_id: UUID, room_id: UUID) -> str:
     return f"{entity_id}/{room_id}"
 
 
-def update_activity(agent: Agent, *, added: Sequence[Turn], removed: Sequence[Turn]) -> None:
+def update_activity(totals: TotalsChange) -> None:
+    added, removed = ([record.turn for record in records] for records in (totals.added, totals.removed))
     changes = _changes(added, removed)
     if not changes:
         return
-    candidates = Activity.objects.filter(agent=agent, kind__in=Kind.values, key__in=[key for _, key in changes])
+    activities = Activity.all_generations.filter(agent=totals.agent, generation=totals.generation)
+    candidates = activities.filter(kind__in=Kind.values, key__in=[key for _, key in changes])
     stored = {(row.kind, row.key): row for row in candidates}
     leaving = {turn.pk for turn in removed} - {turn.pk for turn in added}
     rows, emptied = [], []
@@ -47,16 +51,17 @@ def update_activity(agent: Agent, *, added: Sequence[Turn], removed: Sequence[Tu
             continue
         last_seen = max(before.last_seen, change.last_added)
         if kind != Kind.MEMBER and change.last_removed >= last_seen > change.last_added:
-            last_seen = _last_seen(agent, kind, key, leaving)
+            last_seen = _last_seen(totals.counted.exclude(pk__in=leaving), kind, key)
         name = change.name if change.name and (change.named_at >= before.last_seen or not before.name) else before.name
         for group, counts in before.counts.items():
             change.counts.setdefault(group, Counter()).update(counts)
         counts_json = to_json({group: +counts for group, counts in change.counts.items()}).decode()
-        rows.append((agent.pk, kind, key, name, fold(name), before.turns + change.turns, last_seen, counts_json))
+        identity = (totals.agent.pk, kind, key, totals.generation)
+        rows.append((*identity, name, fold(name), before.turns + change.turns, last_seen, counts_json))
     columns = (*_IDENTITY, "name", "folded_name", "turns", "last_seen", "counts")
     insert_rows(Activity, columns, rows, upsert_on=_IDENTITY)
     if emptied:
-        Activity.objects.filter(pk__in=emptied).delete()
+        activities.filter(pk__in=emptied).delete()
 
 
 def _changes(added: Sequence[Turn], removed: Sequence[Turn]) -> dict[tuple[str, str], _Change]:
@@ -92,6 +97,9 @@ def _scopes(turn: Turn) -> Iterator[tuple[str, str, str, dict[str, set[str]]]]:
         yield "member", member_key(turn.entity_id, turn.room_id), "", spec_counts
 
 
-def _last_seen(agent: Agent, kind: str, key: str, leaving: set[int]) -> int:
-    turns = Turn.objects.filter(agent=agent, **{"entity_id" if kind == Kind.USER else "room_id": key})
-    return turns.exclude(pk__in=leaving).order_by("-timestamp").values_list("timestamp", flat=True).first() or 0
+def _last_seen(turns: QuerySet[Turn], kind: str, key: str) -> int:
+    theirs = turns.filter(**{"entity_id" if kind == Kind.USER else "room_id": key})
+    return theirs.order_by("-timestamp").values_list("timestamp", flat=True).first() or 0
+
+
+ACTIVITY = TotalsTable(Activity, update_activity)

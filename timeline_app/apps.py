@@ -6,8 +6,8 @@ class TimelineConfig(AppConfig):
     verbose_name = "Timeline"
 
     def ready(self) -> None:
-        from observatory_app import signals
-        from timeline_app import receivers
+        from observatory_app.storage import derived
+        from timeline_app import activity, timeline_index
 
-        signals.turns_stored.connect(receivers.record_entries)
-        signals.turns_pruning.connect(receivers.prune_entries)
+        derived.TURN_TABLES.append(timeline_index.TIMELINE_INDEX)
+        derived.TOTALS_TABLES.append(activity.ACTIVITY)

@@ -1,7 +1,7 @@
 from django.db import models
 
 from observatory_app import limits
-from observatory_app.models import Agent, Turn
+from observatory_app.models import Agent, RunningTotal, Turn
 
 
 class TimelineEntry(models.Model):
@@ -26,7 +26,7 @@ class TimelineEntry(models.Model):
         return str(self.turn)
 
 
-class Activity(models.Model):
+class Activity(RunningTotal):
     """Running totals of a user, a room, or a user in one room. See activity.py."""
 
     class Kind(models.TextChoices):
@@ -34,7 +34,6 @@ class Activity(models.Model):
         ROOM = "room"
         MEMBER = "member"
 
-    agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
     kind = models.CharField(max_length=6, choices=Kind.choices)
     key = models.CharField(max_length=73)
     name = models.CharField(max_length=limits.NAME_CHARS)
@@ -45,7 +44,7 @@ class Activity(models.Model):
 
     class Meta:
         verbose_name_plural = "activities"
-        constraints = [models.UniqueConstraint(fields=["agent", "kind", "key"], name="activity_identity")]
+        constraints = [models.UniqueConstraint(fields=["agent", "kind", "key", "generation"], name="activity_identity")]
         indexes = [models.Index(fields=["agent", "kind", "last_seen"], name="activity_by_time")]
 
     def __str__(self) -> str:

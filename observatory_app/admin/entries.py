@@ -35,10 +35,11 @@ class EntryList(ChangeList):
             row.content = contents.get(row.pk)
 
 
-def _content(row: ProviderEntry) -> EntryData | None:
+def _content(row: Any) -> EntryData | None:
+    """A list has read its rows' contents in one go, and a single entry's page has not."""
     if not hasattr(row, "content"):
-        row.__dict__["content"] = read_entries([row]).get(row.pk)
-    content: EntryData | None = row.__dict__["content"]
+        row.content = read_entries([row]).get(row.pk)
+    content: EntryData | None = row.content
     return content
 
 

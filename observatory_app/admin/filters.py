@@ -11,14 +11,14 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from observatory_app import times
-from observatory_app.analysis.periods import known_names
+from observatory_app.analysis.periods import commonest_names
 from observatory_app.ids import parse_id
-from observatory_app.models import ASPECT_BITS, Agent, Rating, Status, Turn
+from observatory_app.models import ASPECT_BITS, Agent, Rating, Status, Tally, Turn
 from observatory_app.models.entries import has_aspect
 from observatory_app.models.turns import has_label, has_status
 
 Choices = list[tuple[str, str]]
-_MOST_CHOICES = 50
+_MOST_CHOICES = 100
 
 
 def path_to_turn(rows: QuerySet[Any]) -> str:
@@ -71,7 +71,7 @@ class ActionFilter(ChoiceFilter):
     title, parameter_name = "action", "action_name"
 
     def names(self) -> list[str]:
-        return sorted(name for name, _ in known_names().actions.most_common(_MOST_CHOICES))
+        return commonest_names(Tally.Kind.ACTION, _MOST_CHOICES)
 
     def condition(self, value: str, via: str) -> Q:
         return has_label("action", value, via=via)
@@ -81,7 +81,7 @@ class ProviderFilter(ChoiceFilter):
     title, parameter_name = "provider", "provider"
 
     def names(self) -> list[str]:
-        return sorted(name for name in known_names().providers if name)
+        return commonest_names(Tally.Kind.PROVIDER, _MOST_CHOICES)
 
     def condition(self, value: str, via: str) -> Q:
         return Q(provider_name=value)

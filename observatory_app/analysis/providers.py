@@ -2,10 +2,10 @@
 
 from typing_extensions import TypedDict
 
-from observatory_app.storage.tallies import TEMPLATE, Totals, Usage
+from observatory_app.turns.totals import TEMPLATE, Counts, Totals
 
 
-class ProviderUsage(TypedDict):
+class ProviderRow(TypedDict):
     providerName: str
     turns: int
     runs: int
@@ -22,18 +22,18 @@ class ProviderUsage(TypedDict):
 
 
 class ProviderReport(TypedDict):
-    providers: list[ProviderUsage]
+    providers: list[ProviderRow]
     turns: int
     promptTokens: int
     templateTokens: int
 
 
 def provider_report(totals: Totals) -> ProviderReport:
-    """Dearest first. Every token count is an estimate."""
-    usage = totals.usage
-    all_tokens = sum(each.prompt_tokens for each in usage.values())
-    template = usage.pop(TEMPLATE, Usage())
-    rows = [_row(name, each, all_tokens) for name, each in usage.items()]
+    """The most expensive provider comes first. Every token count is an estimate."""
+    providers = totals.providers
+    all_tokens = sum(each.prompt_tokens for each in providers.values())
+    template = providers.pop(TEMPLATE, Counts())
+    rows = [_row(name, each, all_tokens) for name, each in providers.items()]
     return {
         "providers": sorted(rows, key=lambda row: (-row["promptTokens"], row["providerName"])),
         "turns": totals.statuses.total(),
@@ -42,20 +42,20 @@ def provider_report(totals: Totals) -> ProviderReport:
     }
 
 
-def _row(name: str, usage: Usage, all_tokens: int) -> ProviderUsage:
-    judged = usage.used + usage.unused
+def _row(name: str, counts: Counts, all_tokens: int) -> ProviderRow:
+    judged = counts.used + counts.unused
     return {
         "providerName": name,
-        "turns": usage.turns,
-        "runs": usage.runs,
-        "entries": usage.entries,
-        "promptTokens": usage.prompt_tokens,
-        "promptShare": usage.prompt_tokens / all_tokens if all_tokens else 0,
-        "durationMs": usage.microseconds / 1000,
-        "errors": usage.errors,
-        "emptyEntries": usage.empty,
-        "enhancedEntries": usage.enhanced,
-        "unusedEntries": usage.unused,
-        "unusedTokens": usage.unused_tokens,
-        "unusedShare": usage.unused / judged if judged else None,
+        "turns": counts.turns,
+        "runs": counts.runs,
+        "entries": counts.entries,
+        "promptTokens": counts.prompt_tokens,
+        "promptShare": counts.prompt_tokens / all_tokens if all_tokens else 0,
+        "durationMs": counts.microseconds / 1000,
+        "errors": counts.errors,
+        "emptyEntries": counts.empty,
+        "enhancedEntries": counts.enhanced,
+        "unusedEntries": counts.unused,
+        "unusedTokens": counts.unused_tokens,
+        "unusedShare": counts.unused / judged if judged else None,
     }

@@ -1,88 +1,123 @@
 """An agent's totals over time, in buckets that follow the viewer's clock."""
 
+import itertools
+import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import F, Sum
 
 from observatory_app import times
-from observatory_app.analysis.periods import as_read, running_since, totals_between
-from observatory_app.models import Agent, Tally, Turn
+from observatory_app.analysis.periods import as_read, totals_between
+from observatory_app.models import Agent, Status, Tally, Turn
+from observatory_app.models.turns import has_status
 from observatory_app.storage.reads import read_outline, with_outlines
-from observatory_app.storage.tallies import ALL_TIME, Totals
-from observatory_app.times import DAY, HOUR, MINUTE
+from observatory_app.storage.tallies import ALL_TIME
+from observatory_app.times import DAY, HOUR, MINUTE, QUARTER_HOUR
+from observatory_app.turns.totals import Totals
 
-_STEPS = (5_000, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY)
+_STEPS = (5_000, MINUTE, 5 * MINUTE, QUARTER_HOUR, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY)
 _MOST_BUCKETS = 45
-# Buckets shorter than an hour have no tallies, so they are drawn only when there are few turns to read.
+# Buckets under a quarter of an hour have no tallies, so they are drawn only when there are few turns to read.
 _FEW_TURNS = 600
 
 
-@dataclass
-class Bucket:
+class Bucket(NamedTuple):
+    # This is the bucket's name on the viewer's clock. The first bucket's `since` may be later.
     begins: datetime
     since: int
     until: int
-    totals: Totals = field(default_factory=Totals)
 
 
-@dataclass
 class Series:
-    step: int
-    buckets: list[Bucket]
+    """Reaches from the period's first turn to its last. Steps of over a day follow UTC, as the daily tallies do."""
+
+    def __init__(self, agent: Agent, since: int | None, until: int | None, *, zone: tzinfo, turn_count: int) -> None:
+        self._agent = agent
+        since, until = max(since or 0, 0), ALL_TIME if until is None else until
+        self._turns = Turn.objects.filter(agent=agent, timestamp__gte=since, timestamp__lt=until)
+        moments = self._turns.order_by("timestamp").values_list("timestamp", flat=True)
+        first, last = moments.first(), moments.last()
+        self.step, self.buckets = HOUR, list[Bucket]()
+        if first is None or last is None:
+            return
+        steps = [step for step in _STEPS if step >= QUARTER_HOUR or turn_count <= _FEW_TURNS]
+        self.step = next((step for step in steps if last - first < step * _MOST_BUCKETS), steps[-1])
+        zone = UTC if self.step > DAY else zone
+        self._edges = _edges(first, last, self.step, zone)
+        self.buckets = [
+            Bucket(times.to_datetime(start).astimezone(zone), max(start, since), min(end, until))
+            for start, end in itertools.pairwise(self._edges)
+        ]
+
+    def statuses(self) -> list[Counter[str]]:
+        """The turns of each bucket, by the status that they read as."""
+        stored = self.counts(Tally.Kind.STATUS, "turns")
+        running = self._turns.filter(has_status(Status.RUNNING)).values_list("timestamp", flat=True)
+        still_running = Counter(map(self._bucket_at, running)) if stored else Counter()
+        return [as_read(statuses, still_running=still_running[at]) for at, statuses in enumerate(stored)]
+
+    def counts(self, kind: str, counter: str, names: Collection[str] | None = None) -> list[Counter[str]]:
+        """One counter in each bucket, by name. `names` spares reading the others, though some may still be there."""
+        counts = [Counter[str]() for _ in self.buckets]
+        if not counts:
+            return []
+        for moment, totals in self._untallied:
+            counts[self._bucket_at(moment)].update(totals.counter(kind, counter))
+        if self.step >= QUARTER_HOUR:
+            for moment, name, value in self._tallied(kind, counter, names):
+                counts[self._bucket_at(moment)][name] += value
+        return counts
+
+    def _bucket_at(self, moment: int) -> int:
+        # A turn that has arrived since the buckets were made may lie outside them.
+        return min(max(bisect_right(self._edges, moment) - 1, 0), len(self.buckets) - 1)
+
+    @cached_property
+    def _span(self) -> int:
+        return DAY if all(edge % DAY == 0 for edge in self._edges) else QUARTER_HOUR
+
+    @cached_property
+    def _whole_spans(self) -> tuple[int, int]:
+        since, until = self.buckets[0].since, self.buckets[-1].until
+        start = min(-(-since // self._span) * self._span, until)
+        return start, max(until // self._span * self._span, start)
+
+    @cached_property
+    def _untallied(self) -> list[tuple[int, Totals]]:
+        if self.step < QUARTER_HOUR:
+            return [(turn.timestamp, Totals([read_outline(turn)])) for turn in with_outlines(self._turns)]
+        start, end = self._whole_spans
+        ends = ((self.buckets[0].since, start), (end, self.buckets[-1].until))
+        return [(since, totals_between(self._agent, since, until)) for since, until in ends if since < until]
+
+    def _tallied(self, kind: str, counter: str, names: Collection[str] | None) -> Iterator[tuple[int, str, int]]:
+        start, end = self._whole_spans
+        tallies = Tally.objects.filter(agent=self._agent, kind=kind, span=self._span, start__gte=start, start__lt=end)
+        if names is not None:
+            tallies = tallies.filter(name__in=names)
+        # The database adds up as much as it can: whole buckets, or hours where summer time changes their length.
+        origin = self._edges[0]
+        length = math.gcd(*(edge - origin for edge in self._edges))
+        parts = tallies.annotate(part=(F("start") - origin) / length).values_list("part", "name")
+        for part, name, value in parts.annotate(Sum(counter)):
+            yield origin + part * length, name, round(value)
 
 
-def series_of(
-    agent: Agent, since: int | None, until: int | None, *, zone: tzinfo, turn_count: int, with_providers: bool
-) -> Series:
-    """From the period's first turn to its last. Steps over a day follow UTC, as the daily tallies do."""
-    since, until = since or 0, ALL_TIME if until is None else until
-    turns = Turn.objects.filter(agent=agent, timestamp__gte=since, timestamp__lt=until)
-    moments = turns.order_by("timestamp").values_list("timestamp", flat=True)
-    first, last = moments.first(), moments.last()
-    if first is None or last is None:
-        return Series(HOUR, [])
-    steps = [step for step in _STEPS if step >= HOUR or turn_count <= _FEW_TURNS]
-    step = next((step for step in steps if last - first < step * _MOST_BUCKETS), steps[-1])
-    span = DAY if step > DAY else HOUR if step >= HOUR else 1
-    buckets = list(_buckets(first, last, step, span, UTC if step > DAY else zone))
-    starts = [bucket.since for bucket in buckets]
-
-    def bucket_at(moment: int) -> int:
-        return max(bisect_right(starts, moment) - 1, 0)
-
-    if step < HOUR:
-        for turn in with_outlines(turns):
-            buckets[bucket_at(turn.timestamp)].totals.add(Totals.of([read_outline(turn)]))
-    else:
-        for moment, totals in _tallied(agent, since, until, span, with_providers):
-            buckets[bucket_at(moment)].totals.add(totals)
-    running = Counter(bucket_at(moment) for moment in running_since(agent) if since <= moment < until)
-    for at, bucket in enumerate(buckets):
-        bucket.totals.statuses = as_read(bucket.totals.statuses, still_running=running[at])
-        bucket.since, bucket.until = max(bucket.since, since), min(bucket.until, until)
-    return Series(step, buckets)
-
-
-def _buckets(first: int, last: int, step: int, span: int, zone: tzinfo) -> Iterator[Bucket]:
+def _edges(first: int, last: int, step: int, zone: tzinfo) -> list[int]:
+    """The times at which the buckets begin, and the time at which the last one ends."""
     local = times.to_datetime(first).astimezone(zone)
-    midnight, length = local.replace(hour=0, minute=0, second=0, microsecond=0), timedelta(milliseconds=step)
-    begins = midnight + (local - midnight) // length * length
-    while (since := times.from_datetime(begins) // span * span) <= last:
-        # Adding to a local time moves the clock face, so days stay days when summer time begins.
-        until = times.from_datetime(begins + length) // span * span
-        if until > since:
-            yield Bucket(begins, since, until)
+    length = timedelta(milliseconds=step)
+    into_bucket = (local - local.replace(hour=0, minute=0, second=0, microsecond=0)) % length
+    # Adding to a local time moves the clock face, which keeps days whole when summer time begins or ends.
+    # Hours and minutes follow the real time instead, so that the hour that comes twice gets two buckets.
+    begins = (local if step > HOUR else local.astimezone(UTC)) - into_bucket
+    edges = [times.from_datetime(begins)]
+    while edges[-1] <= last:
         begins += length
-
-
-def _tallied(agent: Agent, since: int, until: int, span: int, with_providers: bool) -> Iterator[tuple[int, Totals]]:
-    whole_from = min(-(-since // span) * span, until)
-    whole_to = until if until == ALL_TIME else max(until // span * span, whole_from)
-    for start, end in ((since, whole_from), (whole_to, until)):
-        if start < end:
-            yield start, totals_between(agent, start, end)
-    tallies = Tally.objects.filter(agent=agent, span=span, start__gte=whole_from, start__lt=whole_to)
-    for start, statuses, *providers in tallies.values_list("start", "statuses", *["providers"] * with_providers):
-        yield start, Totals(Counter(statuses), providers=providers[0] if providers else {})
+        edges.append(times.from_datetime(begins))
+    return edges

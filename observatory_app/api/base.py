@@ -17,7 +17,10 @@ _rate = RequestRate()
 
 
 class AgentViewSet(viewsets.GenericViewSet):
-    """The base of every route under /api/agents/:agentId."""
+    """The base of every route under /api/agents/:agentId.
+
+    No action is named `list`, because drf-spectacular would describe its answer as an array of our envelopes.
+    """
 
     access: dict[str, Access]
     pagination_class: type[KeysetPagination] | None = None

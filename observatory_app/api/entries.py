@@ -57,12 +57,12 @@ class ServiceViewSet(AgentViewSet):
 
 
 class EntryViewSet(ServiceViewSet):
-    access = {"list": READ, "create": WRITE, "clear": CLEAR}
+    access = {"page": READ, "create": WRITE, "clear": CLEAR}
     filterset_class = EntryFilterSet
     pagination_class = EntryPagination
 
     @extend_schema(operation_id="getEntries", filters=True, responses=enveloped(EntryList))
-    def list(self, request: Request, **_: str) -> Response:
+    def page(self, request: Request, **_: str) -> Response:
         """The provider entries in the rolling window, newest first."""
         pages = EntryPagination()
         rows = pages.paginate_queryset(self.filter_queryset(self.service.entry_rows()), request)

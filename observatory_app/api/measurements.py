@@ -49,11 +49,13 @@ class MeasurementViewSet(AgentViewSet):
         if method is not None and method not in Measurement.Method.values:
             raise ApiError.invalid("method", "must be auto, score or whatif")
         try:
-            job = start_measurement(self.agent, turn, method=method or Measurement.Method.AUTO, actor=actor_of(request))
+            measurement = start_measurement(
+                self.agent, turn, method=method or Measurement.Method.AUTO, actor=actor_of(request)
+            )
         except ModelError as error:
             raise ApiError(error.code, error.message, status=409) from None
-        # A key that may only measure must not read recorded text; a job that has just started holds none.
-        return success(present_measurement(job), status=202)
+        # A key that may only measure must not read recorded text; a measurement that has just started holds none.
+        return success(present_measurement(measurement), status=202)
 
     @extend_schema(
         operation_id="getMeasurement",
@@ -65,8 +67,8 @@ class MeasurementViewSet(AgentViewSet):
         method = request.query_params.get("method") or None
         if method not in (None, *_METHODS):
             raise ApiError.invalid("method", "must be score or whatif")
-        job = Measurement.objects.filter(turn=self._turn()).defer("finished_calls").first()
-        if not (job and (data := present_measurement(job, method))):
+        measurement = Measurement.objects.filter(turn=self._turn()).defer("finished_calls").first()
+        if not (measurement and (data := present_measurement(measurement, method))):
             raise ApiError("NOT_FOUND", "This turn has no such measurement. POST here to start one.", status=404)
         return success(data)
 
@@ -75,10 +77,10 @@ class MeasurementViewSet(AgentViewSet):
         """Stop it. Its finished calls are kept, and starting it again goes on from there."""
         turn = self._turn()
         cancel_measurement(turn)
-        job = Measurement.objects.filter(turn=turn, state=Measurement.State.CANCELLED).first()
-        if job is None:
+        measurement = Measurement.objects.filter(turn=turn, state=Measurement.State.CANCELLED).first()
+        if measurement is None:
             raise ApiError("NOT_FOUND", "This turn is not being measured.", status=404)
-        return success(present_measurement(job))
+        return success(present_measurement(measurement))
 
     def _turn(self) -> Turn:
         return self.find_turn(Turn.objects.only("pk"), self.path_id("interactionId"))

@@ -36,10 +36,3 @@ class KeysetPagination(BasePagination):
             return decode_cursor(cursor, self.order) if cursor else None
         except ValueError as error:
             raise ApiError.invalid("cursor", str(error)) from None
-
-    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
-        limit = {"type": "integer", "minimum": 1, "maximum": self.max_limit, "default": self.default_limit}
-        return [
-            {"name": "limit", "in": "query", "schema": limit},
-            {"name": "cursor", "in": "query", "schema": {"type": "string"}, "description": "A nextCursor"},
-        ]

@@ -1,12 +1,13 @@
 """Teaches drf-spectacular our envelope, keys and ids."""
 
+import re
 from functools import cache
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, cast
 
 from drf_spectacular.contrib.django_filters import DjangoFilterExtension
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
+from drf_spectacular.utils import OpenApiParameter
 from pydantic import BaseModel, ConfigDict, create_model
 from typing_extensions import TypedDict
 
@@ -48,32 +49,25 @@ def id_parameter(name: str, description: str) -> OpenApiParameter:
 
 
 class ApiSchema(AutoSchema):
-    def _is_list_view(self, serializer: Any = None) -> bool:
-        # Our answers name their whole shape, so spectacular must not wrap them in a list of its own.
-        return False
-
-    def _get_pagination_parameters(self) -> list[Any]:
-        paginator = self._get_paginator()
-        return list(paginator.get_schema_operation_parameters(self.view)) if paginator and self.method == "GET" else []
-
-    def _resolve_path_parameters(self, variables: Any) -> list[Any]:
-        return [
-            {
-                "in": "path",
-                "name": name,
-                "required": True,
-                "schema": ID_SCHEMA if name.endswith("Id") else {"type": "string"},
-            }
-            for name in variables
+    def get_override_parameters(self) -> list[Any]:
+        parameters = [
+            OpenApiParameter(name, ID_SCHEMA if name.endswith("Id") else str, OpenApiParameter.PATH)
+            for name in re.findall(r"\{(\w+)\}", self.path)
         ]
+        pages = getattr(self.view, "pagination_class", None)
+        if pages and self.method == "GET":
+            limit = {"type": "integer", "minimum": 1, "maximum": pages.max_limit}
+            parameters.append(OpenApiParameter("limit", limit, default=pages.default_limit))
+            parameters.append(OpenApiParameter("cursor", str, description="A nextCursor"))
+        return parameters
 
-    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
-        failures = _FAILURES | (_BODY_FAILURES if self.method == "POST" else {})
-        described = {
-            status: self._get_response_for_code(OpenApiResponse(Failure, description), status, direction=direction)
-            for status, description in failures.items()
-        }
-        return {**described, **super()._get_response_bodies(direction)}
+    def get_operation(self, *arguments: Any, **options: Any) -> dict[str, Any] | None:
+        operation = super().get_operation(*arguments, **options)
+        if operation is not None:
+            content = {"application/json": {"schema": self.resolve_serializer(cast(Any, Failure), "response").ref}}
+            for status, description in (_FAILURES | (_BODY_FAILURES if self.method == "POST" else {})).items():
+                operation["responses"].setdefault(status, {"content": content, "description": description})
+        return operation
 
 
 class KeyScheme(OpenApiAuthenticationExtension):

@@ -45,7 +45,7 @@ class TurnDiff(TypedDict):
 
 @extend_schema(tags=["turns"])
 class TurnViewSet(AgentViewSet):
-    access = {"list": READ, "create": WRITE, "retrieve": READ, "diff": READ}
+    access = {"page": READ, "create": WRITE, "retrieve": READ, "diff": READ}
     queryset = Turn.objects.none()
     filterset_class = TurnFilterSet
 
@@ -63,7 +63,7 @@ class TurnViewSet(AgentViewSet):
         return success(result)
 
     @extend_schema(operation_id="listTurns", filters=True, responses=enveloped(TurnList))
-    def list(self, request: Request, **_: str) -> Response:
+    def page(self, request: Request, **_: str) -> Response:
         """Turns without their entries and calls, newest first."""
         pages = KeysetPagination()
         limit, after = pages.limit(request), pages.position(request)

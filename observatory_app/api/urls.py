@@ -10,7 +10,7 @@ from observatory_app.api.turns import TurnViewSet
 from observatory_app.search.filters import PeriodFilterSet
 
 _entries = [
-    path("entries", EntryViewSet.as_view({"get": "list", "post": "create", "delete": "clear"})),
+    path("entries", EntryViewSet.as_view({"get": "page", "post": "create", "delete": "clear"})),
     path("providers", OverviewViewSet.as_view({"get": "providers"}, filterset_class=PeriodFilterSet)),
     path("providers/<path:name>/latest", OverviewViewSet.as_view({"get": "latest"})),
     path("summary", OverviewViewSet.as_view({"get": "summary"})),
@@ -21,7 +21,7 @@ _entries = [
 _measurement = MeasurementViewSet.as_view({"get": "retrieve", "post": "create", "delete": "cancel"})
 
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("turns", TurnViewSet.as_view({"get": "list", "post": "create"}, pagination_class=KeysetPagination)),
+    path("turns", TurnViewSet.as_view({"get": "page", "post": "create"}, pagination_class=KeysetPagination)),
     path("turns/<interactionId>", TurnViewSet.as_view({"get": "retrieve"}), name="api-turn"),
     path("turns/<interactionId>/diff", TurnViewSet.as_view({"get": "diff"})),
     path("turns/<interactionId>/measurement", _measurement),

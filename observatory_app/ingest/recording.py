@@ -49,7 +49,7 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
     # Nearly every turn is new, so section and compress it as such before taking the lock.
     ready = {key: make_ready(merge(each, None, received_at=received_at)) for key, each in copies.items()}
 
-    with agent_transaction(agent_id) as agent:
+    with agent_transaction(agent_id, create=True) as agent:
         for key in _erased(agent_id, ready):
             copies[key][0].warn("interactionId", "was erased with its user, and is not stored again")
             del ready[key]

@@ -1,4 +1,4 @@
-"""Says in our own words why an endpoint refused."""
+"""An endpoint's answer, and what a refusal means in our own words."""
 
 import re
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ class Answer(NamedTuple):
     status: int
     body: Any
     text: str
+    retry_after: float = 0
 
     @property
     def is_too_long(self) -> bool:

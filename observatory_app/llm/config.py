@@ -26,6 +26,11 @@ class ModelConfig:
         return f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}{self.url.path}"
 
     @property
+    def destination(self) -> str:
+        """Where a prompt goes. A queued job notes this, and does not run if the settings have changed since."""
+        return f"{self.address} {self.model}"
+
+    @property
     def is_local(self) -> bool:
         return self.url.hostname in ("localhost", "127.0.0.1", "::1")
 

@@ -9,16 +9,19 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
+import tenacity
 
 from observatory_app.llm.answers import Answer
 from observatory_app.llm.config import ModelConfig
 from observatory_app.llm.errors import ModelError
 
 TICK_SECONDS = 0.5
-RETRY_PAUSES: tuple[float, ...] = (1, 2, 4, 8, 16)
+FIRST_PAUSE_SECONDS = 1.0
+_RETRIES = 5
 _LONGEST_PAUSE = 120
 _CONNECT_RETRIES = 2
 _ANSWER_BYTES = 16 * 2**20
+_NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError)
 _PASSING = (408, 429, 500, 502, 503, 504, 529)
 
 # Called about twice a second with what is being waited for, if that is worth saying. It raises to stop the work.
@@ -30,7 +33,7 @@ class Transport:
 
     def __init__(self, config: ModelConfig, tick: Tick = lambda _: None, *, retries: bool = True) -> None:
         self.config, self._tick = config, tick
-        self._pauses = RETRY_PAUSES if retries else ()
+        self._retries, self._reason = retries, ""
         self._loop = asyncio.new_event_loop()
         self._client = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {config.key}"} if config.key else {},
@@ -49,22 +52,36 @@ class Transport:
 
     def send(self, path: str, body: dict[str, Any] | None = None, *, retry_on: tuple[int, ...] = _PASSING) -> Answer:
         """`path` is whole, from the host on. Returns the last answer, whatever its status."""
-        url = self.config.url._replace(path=path, fragment="").geturl()
-        for attempt, pause in enumerate([*self._pauses, None]):
-            try:
-                answer, asked_pause = self._wait_for(url, body)
-            except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-                if pause is None or attempt >= _CONNECT_RETRIES:
-                    message = f"Cannot reach the model at {self.config.address} ({type(error).__name__})."
-                    raise ModelError("UNREACHABLE", f"{message} Is it running?") from None
-                self._pause(pause, "The model cannot be reached; trying again.")
-                continue
-            if pause is None or answer.status not in retry_on or answer.is_too_long or asked_pause > _LONGEST_PAUSE:
-                break
-            self._pause(max(pause, asked_pause), f"The model answered {answer.status}; waiting to try again.")
-        return answer
 
-    def _wait_for(self, url: str, body: dict[str, Any] | None) -> tuple[Answer, float]:
+        def may_pass(answer: Answer) -> bool:
+            return answer.status in retry_on and not answer.is_too_long and answer.retry_after <= _LONGEST_PAUSE
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_NETWORK_ERRORS) | tenacity.retry_if_result(may_pass),
+            stop=self._has_tried_enough,
+            wait=_pause_after,
+            before_sleep=self._note_reason,
+            sleep=self._pause,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        try:
+            return retrying(self._wait_for, self.config.url._replace(path=path, fragment="").geturl(), body)
+        except _NETWORK_ERRORS as error:
+            message = f"Cannot reach the model at {self.config.address} ({type(error).__name__})."
+            raise ModelError("UNREACHABLE", f"{message} Is it running?") from None
+
+    def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:
+        return not self._retries or state.attempt_number > (_RETRIES if _answer_of(state) else _CONNECT_RETRIES)
+
+    def _note_reason(self, state: tenacity.RetryCallState) -> None:
+        answer = _answer_of(state)
+        self._reason = (
+            f"The model answered {answer.status}; waiting to try again."
+            if answer
+            else "The model cannot be reached; trying again."
+        )
+
+    def _wait_for(self, url: str, body: dict[str, Any] | None) -> Answer:
         self._tick("")
         deadline = time.monotonic() + self.config.timeout_seconds
         request = self._loop.create_task(self._request(url, body))
@@ -80,7 +97,7 @@ class Transport:
                 with suppress(asyncio.CancelledError, httpx.HTTPError):
                     self._loop.run_until_complete(request)
 
-    async def _request(self, url: str, body: dict[str, Any] | None) -> tuple[Answer, float]:
+    async def _request(self, url: str, body: dict[str, Any] | None) -> Answer:
         content = bytearray()
         async with self._client.stream("GET" if body is None else "POST", url, json=body) as response:
             async for chunk in response.aiter_bytes():
@@ -92,13 +109,22 @@ class Transport:
             parsed = json.loads(text)
         except (ValueError, RecursionError):
             parsed = None
-        return Answer(response.status_code, parsed, text), _seconds(response.headers.get("Retry-After", "0"))
+        return Answer(response.status_code, parsed, text, _seconds(response.headers.get("Retry-After", "0")))
 
-    def _pause(self, seconds: float, reason: str) -> None:
+    def _pause(self, seconds: float) -> None:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
-            self._tick(reason)
+            self._tick(self._reason)
             time.sleep(min(left, TICK_SECONDS))
+
+
+def _answer_of(state: tenacity.RetryCallState) -> Answer | None:
+    return state.outcome.result() if state.outcome and not state.outcome.failed else None
+
+
+def _pause_after(state: tenacity.RetryCallState) -> float:
+    answer = _answer_of(state)
+    return max(tenacity.wait_exponential(FIRST_PAUSE_SECONDS)(state), answer.retry_after if answer else 0)
 
 
 def _seconds(retry_after: str) -> float:

@@ -1,8 +1,6 @@
-"""Carries out one measurement. Every write is one statement, on condition that the job is still this run's."""
+"""Carries out one measurement. Each write is one statement, which has no effect once the run is withdrawn."""
 
 import logging
-import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -11,13 +9,13 @@ from uuid import UUID
 from django.db import DatabaseError, InterfaceError
 
 from observatory_app import times
+from observatory_app.jobs.leases import Lease, Stopped
 from observatory_app.llm.config import required_model
 from observatory_app.llm.endpoint import Endpoint
 from observatory_app.llm.errors import ModelError
 from observatory_app.llm.transport import Transport
 from observatory_app.measuring.calls import Calls
 from observatory_app.measuring.estimates import estimate_for
-from observatory_app.measuring.measurements import destination_of
 from observatory_app.measuring.methods.scoring import measure_by_scoring
 from observatory_app.measuring.methods.whatif import measure_by_whatif
 from observatory_app.measuring.responses import readable
@@ -29,32 +27,28 @@ from observatory_app.storage.reads import read_prompts, with_prompts
 logger = logging.getLogger(__name__)
 State, Method = Measurement.State, Measurement.Method
 
-_BEAT_SECONDS = 3
 _EXPLAINED_CHARS = 2000
 
-# Set when the server stops. A run then leaves its job for the next server.
-stopping = threading.Event()
 
-
-class _Stopped(Exception):
-    """The job was cancelled, discarded or taken over, or the server is stopping."""
+class _Withdrawn(Exception):
+    """The measurement was cancelled, discarded, or started afresh."""
 
 
 class Run:
-    def __init__(self, turn_id: int, run_id: UUID, report: Callable[[str], None] = lambda _: None) -> None:
-        self._job = Measurement.objects.filter(turn=turn_id, run_id=run_id, state__in=Measurement.ACTIVE)
-        self._turn_id, self._report = turn_id, report
-        self._last_beat, self._waiting, self._progress = 0.0, "", "Asking what the model can do"
+    def __init__(self, lease: Lease, turn_id: int, run_id: UUID, report: Callable[[str], None]) -> None:
+        self._row = Measurement.objects.filter(turn=turn_id, run_id=run_id, state__in=Measurement.ACTIVE)
+        self._lease, self._turn_id, self._report = lease, turn_id, report
+        self._waiting, self._progress = "", "Asking what the model can do"
 
     def carry_out(self) -> None:
         try:
             self._measure()
-        except _Stopped:
-            self._job.update(beat_at=0)
+        except _Withdrawn:
+            pass
         except ModelError as error:
             self._fail(error)
-        except (DatabaseError, InterfaceError):
-            # The job is taken up again once its heartbeat is missed.
+        except (Stopped, DatabaseError, InterfaceError):
+            # The job stays in the queue, and goes on from its finished calls.
             raise
         except Exception:
             logger.exception("Measuring turn %s failed", self._turn_id)
@@ -62,22 +56,22 @@ class Run:
 
     def _measure(self) -> None:
         self._write(state=State.RUNNING)
-        job, turn = self._job.first(), with_prompts(Turn.objects.filter(pk=self._turn_id)).first()
-        if job is None or turn is None:
-            raise _Stopped
+        measurement, turn = self._row.first(), with_prompts(Turn.objects.filter(pk=self._turn_id)).first()
+        if measurement is None or turn is None:
+            raise _Withdrawn
         config, record = required_model(), read_prompts(turn)
-        if job.destination != destination_of(config):
+        if measurement.destination != config.destination:
             raise ModelError("MODEL_CHANGED", "Another model has been set up since this was asked for. Ask again.")
         subject = subject_of(record)
         with Transport(config, self._tick) as transport:
             endpoint = Endpoint(transport)
             model = endpoint.identify()
-            method = job.method
+            method = measurement.method
             if method == Method.AUTO:
                 method = Method.SCORE if endpoint.can_score() else Method.WHATIF
             elif method == Method.SCORE:
                 endpoint.require_scoring()
-            finished = job.finished_calls if model == job.model else {}
+            finished = measurement.finished_calls if model == measurement.model else {}
             most = estimate_for(subject, method).calls
             self._write(method=method, model=model, calls_most=most, finished_calls=finished)
             calls = Calls(endpoint, subject, finished, lambda calls: self._save(calls, most))
@@ -93,7 +87,7 @@ class Run:
         }
         self._write(
             state=State.DONE,
-            results={**job.results, method: result},
+            results={**measurement.results, method: result},
             finished_calls={key: call for key, call in finished.items() if key not in calls.used},
             calls_done=len(calls.used),
             calls_most=len(calls.used),
@@ -104,21 +98,20 @@ class Run:
         self._write(finished_calls=calls.finished, calls_done=len(calls.used))
 
     def _tick(self, waiting: str) -> None:
-        if stopping.is_set():
-            raise _Stopped
+        self._lease.check()
         self._report(waiting.removesuffix(".") or self._progress)
-        if waiting != self._waiting or time.monotonic() - self._last_beat > _BEAT_SECONDS:
+        if waiting != self._waiting:
             self._write(waiting=waiting)
-        elif not self._job.exists():
-            raise _Stopped
+        elif not self._row.exists():
+            raise _Withdrawn
 
     def _write(self, *, waiting: str = "", **fields: Any) -> None:
-        self._last_beat, self._waiting = time.monotonic(), waiting
-        if not self._job.update(beat_at=times.now(), waiting=waiting, **fields):
-            raise _Stopped
+        self._waiting = waiting
+        if not self._row.update(waiting=waiting, **fields):
+            raise _Withdrawn
 
     def _fail(self, error: ModelError) -> None:
-        with suppress(_Stopped):
+        with suppress(_Withdrawn):
             self._write(state=State.FAILED, error_code=error.code, error=error.message)
 
 

@@ -4,21 +4,28 @@ from observatory_app.measuring.shapes import MeasurementData
 from observatory_app.models import Measurement
 
 
-def present_measurement(job: Measurement, method: str | None = None) -> MeasurementData | None:
-    """The latest job; or, for another method than that job's, its last result if it has one."""
-    if method not in (None, job.method):
-        if method not in job.results:
+def present_measurement(measurement: Measurement, method: str | None = None) -> MeasurementData | None:
+    """Gives the latest attempt. For another method than that attempt's, it gives the last result, if any."""
+    if method not in (None, measurement.method):
+        if method not in measurement.results:
             return None
-        calls = job.results[method]["calls"]
-        job = Measurement(
-            state=Measurement.State.DONE, method=method, results=job.results, calls_done=calls, calls_most=calls
+        calls = measurement.results[method]["calls"]
+        measurement = Measurement(
+            state=Measurement.State.DONE, method=method, results=measurement.results, calls_done=calls, calls_most=calls
         )
     data: dict[str, object] = {
-        "state": str(job.state),
-        "method": str(job.method),
-        "model": job.model,
+        "state": str(measurement.state),
+        "method": str(measurement.method),
+        "model": measurement.model,
         "providers": [],
-        "progress": {"done": job.calls_done, "most": job.calls_most, "waiting": job.waiting or None},
-        "error": {"code": job.error_code, "message": job.error} if job.error_code else None,
+        "progress": {
+            "done": measurement.calls_done,
+            "most": measurement.calls_most,
+            "waiting": measurement.waiting or None,
+        },
+        "error": {"code": measurement.error_code, "message": measurement.error} if measurement.error_code else None,
     }
-    return cast(MeasurementData, data | (job.results[job.method] if job.state == Measurement.State.DONE else {}))
+    return cast(
+        MeasurementData,
+        data | (measurement.results[measurement.method] if measurement.state == Measurement.State.DONE else {}),
+    )

@@ -1,25 +1,14 @@
-"""The queue's one task. Its row holds a turn's number and nothing else."""
+"""The background task that measures a turn."""
 
-import logging
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
 from uuid import UUID
 
-import django
-
-if TYPE_CHECKING or django.VERSION < (6, 0):
-    from django_tasks import task
-else:
-    from django.tasks import task
-
-logger = logging.getLogger(__name__)
+from observatory_app.jobs.leases import Lease
+from observatory_app.jobs.tasks import task
+from observatory_app.llm.config import configured_model
+from observatory_app.measuring.run import Run
 
 
-@task(takes_context=True)
-def measure_turn(context: Any, turn_id: int) -> None:
-    from observatory_app.measuring.run import Run
-
-    try:
-        Run(turn_id, UUID(context.task_result.id)).carry_out()
-    except Exception:
-        # The queue would store the exception's message, which may quote a row.
-        logger.exception("Measuring turn %s was interrupted, and will be taken up again", turn_id)
+@task("measure", lane="model", can_run=lambda: configured_model() is not None)
+def measure_turn(lease: Lease, turn_id: int, run_id: str, report: Callable[[str], None] = lambda _: None) -> None:
+    Run(lease, turn_id, UUID(run_id), report).carry_out()

@@ -1,10 +1,11 @@
 from observatory_app.models.agents import Agent, DropReport
 from observatory_app.models.audit import AuditRecord, Erasure
 from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEntry
+from observatory_app.models.jobs import Job
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
 from observatory_app.models.ratings import Rating
-from observatory_app.models.tallies import Tally
+from observatory_app.models.tallies import RunningTotal, Tally
 from observatory_app.models.turns import Dictionary, SearchText, Status, Turn, TurnBody, TurnOutputs
 
 __all__ = [
@@ -16,9 +17,11 @@ __all__ = [
     "DropReport",
     "Enhancement",
     "Erasure",
+    "Job",
     "Measurement",
     "ProviderEntry",
     "Rating",
+    "RunningTotal",
     "Scope",
     "SearchText",
     "Status",

@@ -24,6 +24,13 @@ class Agent(models.Model):
     dropped_turns = models.BigIntegerField(default=0)
     entry_count = models.BigIntegerField("provider entries kept", default=0)
 
+    # This is the generation of running totals that is in use.
+    generation = models.PositiveIntegerField(default=0)
+    # During a rebuild, this holds the timestamp and the key of the last turn that it has counted.
+    rebuilt_to = models.JSONField(null=True)
+    # A migration sets this, with `rebuilt_to`, when the derived tables are wrong until they have been rebuilt.
+    needs_rebuild = models.BooleanField(default=False)
+
     class Meta:
         ordering = ["name", "id"]
 

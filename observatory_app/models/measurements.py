@@ -4,7 +4,7 @@ from observatory_app.models.turns import Turn
 
 
 class Measurement(models.Model):
-    """A turn's latest measuring job, and the last finished result of each method."""
+    """A turn's latest attempt at measuring, and the last finished result of each method."""
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -29,9 +29,8 @@ class Measurement(models.Model):
     # Where the prompt was meant to go, and the setting of OBSERVATORY_MODEL then.
     destination = models.TextField()
     model = models.TextField(default="")
-    # Only the run with this id may write here. It is also the id of its task, if it came through the queue.
+    # Only the run with this id may write here. It is also the key of its job.
     run_id = models.UUIDField()
-    beat_at = models.BigIntegerField()
     calls_done = models.PositiveIntegerField(default=0)
     calls_most = models.PositiveIntegerField(default=0)
     waiting = models.TextField(default="")

@@ -1,20 +1,62 @@
+from typing import Any, ClassVar, Self
+
 from django.db import models
 
+from observatory_app import limits
 from observatory_app.models.agents import Agent
 
 
-class Tally(models.Model):
-    """Running totals of an agent's turns in one hour, one UTC day or all time. See storage/tallies.py."""
+class CurrentGeneration(models.Manager):
+    def get_queryset(self) -> Any:
+        return super().get_queryset().filter(generation=models.F("agent__generation"))
+
+
+class RunningTotal(models.Model):
+    """A row that sums up many turns. A rebuild counts a new generation of these rows beside the one in use."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
-    span = models.BigIntegerField()
-    start = models.BigIntegerField()
-    statuses = models.JSONField(default=dict)
-    actions = models.JSONField(default=dict)
-    providers = models.JSONField(default=dict)
+    generation = models.PositiveIntegerField(default=0)
+
+    all_generations: ClassVar[models.Manager[Self]] = models.Manager()
+    objects: ClassVar[models.Manager[Self]] = CurrentGeneration()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "span", "start"], name="tally_identity")]
+        abstract = True
+
+
+class Tally(RunningTotal):
+    """The counters of one status, action or provider, over a quarter of an hour, a UTC day or all time."""
+
+    class Kind(models.TextChoices):
+        STATUS = "status"
+        ACTION = "action"
+        PROVIDER = "provider"
+
+    kind = models.CharField(max_length=10, choices=Kind.choices)
+    span = models.BigIntegerField()
+    start = models.BigIntegerField()
+    name = models.CharField(max_length=limits.NAME_CHARS)
+
+    # The counters hold whole numbers. As floats they are exact up to 2**53, and no sender can make them overflow.
+    turns = models.FloatField(db_default=0)
+    prompt_tokens = models.FloatField(db_default=0)
+    entries = models.FloatField(db_default=0)
+    runs = models.FloatField(db_default=0)
+    microseconds = models.FloatField(db_default=0)
+    errors = models.FloatField(db_default=0)
+    empty = models.FloatField(db_default=0)
+    enhanced = models.FloatField(db_default=0)
+    used = models.FloatField(db_default=0)
+    used_tokens = models.FloatField(db_default=0)
+    unused = models.FloatField(db_default=0)
+    unused_tokens = models.FloatField(db_default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "kind", "span", "start", "name", "generation"], name="tally_identity"
+            )
+        ]
 
     def __str__(self) -> str:
-        return f"{self.span} ms from {self.start}"
+        return f"{self.kind} {self.name}: {self.span} ms from {self.start}"

@@ -77,7 +77,7 @@ class Turn(models.Model):
     def is_finished(self) -> bool:
         return self.stored_status not in (Status.RUNNING, Status.UNKNOWN)
 
-    def set_labels(self, providers_run: Iterable[str]) -> None:
+    def make_labels(self, providers_run: Iterable[str]) -> str:
         named = {
             "action": [*self.actions, *self.executed_actions],
             "asked": self.providers,
@@ -85,7 +85,7 @@ class Turn(models.Model):
             "ran": providers_run,
         }
         labels = dict.fromkeys(_label(kind, name) for kind, names in named.items() for name in names)
-        self.labels = _LABEL_BREAK.join(["", *labels, ""])
+        return _LABEL_BREAK.join(["", *labels, ""])
 
     @property
     def providers_run(self) -> list[str]:

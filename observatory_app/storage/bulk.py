@@ -47,3 +47,24 @@ def insert_rows(
         sql += f" ON CONFLICT ({', '.join(map(quote, upsert_on))}) DO UPDATE SET {', '.join(updates)}"
     with connection.cursor() as cursor:
         cursor.executemany(sql, rows)
+
+
+def add_to_rows(
+    model: type[models.Model], identity: Sequence[str], counters: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> None:
+    """Adds to the counters of the rows with these identities, and makes those that are missing. It reads nothing."""
+    if not rows:
+        return
+    quote, columns = connection.ops.quote_name, (*identity, *counters)
+    table, names = quote(model._meta.db_table), ", ".join(map(quote, columns))
+    sums = ", ".join(f"{name} = {table}.{name} + excluded.{name}" for name in map(quote, counters))
+    on_conflict = f"ON CONFLICT ({', '.join(map(quote, identity))}) DO UPDATE SET {sums}"
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # As one JSON text the rows are a single statement, where `executemany` would have each one planned.
+            source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+            objects = to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
+            cursor.execute(f"INSERT INTO {table} ({names}) {source} {on_conflict}", [objects])
+        else:
+            blanks = ", ".join(["%s"] * len(columns))
+            cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({blanks}) {on_conflict}", rows)

@@ -6,7 +6,8 @@ A dictionary goes whenever its own turn is removed or rewritten, so no word outl
 from collections.abc import Sequence
 
 from observatory_app.models import Agent, Dictionary, Turn, TurnBody
-from observatory_app.storage.packing import compress, compressor_with, unpack_call_texts
+from observatory_app.storage.frames import compress, compressor_against, decompress
+from observatory_app.storage.packing import unpack_call_texts
 
 # Retiring a dictionary recompresses its turns, in one transaction.
 TURNS_A_DICTIONARY = 200
@@ -22,7 +23,7 @@ def compress_call_texts(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> li
     dictionary = _dictionary_for(agent, long_enough) if long_enough else None
     if dictionary is None:
         return [(None, compress(text)) for _, text in texts]
-    compressor = compressor_with(dictionary)
+    compressor = compressor_against(decompress(dictionary.packed))
     return [(dictionary.pk, compressor.compress(text)) for _, text in texts]
 
 

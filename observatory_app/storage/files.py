@@ -7,11 +7,10 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+import tenacity
 from django.apps import apps
 from django.conf import settings
 from django.db import OperationalError, connection
-
-_CHECKPOINT_TRIES = 3
 
 
 def store_bytes() -> int:
@@ -54,9 +53,15 @@ def compact_store() -> None:
         # FTS5 only marks a row as deleted; merging its segments is what removes the words.
         cursor.execute("INSERT INTO observatory_search(observatory_search) VALUES ('optimize')")
         cursor.execute("VACUUM")
-        for _ in range(_CHECKPOINT_TRIES):
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            is_blocked = cursor.fetchone()[0]
-            if not is_blocked:
-                return
-    raise OperationalError("a long read, such as a backup, has the log locked")
+    _empty_log()
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(OperationalError), stop=tenacity.stop_after_attempt(3), reraise=True
+)
+def _empty_log() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        is_blocked = cursor.fetchone()[0]
+    if is_blocked:
+        raise OperationalError("a long read, such as a backup, has the log locked")

@@ -15,10 +15,11 @@ _sqlite_writer = threading.RLock()
 
 
 @contextmanager
-def agent_transaction(agent_id: UUID) -> Iterator[Agent]:
-    """Lock the agent, making it if need be."""
+def agent_transaction(agent_id: UUID, *, create: bool = False) -> Iterator[Agent]:
+    """Locks the agent. Without `create` it raises Agent.DoesNotExist, so that no job brings a deleted agent back."""
     with _sqlite_queue(), transaction.atomic():
-        yield Agent.objects.select_for_update().get_or_create(uuid=agent_id)[0]
+        agents = Agent.objects.select_for_update()
+        yield agents.get_or_create(uuid=agent_id)[0] if create else agents.get(uuid=agent_id)
 
 
 @contextmanager

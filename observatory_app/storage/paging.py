@@ -1,7 +1,7 @@
 """Keyset paging, newest first: a deep page costs what the first does, and new rows shift nothing."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -38,6 +38,10 @@ def newest_first(rows: QuerySet[M], order: Sequence[str], after: Position | None
     return _beyond(rows, order, after, "lt").order_by(*(f"-{name}" for name in order))
 
 
+def oldest_first(rows: QuerySet[M], order: Sequence[str], after: Position | None = None) -> QuerySet[M]:
+    return _beyond(rows, order, after, "gt").order_by(*order)
+
+
 def _beyond(rows: QuerySet[M], order: Sequence[str], position: Position | None, lookup: str) -> QuerySet[M]:
     if not position:
         return rows
@@ -59,14 +63,11 @@ def in_chunks(
     *,
     size: int,
     after: Position | None = None,
-    oldest_first: bool = False,
+    ordering: Callable[..., QuerySet[M]] = newest_first,
 ) -> Iterator[list[M]]:
     """Every row in constant memory. Each chunk is its own query, so a slow reader holds no snapshot open."""
     while True:
-        ordered = (
-            _beyond(rows, order, after, "gt").order_by(*order) if oldest_first else newest_first(rows, order, after)
-        )
-        if chunk := list(ordered[:size]):
+        if chunk := list(ordering(rows, order, after)[:size]):
             yield chunk
         if len(chunk) < size:
             return

@@ -1,6 +1,7 @@
 """Literal search in questions, thoughts and replies, on a trigram index in either database."""
 
 import re
+from collections.abc import Sequence
 from typing import TypeVar
 
 from django.db import connection
@@ -9,19 +10,18 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
-from observatory_app.models import SearchText, Turn
+from observatory_app.models import Agent, SearchText, Turn
+from observatory_app.storage.bulk import insert_rows
+from observatory_app.storage.derived import TurnTable
 from observatory_app.storage.shortlists import FEW, shortlisted
 from observatory_app.text.folding import UNSPACED_SCRIPTS, fold
 from observatory_app.text.json_text import storable
+from observatory_app.turns.records import TurnRecord
 
 M = TypeVar("M", bound=Model)
 
 _UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 _TRIGRAM = 3
-
-
-def search_text(turn: Turn) -> str:
-    return _indexable("\n".join((turn.question_text, turn.thought, turn.response_text)))
 
 
 def matching(rows: QuerySet[M], query: str, *, via: str = "") -> QuerySet[M]:
@@ -44,3 +44,16 @@ def _indexed_matches(needle: str) -> QuerySet[Turn]:
     phrase = '"' + needle.replace('"', '""') + '"'
     sql = "SELECT rowid FROM observatory_search WHERE observatory_search MATCH %s LIMIT %s"
     return Turn.objects.filter(pk__in=RawSQL(sql, (phrase, FEW + 1)))
+
+
+def _insert_texts(agent: Agent, records: Sequence[TurnRecord]) -> None:
+    turns = (record.turn for record in records)
+    rows = [(turn.pk, _indexable("\n".join((turn.question_text, turn.thought, turn.response_text)))) for turn in turns]
+    insert_rows(SearchText, ("turn_id", "folded"), rows)
+
+
+def _delete_texts(agent: Agent, turn_ids: Sequence[int]) -> None:
+    SearchText.objects.filter(turn__in=turn_ids).delete()
+
+
+SEARCH_INDEX = TurnTable(_insert_texts, _delete_texts)

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from observatory_app.models import AuditRecord, ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.search.prompts import prompts_hold
-from observatory_app.storage.paging import TURN_ORDER, in_chunks
+from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
 from observatory_app.storage.reads import read_entries, read_prompts, read_record, with_contents, with_prompts
 from observatory_app.transfer.spreadsheets import csv_lines, utc_time
 from observatory_app.turns.serializers import present_listed, present_whole
@@ -39,7 +39,7 @@ def export_turns(
         turns = with_contents(turns)
     elif form == "chat" or context:
         turns = with_prompts(turns)
-    rows: Iterable[Turn] = itertools.chain.from_iterable(in_chunks(turns, TURN_ORDER, size=100, oldest_first=True))
+    rows: Iterable[Turn] = itertools.chain.from_iterable(in_chunks(turns, TURN_ORDER, size=100, ordering=oldest_first))
     if context:
         rows = (turn for turn in rows if prompts_hold(turn, context))
     if form == "csv":
@@ -55,7 +55,7 @@ def export_entries(rows: QuerySet[ProviderEntry], form: str) -> Iterator[str]:
     entries = (
         (row.agent.uuid, found[row.pk])
         for chunk in in_chunks(
-            rows.select_related(None).select_related("agent"), ENTRY_ORDER, size=200, oldest_first=True
+            rows.select_related(None).select_related("agent"), ENTRY_ORDER, size=200, ordering=oldest_first
         )
         for found in [read_entries(chunk)]
         for row in chunk

@@ -1,24 +1,25 @@
-"""Streams the items of an import file: JSON Lines, an array or indented objects, in any usual encoding."""
+"""Streams the items of an import file: JSON Lines, an array, or indented objects one after another."""
 
-import bz2
-import codecs
-import gzip
 import io
-import itertools
-import lzma
+import json
 import re
-import zlib
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple, cast
+
+from xopen import xopen
 
 from observatory_app import limits
 from observatory_app.text.json_text import BadJson, parse_json
 
-_CHUNK_CHARS = 2**18
+_CHUNK_CHARS = 2**20
 _LONGEST_ITEM = 4 * limits.BODY_BYTES
-_TOO_LONG = f"is over the limit of {_LONGEST_ITEM // 2**20} MiB for one turn"
-# A string, or a bracket. A string that lacks its closing quote runs to the end of its line.
-_TOKEN = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+(")?|[\[\]{}]')
+_LONGEST_TOKEN = len("-Infinity")
+_CUT_SHORT = "the file ends in the middle of its JSON"
+# Between items there may be an array's punctuation, and what joining files or saving them on DOS leaves behind.
+_BETWEEN_ITEMS = re.compile(r"[\s,\[\]\ufeff\x1a]*")
+# This only finds where an item ends. Unlike the streaming parsers, it gets past NaN and numbers of any size.
+_decode = json.JSONDecoder(parse_int=str).raw_decode
 
 
 class Item(NamedTuple):
@@ -27,92 +28,110 @@ class Item(NamedTuple):
     problem: str | None = None
 
 
+class UnreadableFile(Exception):
+    pass
+
+
 def read_items(file: IO[bytes]) -> Iterator[Item]:
     try:
-        yield from _items(_as_text(file))
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
-        yield Item(0, problem=f"the compressed file is damaged or cut short: {error}")
+        yield from _items(_Reader(file))
+    except UnreadableFile as error:
+        yield Item(0, problem=f"it is damaged or cut short: {error}")
 
 
-def _as_text(file: Any) -> IO[str]:
-    head = file.peek(6)
-    for magic, opener in ((b"\x1f\x8b", gzip.open), (b"\xfd7zXZ", lzma.open), (b"BZh", bz2.open)):
-        if head.startswith(magic):
-            file = opener(file)
-            head = file.peek(4)
-            break
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    else:
-        encoding = "utf-16-be" if head[:1] == b"\0" else "utf-16-le" if head[1:2] == b"\0" else "utf-8-sig"
-    return io.TextIOWrapper(file, encoding, errors="replace")
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Each decompressor has error classes of its own."""
+    try:
+        yield
+    except Exception as error:
+        raise UnreadableFile(error) from None
 
 
-def _items(text: IO[str]) -> Iterator[Item]:
-    number, first = 0, "\n"
-    while first.isspace():
-        number += first.endswith("\n")
-        first = text.readline(_CHUNK_CHARS)
-    second = text.readline(_CHUNK_CHARS)
-    opening = first.strip()
-    is_array = re.match(r"\[\s*($|[{\]])", opening)
-    is_indented = opening == "{" or (opening.startswith("{") and re.match(r'\s+"', second))
-    if is_array or is_indented:
-        yield from _nested(itertools.chain([first + second], iter(lambda: text.read(_CHUNK_CHARS), "")), number)
-    else:
-        yield from _lines(itertools.chain([first, second], iter(lambda: text.readline(_CHUNK_CHARS), "")), number)
+class _Reader:
+    """Holds the part of a file that has been read but not yet used, and knows its line and column."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        with _reading():
+            plain = io.BufferedReader(cast(io.RawIOBase, xopen(file, "rb", threads=0)))
+            self._file = io.TextIOWrapper(plain, json.detect_encoding(plain.peek(4)), errors="replace")
+        self.text, self.at = "", 0
+        self.line, self.column = 1, 1
+
+    def read_more(self) -> bool:
+        """Doubles the unused part, so that a long item is not decoded again for each of its lines."""
+        pieces = [self.text[self.at :]]
+        wanted = len(pieces[0])
+        with _reading():
+            while wanted >= 0 and (piece := self._file.readline(_CHUNK_CHARS)):
+                pieces.append(piece.replace("\x00", "\ufffd"))
+                wanted -= len(piece)
+        self.text, self.at = "".join(pieces), 0
+        return len(pieces) > 1
+
+    def take(self, end: int) -> str:
+        taken, self.at = self.text[self.at : end], end
+        self.line, self.column = self.place_after(taken)
+        return taken
+
+    def place_after(self, text: str) -> tuple[int, int]:
+        breaks = text.count("\n")
+        return self.line + breaks, len(text) - text.rfind("\n") if breaks else self.column + len(text)
+
+    def skip_to_line(self, start: re.Pattern[str]) -> bool:
+        """Moves to the next line that begins so, and says whether there is one."""
+        while self.at < len(self.text) or self.read_more():
+            if self.take(self.text.find("\n", self.at) + 1 or len(self.text)).endswith("\n"):
+                if self.text.find("\n", self.at) < 0:
+                    self.read_more()
+                if start.match(self.text, self.at):
+                    return True
+        return False
 
 
-def _lines(pieces: Iterator[str], number: int) -> Iterator[Item]:
-    line: list[str] = []
-    size = 0
-    for piece in itertools.chain(pieces, ["\n"]):
-        size += len(piece)
-        if size <= _LONGEST_ITEM:
-            line.append(piece)
-        if piece.endswith("\n"):
-            whole = "".join(line).strip("\ufeff\x1a \t\n")
-            if size > _LONGEST_ITEM:
-                yield Item(number, problem=_TOO_LONG)
-            elif whole:
-                yield _parsed(whole.removesuffix(","), number)
-            line, size, number = [], 0, number + 1
+def _items(reader: _Reader) -> Iterator[Item]:
+    open_arrays = 0
+    while reader.at < len(reader.text) or reader.read_more():
+        between = _BETWEEN_ITEMS.match(reader.text, reader.at)
+        if between and between[0]:
+            open_arrays += reader.take(between.end()).count("[") - between[0].count("]")
+            continue
+        line, column = reader.line, reader.column
+        try:
+            text = _take_item(reader)
+        except BadJson as error:
+            # The next item begins a line, and is indented no deeper than this one.
+            goes_on = reader.skip_to_line(re.compile(rf"\ufeff?[ \t,]{{0,{column}}}[{{\[]"))
+            rest = f"reading goes on at line {reader.line}" if goes_on else "nothing after it was read"
+            yield Item(line, problem=f"{error}; {rest}")
+            open_arrays = 0
+        else:
+            yield _parsed(text, line)
+    if open_arrays > 0:
+        yield Item(reader.line, problem=_CUT_SHORT)
 
 
-def _nested(chunks: Iterator[str], number: int) -> Iterator[Item]:
-    """Find each outermost object by counting brackets, and parse it alone."""
-    buffer, scanned, depth, open_arrays = "", 0, 0, 0
-    for chunk in itertools.chain(chunks, ["\n"]):
-        buffer, consumed = buffer + chunk, 0
-        for token in _TOKEN.finditer(buffer, scanned):
-            mark = buffer[token.start()]
-            if mark == '"' and not token[1] and token.end() >= len(buffer) - 1 and buffer[-1] != "\n":
-                break  # the string goes on in the next chunk
-            scanned = token.end()
-            if depth == 0:
-                between = buffer[consumed : token.start()]
-                number += between.count("\n")
-                if mark in '"}' or between.strip(", \t\n"):
-                    yield Item(number, problem="holds something that is not a JSON object")
-                open_arrays += (mark == "[") - (mark == "]")
-                depth, consumed = (1, token.start()) if mark == "{" else (0, scanned)
-            elif mark in "{}":
-                depth += 1 if mark == "{" else -1
-                if depth == 0:
-                    yield _parsed(buffer[consumed:scanned], number)
-                    number, consumed = number + buffer.count("\n", consumed, scanned), scanned
-        buffer, scanned = buffer[consumed:], scanned - consumed
-        if len(buffer) > _LONGEST_ITEM:
-            yield Item(number, problem=f"{_TOO_LONG}; the rest of the file was not read")
-            return
-    if buffer.strip(", \t\n\x1a") or open_arrays > 0:
-        yield Item(number, problem="the file ends in the middle of its JSON; nothing from here on was read")
+def _take_item(reader: _Reader) -> str:
+    while True:
+        try:
+            return reader.take(_decode(reader.text, reader.at)[1])
+        except RecursionError:
+            raise BadJson(f"nested deeper than the limit of {limits.NESTING_DEPTH} levels") from None
+        except json.JSONDecodeError as error:
+            so_far = reader.text[reader.at : error.pos]
+            may_go_on = error.msg.startswith("Unterminated") or error.pos + _LONGEST_TOKEN > len(reader.text)
+            if len(reader.text) - reader.at > _LONGEST_ITEM:
+                raise BadJson(f"is over the limit of {_LONGEST_ITEM // 2**20} MiB for one turn") from None
+            if may_go_on and reader.read_more():
+                continue
+            if may_go_on and so_far:
+                raise BadJson(_CUT_SHORT) from None
+            line, column = reader.place_after(so_far)
+            raise BadJson(f"not valid JSON: {error.msg.removesuffix(' at')} at line {line}, column {column}") from None
 
 
 def _parsed(text: str, line: int) -> Item:
     try:
         return Item(line, parse_json(text.encode()))
     except BadJson as error:
-        return Item(line, problem=str(error).replace(" at line 1 column", " at column"))
+        return Item(line, problem=str(error))

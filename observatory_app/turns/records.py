@@ -25,19 +25,23 @@ class Output(NamedTuple):
 
 @dataclass(slots=True)
 class Entry:
+    """The runs of one provider that gave the same output in one turn."""
+
     provider_name: str
-    text_length: int
-    tokens: int
-    runs: int
-    duration_ms: float | None
-    error: str | None
-    reached_prompt: bool | None
-    enhanced: EnhancedData | None
-    timestamp: int | None  # None: the turn's
-    output: Output | None = None  # None: pruned, or not loaded
+    text_length: int = 0
+    tokens: int = 0
+    runs: int = 1
+    duration_ms: float | None = None
+    error: str | None = None
+    reached_prompt: bool | None = None
+    enhanced: EnhancedData | None = None
+    # An entry without a time of its own has its turn's.
+    timestamp: int | None = None
+    # This is None once the entry is pruned, and when only the outline was read.
+    output: Output | None = None
 
     def copy(self) -> "Entry":
-        """Ten times as quick as `dataclasses.replace`, which showed in the cost of a turn."""
+        """This is ten times as quick as `dataclasses.replace`, and every entry of every turn is copied."""
         return Entry(*_ENTRY_FIELDS(self))
 
 
@@ -46,15 +50,17 @@ _ENTRY_FIELDS = attrgetter(*(each.name for each in fields(Entry)))
 
 @dataclass(slots=True)
 class Call:
-    purpose: str
-    purpose_inferred: bool
-    model: str
-    duration_ms: float | None
-    input_tokens: int | None
-    output_tokens: int | None
-    error: str | None
-    prompt_tokens: int
-    sections: list[Section]
+    """One request to a model, with its answer."""
+
+    purpose: str = "other"
+    purpose_inferred: bool = False
+    model: str = ""
+    duration_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    error: str | None = None
+    prompt_tokens: int = 0
+    sections: list[Section] = field(default_factory=list)
     system: str = ""
     prompt: str = ""
     response: str = ""
@@ -80,6 +86,18 @@ class TurnRecord:
     def copy(self) -> "TurnRecord":
         """Its turn and entries can be changed; the calls are shared."""
         return TurnRecord(copy.copy(self.turn), [entry.copy() for entry in self.entries], self.calls)
+
+    def derive_columns(self) -> dict[str, object]:
+        """Sets the turn's columns that follow from its entries and calls, and returns those that changed."""
+        turn = self.turn
+        columns = {
+            "labels": turn.make_labels(entry.provider_name for entry in self.entries),
+            "prompt_tokens": sum(call.prompt_tokens for call in self.calls),
+        }
+        changed = {name: value for name, value in columns.items() if getattr(turn, name) != value}
+        for name, value in changed.items():
+            setattr(turn, name, value)
+        return changed
 
     @property
     def main_call(self) -> Call | None:

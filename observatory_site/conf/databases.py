@@ -7,7 +7,7 @@ from typing import Any
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
-from observatory_site.conf.environment import private_file
+from observatory_site.conf.data_folder import private_file
 
 _CONNECTION_SECONDS = 600
 

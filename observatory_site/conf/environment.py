@@ -1,83 +1,73 @@
-"""Reading the environment, with errors that name the variable."""
+"""Everything that an operator can set. docs/configuration.md explains each variable."""
 
-import os
 import re
-import secrets
-from pathlib import Path
+from contextlib import suppress
+from typing import Annotated, Any
 from urllib.parse import SplitResult, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from filelock import FileLock
-from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PlainValidator, ValidationError, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
-def text(name: str) -> str:
-    return os.environ.get(name, "").strip()
+def _split_names(value: str) -> list[str]:
+    return [name.strip() for name in value.split(",") if name.strip()]
 
 
-def names(name: str) -> tuple[str, ...]:
-    return tuple(item.strip() for item in text(name).split(",") if item.strip())
-
-
-def whole_number(name: str, default: int) -> int:
-    value = text(name) or str(default)
-    if not (value.isascii() and value.isdigit()):
-        raise ImproperlyConfigured(f"{name} must be a whole number, 0 or more, not {value!r}.")
-    return int(value)
-
-
-def flag(name: str) -> bool:
-    value = text(name).lower()
-    if value not in ("", "0", "false", "no", "off", "1", "true", "yes", "on"):
-        raise ImproperlyConfigured(f"{name} must be true or false, not {value!r}.")
-    return value in ("1", "true", "yes", "on")
-
-
-def patterns(name: str) -> list[re.Pattern[str]]:
+def _compile_patterns(value: str) -> list[re.Pattern[str]]:
     try:
-        return [re.compile(line) for line in text(name).split()]
+        return [re.compile(pattern) for pattern in value.split()]
     except re.error as error:
-        raise ImproperlyConfigured(f"{name} holds a bad regular expression, {error.pattern!r}: {error}.") from None
+        raise ValueError(f"holds a bad regular expression, {error.pattern!r}: {error}") from None
 
 
-def web_address(name: str) -> SplitResult | None:
-    if not text(name):
-        return None
-    try:
-        address = urlsplit(text(name).rstrip("/"))
+def _parse_address(value: str) -> SplitResult:
+    with suppress(ValueError):
+        address = urlsplit(value.rstrip("/"))
         if address.scheme in ("http", "https") and address.hostname and address.port != 0:
             return address
-    except ValueError:
-        pass
-    raise ImproperlyConfigured(f"{name} must be a whole address, such as https://example.org/observatory.")
+    raise ValueError("must be a whole address, such as https://example.org/observatory")
 
 
-def data_dir() -> Path:
-    folder = Path(text("OBSERVATORY_DATA_DIR") or user_data_path("observatory", appauthor=False))
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_names)]
+Patterns = Annotated[list[re.Pattern[str]], NoDecode, PlainValidator(_compile_patterns)]
+Address = Annotated[SplitResult | None, NoDecode, PlainValidator(_parse_address)]
+Seconds = Annotated[NonNegativeInt, AfterValidator(lambda seconds: max(seconds, 1))]
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(case_sensitive=True, validate_default=False)
+
+    DATABASE_URL: str = ""
+    OBSERVATORY_DATA_DIR: str = ""
+    OBSERVATORY_SECRET_KEY: str = ""
+    OBSERVATORY_ADMIN_PASSWORD: str = ""
+    OBSERVATORY_PUBLIC_URL: Address = None
+    OBSERVATORY_MAX_ENTRIES: NonNegativeInt = 1000
+    OBSERVATORY_MAX_AGE_DAYS: NonNegativeInt = 0
+    OBSERVATORY_VERBOSE: bool = False
+    OBSERVATORY_ENHANCERS: Names = ()
+    OBSERVATORY_MASK_KEYS: Names = ()
+    OBSERVATORY_MASK_PATTERNS: Patterns = []
+    OBSERVATORY_RATE_LIMIT: NonNegativeInt = 12_000
+    OBSERVATORY_BUSY_SECONDS: Seconds = 10
+    OBSERVATORY_MODEL_URL: Address = None
+    OBSERVATORY_MODEL: str = ""
+    OBSERVATORY_MODEL_KEY: str = ""
+    OBSERVATORY_MODEL_TIMEOUT: Seconds = 300
+
+    @model_validator(mode="before")
+    @classmethod
+    def without_blanks(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Environment files leave spaces around values, and set a variable to nothing to mean its default."""
+        return {name: value.strip() for name, value in values.items() if value.strip()}
+
+
+def read_environment() -> Environment:
     try:
-        folder = folder.expanduser().resolve()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise ImproperlyConfigured(
-            f"Cannot use {folder} for data ({error.strerror}); set OBSERVATORY_DATA_DIR."
-        ) from None
-    return folder
-
-
-def private_file(path: Path) -> Path:
-    """Make sure that it exists; if it is new, only its owner can read it."""
-    try:
-        if not path.exists():
-            path.touch(mode=0o600)
-    except OSError as error:
-        raise ImproperlyConfigured(f"Cannot create {path} ({error.strerror}); see OBSERVATORY_DATA_DIR.") from None
-    return path
-
-
-def generated_secret_key(folder: Path) -> str:
-    path = private_file(folder / "secret_key")
-    if not path.read_text().strip():
-        with FileLock(folder / "setup.lock"):
-            if not path.read_text().strip():
-                path.write_text(secrets.token_urlsafe(50) + "\n")
-    return path.read_text().strip()
+        return Environment()
+    except ValidationError as error:
+        # The value is left out of the message, since an address may hold a password.
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise ImproperlyConfigured(f"{first['loc'][0]} {cause}.") from None

@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
 from observatory_app.ids import parse_id
+from observatory_app.models import Agent
 from observatory_site.server.setup import prepare_store
 
 ACTOR = "command line"
@@ -21,6 +22,14 @@ def id_argument(value: str) -> UUID:
         raise argparse.ArgumentTypeError(f"{value!r} {error}") from None
 
 
+def chosen_agents(agent_id: UUID | None) -> list[Agent]:
+    """The one agent with this id, or all of them if there is no id."""
+    agents = list(Agent.objects.filter(uuid=agent_id) if agent_id else Agent.objects.all())
+    if agent_id and not agents:
+        raise CommandError(f"No agent {agent_id} has written here.")
+    return agents
+
+
 class StoreCommand(BaseCommand):
     """Works on a new data folder too. Results go to standard output, everything else to standard error."""
 
@@ -32,7 +41,7 @@ class StoreCommand(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self._last_progress = time.monotonic()
         try:
-            prepare_store(self.say)
+            prepare_store(self.say, self.progress)
             self.run(**options)
         except DatabaseError as error:
             raise CommandError(f"The database failed: {str(error).splitlines()[0]}") from None

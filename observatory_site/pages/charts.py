@@ -1,7 +1,7 @@
 """Geometry for the SVG charts, in percent of the plot, so that they stretch to any width."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,8 +32,7 @@ class ColumnChart:
     columns: list[Column]
 
 
-def column_chart(series: Series, kinds: Sequence[str], values: Callable[[Bucket], Mapping[str, int]]) -> ColumnChart:
-    measured = [values(bucket) for bucket in series.buckets]
+def column_chart(series: Series, kinds: Sequence[str], measured: Sequence[Mapping[str, int]]) -> ColumnChart:
     kinds = [kind for kind in kinds if any(each.get(kind) for each in measured)]
     top = _round_up(max((sum(each.values()) for each in measured), default=1))
     slot = 100 / max(len(measured), 1)

@@ -25,15 +25,15 @@ from observatory_site.pages.common import page, turn_or_404
 
 
 def measuring_context(record: TurnRecord) -> dict[str, Any]:
-    job = _job(record.turn)
+    measurement = _measurement(record.turn)
     try:
         subject_of(record)
         obstacle = ""
     except ModelError as error:
         obstacle = error.message
-    results = job.results if job else {}
+    results = measurement.results if measurement else {}
     return {
-        "job": job,
+        "measurement": measurement,
         "scored": results.get(Measurement.Method.SCORE),
         "whatif": results.get(Measurement.Method.WHATIF),
         "has_model": configured_model() is not None,
@@ -68,15 +68,19 @@ def cancel(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResp
 @require_safe
 def progress(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
     """What the turn page polls. It is empty once there is nothing more to wait for."""
-    job = _job(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
-    return render(request, "pages/turn/progress.html", {"job": job}) if job and job.is_active else HttpResponse()
+    measurement = _measurement(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
+    return (
+        render(request, "pages/turn/progress.html", {"measurement": measurement})
+        if measurement and measurement.is_active
+        else HttpResponse()
+    )
 
 
 def _offer(turn: Turn) -> dict[str, Any]:
     config, subject = required_model(), subject_of(read_prompts(turn))
     return {
         "turn": turn,
-        "job": _job(turn),
+        "measurement": _measurement(turn),
         "address": config.address,
         "is_local": config.is_local,
         "probe": probe(config),
@@ -88,7 +92,7 @@ def _offer(turn: Turn) -> dict[str, Any]:
     }
 
 
-def _job(turn: Turn) -> Measurement | None:
+def _measurement(turn: Turn) -> Measurement | None:
     return Measurement.objects.filter(turn=turn).defer("finished_calls").first()
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Count
+from django.db.models import Count, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -13,7 +13,7 @@ from django.utils import timezone
 from observatory_app import times
 from observatory_app.analysis.periods import as_read, totals_between
 from observatory_app.analysis.providers import provider_report
-from observatory_app.analysis.series import series_of
+from observatory_app.analysis.series import Series
 from observatory_app.ids import id_or_none
 from observatory_app.models import Agent, ProviderEntry, Status, Tally, Turn
 from observatory_app.models.turns import RUNNING_PATIENCE, has_status
@@ -31,7 +31,7 @@ _RECENT = 5
 def home(request: HttpRequest) -> HttpResponse:
     agents = sorted(Agent.objects.all(), key=lambda agent: -(agent.last_contact or 0))
     ever = _statuses(agents, span=ALL_TIME)
-    today = _statuses(agents, span=times.HOUR, start__gt=times.now() - times.DAY - times.HOUR)
+    today = _statuses(agents, span=times.QUARTER_HOUR, start__gt=times.now() - times.DAY - times.QUARTER_HOUR)
     still_running = Turn.objects.filter(has_status(Status.RUNNING), agent__in=agents).values_list("agent")
     running = dict(still_running.annotate(Count("pk")))
     rows = [
@@ -61,8 +61,9 @@ def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
     period = Period.of(request)
     report = provider_report(totals_between(agent, period.since, period.until))
     zone = timezone.get_current_timezone()
-    series = series_of(agent, period.since, period.until, zone=zone, turn_count=report["turns"], with_providers=False)
-    statuses = sum((bucket.totals.statuses for bucket in series.buckets), Counter[str]())
+    series = Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"])
+    by_bucket = series.statuses()
+    statuses = sum(by_bucket, Counter[str]())
     context = {
         "agent": agent,
         "tab": "overview",
@@ -71,10 +72,12 @@ def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
         "statuses": dict(statuses),
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,
-        "chart": column_chart(series, Status.values, lambda bucket: bucket.totals.statuses),
+        "chart": column_chart(series, Status.values, by_bucket),
         "recent_failures": _latest(agent, period, Status.FAILED, Status.TIMEOUT, Status.RUNNING),
         "recent_silences": _latest(agent, period, Status.SILENT),
-        "turns_kept": totals_between(agent).statuses.total() if period.bounds else report["turns"],
+        "turns_kept": totals_between(agent, kinds=[Tally.Kind.STATUS]).statuses.total()
+        if period.bounds
+        else report["turns"],
         "oldest_turn": _oldest(Turn.objects.filter(agent=agent)),
         "oldest_entry": _oldest(ProviderEntry.objects.filter(agent=agent)),
     }
@@ -83,8 +86,9 @@ def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
 
 def _statuses(agents: list[Agent], **which: int) -> dict[int, Counter[str]]:
     counts: dict[int, Counter[str]] = {agent.pk: Counter() for agent in agents}
-    for agent_pk, statuses in Tally.objects.filter(agent__in=agents, **which).values_list("agent", "statuses"):
-        counts[agent_pk].update(statuses)
+    tallies = Tally.objects.filter(agent__in=agents, kind=Tally.Kind.STATUS, **which)
+    for agent_pk, status, turns in tallies.values_list("agent", "name").annotate(Sum("turns")):
+        counts[agent_pk][status] = round(turns)
     return counts
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from observatory_app.analysis.overlap import Overlap
-from observatory_app.storage.tallies import TEMPLATE
 from observatory_app.text.cutting import cut
 from observatory_app.turns.records import Call
+from observatory_app.turns.totals import TEMPLATE
 
 _COLOURS = 12
 _LEAST_BLOCK_CHARS = 500

@@ -11,13 +11,12 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from observatory_app.analysis.periods import totals_between
-from observatory_app.analysis.providers import ProviderReport, ProviderUsage, provider_report
-from observatory_app.analysis.series import Bucket, Series, series_of
-from observatory_app.models import ASPECT_BITS, Agent, Enhancement, ProviderEntry
+from observatory_app.analysis.providers import ProviderReport, ProviderRow, provider_report
+from observatory_app.analysis.series import Series
+from observatory_app.models import ASPECT_BITS, Agent, Enhancement, ProviderEntry, Tally
 from observatory_app.models.entries import ENTRY_ORDER, has_aspect
 from observatory_app.storage.paging import newest_first, take_page
 from observatory_app.storage.reads import read_entries
-from observatory_app.storage.tallies import Usage
 from observatory_site.pages.charts import column_chart, polyline
 from observatory_site.pages.common import Period, cursor_of, page
 from timeline_app.models import Activity
@@ -35,10 +34,11 @@ Claimed = tuple[int, UUID | None, Any]  # time, room, EnhancedData
 def provider_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     period = Period.of(request)
     report, series = _report_and_series(agent, period)
-    active = [(bucket, bucket.totals.statuses.total()) for bucket in series.buckets if bucket.totals.statuses.total()]
+    turns = [statuses.total() for statuses in series.statuses()]
+    buckets = list(zip(series.buckets, turns, series.counts(Tally.Kind.PROVIDER, "prompt_tokens"), strict=True))
     rows = []
     for usage in report["providers"]:
-        trend = [(bucket.since, _tokens(bucket, usage["providerName"]) / turns) for bucket, turns in active]
+        trend = [(bucket.since, tokens[usage["providerName"]] / count) for bucket, count, tokens in buckets if count]
         ends = (trend[0][1], trend[-1][1]) if trend else ()
         rows.append({**usage, "ms_a_run": _ms_a_run(usage), "trend": polyline(trend, from_zero=True), "ends": ends})
     template_share = report["templateTokens"] / report["promptTokens"] if report["promptTokens"] else 0
@@ -52,6 +52,7 @@ def provider_page(request: HttpRequest, agent: Agent) -> HttpResponse:
     if not name or name not in totals_between(agent).providers:
         raise Http404(f"No provider of that name has run in the turns kept of {agent}.")
     report, series = _report_and_series(agent, period)
+    tokens = series.counts(Tally.Kind.PROVIDER, "prompt_tokens", [name])
     usage = next((row for row in report["providers"] if row["providerName"] == name), None)
     entries = newest_first(period.narrow(ProviderEntry.objects.filter(agent=agent, provider_name=name)), ENTRY_ORDER)
     enhanced = newest_first(period.narrow(Enhancement.objects.filter(agent=agent, provider_name=name)), ENTRY_ORDER)
@@ -63,7 +64,7 @@ def provider_page(request: HttpRequest, agent: Agent) -> HttpResponse:
         "name": name,
         "usage": usage,
         "ms_a_run": usage and _ms_a_run(usage),
-        "chart": column_chart(series, ["tokens"], lambda bucket: {"tokens": _tokens(bucket, name)}),
+        "chart": column_chart(series, ["tokens"], [{"tokens": each[name]} for each in tokens]),
         "entries": read_entries(list(entries[:_LATEST_ENTRIES])).values(),
         "claimed_count": len(claimed),
         "metrics": _metrics(claimed),
@@ -85,7 +86,7 @@ def enhanced_list(request: HttpRequest, agent: Agent) -> HttpResponse:
         "agent": agent,
         "tab": "enhanced",
         "found": take_page(rows, ENTRY_ORDER, limit=_CARDS_A_PAGE, after=cursor_of(request, ENTRY_ORDER)),
-        "providers": {name: name for name, usage in sorted(totals_between(agent).usage.items()) if usage.enhanced},
+        "providers": {name: name for name, usage in sorted(totals_between(agent).providers.items()) if usage.enhanced},
         "aspects": {aspect: aspect for aspect in ASPECT_BITS},
     }
     return render(request, "pages/enhanced.html", context)
@@ -93,16 +94,10 @@ def enhanced_list(request: HttpRequest, agent: Agent) -> HttpResponse:
 
 def _report_and_series(agent: Agent, period: Period) -> tuple[ProviderReport, Series]:
     report, zone = provider_report(totals_between(agent, period.since, period.until)), timezone.get_current_timezone()
-    return report, series_of(
-        agent, period.since, period.until, zone=zone, turn_count=report["turns"], with_providers=True
-    )
+    return report, Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"])
 
 
-def _tokens(bucket: Bucket, name: str) -> int:
-    return Usage(*bucket.totals.providers.get(name, ())).prompt_tokens
-
-
-def _ms_a_run(usage: ProviderUsage) -> float | None:
+def _ms_a_run(usage: ProviderRow) -> float | None:
     return usage["durationMs"] / usage["runs"] if usage["durationMs"] else None
 
 

@@ -6,8 +6,8 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
-from observatory_app.analysis.periods import totals_between
-from observatory_app.models import Agent, Status
+from observatory_app.analysis.periods import commonest_names
+from observatory_app.models import Agent, Status, Tally
 from observatory_app.permissions import EXPORT
 from observatory_app.search.filters import TurnFilterSet
 from observatory_app.search.prompts import find_turns
@@ -39,14 +39,13 @@ def turn_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     }
     if request.headers.get("X-Results-Only"):
         return render(request, "pages/turns_results.html", context)
-    totals = totals_between(agent)
     menus = {
         "status": {status: status for status in Status.values},
         "rating": {"good": "good", "bad": "bad", "none": "not rated"},
         "entityId": _names(agent, Activity.Kind.USER, request.GET.get("entityId")),
         "roomId": _names(agent, Activity.Kind.ROOM, request.GET.get("roomId")),
-        "action": {name: name for name in sorted(name for name, _ in totals.actions.most_common(_MENU_LENGTH))},
-        "providerName": {name: name for name in sorted(totals.providers) if name},
+        "action": {name: name for name in commonest_names(Tally.Kind.ACTION, _MENU_LENGTH, agent)},
+        "providerName": {name: name for name in commonest_names(Tally.Kind.PROVIDER, _MENU_LENGTH, agent)},
     }
     for name, menu in menus.items():
         if chosen := request.GET.get(name):

@@ -2,16 +2,20 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import Group, Permission, User
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from filelock import FileLock
 
+from observatory_app.models import Agent
+from observatory_app.rebuild import finish_rebuild
 from observatory_app.storage.files import copy_store
 
 READ_ONLY_GROUP = "Read-only"
@@ -19,20 +23,23 @@ _VIEWABLE = ("agent", "turn", "providerentry", "timelineentry")
 _ADVISORY_LOCK = 0x0B5E47
 
 
-def prepare_store(say: Callable[[str], None]) -> None:
-    with _setup_lock():
+def prepare_store(say: Callable[[str], None], progress: Callable[[str], None]) -> None:
+    """If this is killed at any point, the next call goes on from a state that is whole."""
+    with _file_lock():
         if connection.vendor == "sqlite":
             with connection.cursor() as cursor:
                 cursor.execute("PRAGMA journal_mode=WAL")
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            if connection.vendor == "sqlite" and executor.loader.applied_migrations:
-                copy = settings.OBSERVATORY_DATA_DIR / f"before-migration-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
-                say(f"Copying the store to {copy} before upgrading it.")
-                copy_store(copy)
+        if _pending_migrations():
+            _copy_before_upgrade(say)
             say("Setting up the database.")
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        ensure_read_only_group()
+            # SQLite can only change its tables with these checks off, and cannot switch them in a transaction.
+            with connection.constraint_checks_disabled(), _setup_transaction():
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if not Group.objects.filter(name=READ_ONLY_GROUP).exists():
+            with _setup_transaction():
+                ensure_read_only_group()
+    for agent in Agent.objects.filter(needs_rebuild=True):
+        _upgrade(agent, say, progress)
 
 
 def ensure_read_only_group() -> None:
@@ -43,7 +50,7 @@ def ensure_read_only_group() -> None:
 
 def ensure_operator() -> str | None:
     """Make `admin` if there is no operator yet, and return the password that it was given."""
-    with _setup_lock():
+    with _setup_transaction():
         if User.objects.filter(is_superuser=True).exists() or User.objects.filter(username="admin").exists():
             return None
         password: str = settings.OBSERVATORY_ADMIN_PASSWORD or secrets.token_hex(10)
@@ -51,18 +58,41 @@ def ensure_operator() -> str | None:
         return password
 
 
-@contextmanager
-def _setup_lock() -> Iterator[None]:
-    if connection.vendor == "sqlite":
-        with FileLock(settings.OBSERVATORY_DATA_DIR / "setup.lock"):
-            yield
+def _pending_migrations() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _copy_before_upgrade(say: Callable[[str], None]) -> None:
+    if connection.vendor != "sqlite" or not MigrationRecorder(connection).applied_migrations():
         return
-    with connection.cursor() as cursor:
-        # Another server's migration may take longer than a request is allowed to wait.
-        cursor.execute("SET lock_timeout = 0")
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
-            cursor.execute("RESET lock_timeout")
+    folder: Path = settings.OBSERVATORY_DATA_DIR
+    for left_by_a_kill in folder.glob("before-migration-*.partial*"):
+        left_by_a_kill.unlink()
+    copy = folder / f"before-migration-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    say(f"Copying the store to {copy} before upgrading it.")
+    copy_store(copy)
+
+
+def _upgrade(agent: Agent, say: Callable[[str], None], progress: Callable[[str], None]) -> None:
+    say(f"Upgrading the turns of {agent}.")
+    finish_rebuild(agent, lambda done, total: progress(f"{agent}: {done:,} of {total:,} turns"))
+
+
+def _file_lock() -> AbstractContextManager[object]:
+    """The copy of a SQLite store is made outside any transaction, so the processes of its machine wait here."""
+    return FileLock(settings.OBSERVATORY_DATA_DIR / "setup.lock") if connection.vendor == "sqlite" else nullcontext()
+
+
+@contextmanager
+def _setup_transaction() -> Iterator[None]:
+    """One process at a time gets in. The lock ends with the transaction, so it is safe behind a connection pooler."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                # Another server's migration may take longer than a request is allowed to wait.
+                cursor.execute("SET LOCAL lock_timeout = 0")
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+                # A table cannot be altered while checks of its changed rows are waiting for the commit.
+                cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        yield

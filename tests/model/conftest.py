@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from tests.observatory_app.measuring.support import wait_for
 from tests.support.processes import PROJECT, http
+from tests.support.waiting import wait_for
 
 FOLDER = PROJECT / ".cache" / "model"
 

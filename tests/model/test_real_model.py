@@ -9,8 +9,9 @@ from observatory_app.llm.errors import ModelError
 from observatory_app.llm.transport import Transport
 from observatory_app.measuring.methods.whatif import RERUNS
 from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
-from tests.observatory_app.measuring.support import verdicts, wait_for, wifi_turn
+from tests.observatory_app.measuring.support import verdicts, wifi_turn
 from tests.support.turns import AGENT, turn_id
+from tests.support.waiting import wait_for
 
 PASSWORD = "The wifi password is maple88."
 

@@ -17,13 +17,6 @@ def bulky(number, **fields):
     return prompted(number, texts={"CHARACTER": "You are a patient librarian.", "NOISE": noise}, **fields)
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-
-
 class Writers:
     """Each sends batches of three new turns until the `with` block ends or the server goes away."""
 

@@ -14,9 +14,10 @@ from observatory_app import times
 from observatory_app.limits import NAME_CHARS
 from observatory_app.models import Agent, AuditRecord, Erasure, ProviderEntry, Rating, Turn
 from observatory_app.pruning import TURNS_A_STEP
+from observatory_app.storage.derived import drop_old_generations
 from observatory_app.storage.files import compact_store
 from observatory_app.storage.locks import agent_transaction, let_others_write
-from observatory_app.storage.paging import TURN_ORDER, in_chunks
+from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.writes import make_ready, remove_turns, store_turns
 from observatory_app.text.edits import edit_value
@@ -70,6 +71,8 @@ class Eraser:
         digest = Erasure.digest_of(self.agent_id, self.entity_id)
         Erasure.objects.update_or_create(digest=digest, defaults={"erased_at": times.now()})
         scrubbed = sum(self._scrub_others(agent, progress) for agent in self.agents)
+        for agent in self.agents:
+            drop_old_generations(agent)
         self._scrub_notes_and_room_names()
         entries = ProviderEntry.objects.filter(turn__in=self._own_turns()).count()
         turns = sum(self._remove_own(agent) for agent in self.agents)
@@ -131,7 +134,7 @@ class Eraser:
 
     def _scrub_others(self, agent: Agent, progress: Callable[[str], None]) -> int:
         read = scrubbed = 0
-        for chunk in in_chunks(self._other_turns(agent), TURN_ORDER, size=_CHUNK, oldest_first=True):
+        for chunk in in_chunks(self._other_turns(agent), TURN_ORDER, size=_CHUNK, ordering=oldest_first):
             if found := [turn.pk for turn in chunk if self._scrubbed(read_record(turn))]:
                 with agent_transaction(agent.uuid) as locked:
                     # Read again: the agent may have sent more of a turn since.
@@ -147,7 +150,7 @@ class Eraser:
         for pk, note in list(Rating.objects.filter(turn__agent__in=self.agents).values_list("pk", "note")):
             if (scrubbed := edit_value(note, self._traces.edits)) != note:
                 Rating.objects.filter(pk=pk).update(note=scrubbed)
-        rooms = Activity.objects.filter(agent__in=self.agents, kind=Activity.Kind.ROOM)
+        rooms = Activity.all_generations.filter(agent__in=self.agents, kind=Activity.Kind.ROOM)
         for pk, name in list(rooms.values_list("pk", "name")):
             if (scrubbed := edit_value(name, self._traces.edits)[:NAME_CHARS]) != name:
                 rooms.filter(pk=pk).update(name=scrubbed, folded_name=fold(scrubbed))

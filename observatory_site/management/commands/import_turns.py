@@ -1,6 +1,5 @@
+import os
 import sys
-from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -24,7 +23,8 @@ class Command(StoreCommand):
         path = options["file"]
         importer = Importer(say=self.say, default_agent=options["agent"])
         try:
-            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+            # Opened by its number, a file has no name, so its compression is told by its content alone.
+            with os.fdopen(os.dup(sys.stdin.fileno()) if path == "-" else os.open(path, os.O_RDONLY), "rb") as file:
                 for item in read_items(file):
                     importer.add(item)
                     self.progress(f"{importer.imported:,} turns so far")

@@ -5,8 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from observatory_app.llm.config import required_model
 from observatory_app.llm.errors import ModelError
-from observatory_app.measuring.measurements import cancel_measurement, start_measurement
-from observatory_app.measuring.run import Run
+from observatory_app.measuring.measurements import cancel_measurement, start_measurement_here
 from observatory_app.measuring.serializers import present_measurement
 from observatory_app.measuring.shapes import MeasurementData
 from observatory_app.models import Measurement, Turn
@@ -44,12 +43,12 @@ class Command(StoreCommand):
 
     def _measure(self, turn: Turn, method: str) -> MeasurementData:
         try:
-            job = start_measurement(turn.agent, turn, method=method, actor=ACTOR, queue=False)
+            lease = start_measurement_here(turn.agent, turn, method=method, actor=ACTOR)
         except ModelError as error:
             raise CommandError(error.message) from None
         self.say(f"Sending the prompt to {required_model().address}.")
         try:
-            Run(turn.pk, job.run_id, self._report).carry_out()
+            lease.run(report=self._report)
         except KeyboardInterrupt:
             cancel_measurement(turn)
             raise

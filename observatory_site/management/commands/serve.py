@@ -1,6 +1,4 @@
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -8,29 +6,14 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 from django.urls import get_resolver
 
+from observatory_app.jobs.worker import Worker
 from observatory_app.models import Agent
 from observatory_site.demo import install_demo
 from observatory_site.management.base import StoreCommand
-from observatory_site.server.housekeeping import start_housekeeping
 from observatory_site.server.http import Server
 from observatory_site.server.setup import ensure_operator
 
 _ANY_ADDRESS = ("0.0.0.0", "::")
-
-
-@contextmanager
-def _measuring_worker() -> Iterator[None]:
-    if not settings.OBSERVATORY_MODEL_URL:
-        yield
-        return
-    from observatory_app.measuring.worker import WorkerThread
-
-    worker = WorkerThread()
-    worker.start()
-    try:
-        yield
-    finally:
-        worker.stop()
 
 
 class Command(StoreCommand):
@@ -61,8 +44,7 @@ class Command(StoreCommand):
         local = f"http://{'127.0.0.1' if host in _ANY_ADDRESS else name}:{server.port}"
         self._greet(f"{public.geturl()}/ (listening on {local})" if public else f"{local}/", ensure_operator())
         connection.close()
-        start_housekeeping()
-        with _measuring_worker():
+        with Worker():
             server.run()
 
     def _greet(self, address: str, new_password: str | None) -> None:

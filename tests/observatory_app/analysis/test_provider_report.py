@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from observatory_app import times
-from observatory_app.analysis.series import series_of
+from observatory_app.analysis.series import Series
 from observatory_app.models import Agent
 from observatory_app.times import DAY, HOUR, MINUTE
 from tests.support.turns import START, entry, prompted, turn
@@ -16,8 +16,8 @@ TEXT = "Exactly forty characters of useful text."
 
 def test_it_counts_tokens_in_every_call_and_outputs_that_went_unused(api):
     entries = [
-        entry("DEAR", TEXT, runs=3, durationMs=1.5),
-        entry("DEAR", "Another output that no prompt holds.", durationMs=1),
+        entry("LARGE", TEXT, runs=3, durationMs=1.5),
+        entry("LARGE", "Another output that no prompt holds.", durationMs=1),
         entry("BROKEN", error="boom", runs=2),
         entry("IDLE"),
     ]
@@ -26,10 +26,16 @@ def test_it_counts_tokens_in_every_call_and_outputs_that_went_unused(api):
 
     report = api.data(REPORT)
 
-    dear, broken, idle = report["providers"]
+    large, broken, idle = report["providers"]
     assert (report["turns"], report["promptTokens"], report["templateTokens"]) == (1, 23, 3)
-    assert [dear[n] for n in ("providerName", "turns", "runs", "promptTokens", "durationMs")] == ["DEAR", 1, 4, 20, 2.5]
-    assert [dear[n] for n in ("unusedEntries", "unusedTokens", "unusedShare")] == [1, 9, 0.5]
+    assert [large[n] for n in ("providerName", "turns", "runs", "promptTokens", "durationMs")] == [
+        "LARGE",
+        1,
+        4,
+        20,
+        2.5,
+    ]
+    assert [large[n] for n in ("unusedEntries", "unusedTokens", "unusedShare")] == [1, 9, 0.5]
     assert (broken["errors"], idle["emptyEntries"], idle["unusedShare"]) == (2, 1, None)
 
 
@@ -54,10 +60,8 @@ def test_a_series_puts_every_turn_in_its_own_bucket(api, zone, length):
     moments = [first + length * step // 20 for step in range(21)]
     api.send(*(turn(number, timestamp=moment) for number, moment in enumerate(moments)))
 
-    series = series_of(
-        Agent.objects.get(), moments[1], moments[-1], zone=ZoneInfo(zone), turn_count=19, with_providers=False
-    )
+    series = Series(Agent.objects.get(), moments[1], moments[-1], zone=ZoneInfo(zone), turn_count=19)
 
-    counted = [bucket.totals.statuses.total() for bucket in series.buckets]
+    counted = [statuses.total() for statuses in series.statuses()]
     assert counted == [sum(bucket.since <= moment < bucket.until for moment in moments) for bucket in series.buckets]
     assert (sum(counted), 1 < len(counted) <= 46) == (19, True)

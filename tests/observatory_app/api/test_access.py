@@ -140,7 +140,7 @@ def test_no_log_holds_a_key_or_a_prompt_even_after_a_crash(api, caplog, monkeypa
     with caplog.at_level(logging.INFO):
         monkeypatch.setattr(pruning, "prune_agent", crash)
         assert api.post("turns", {"turns": [sent]}).status_code == 200
-        monkeypatch.setattr(writes, "update_tallies", crash)
+        monkeypatch.setattr(writes, "update_totals", crash)
         assert api.post("turns", {"turns": [sent]}).status_code == 500
         logging.getLogger("any").error("Not found: /%s", api.key)
 

@@ -101,7 +101,7 @@ def test_a_body_may_be_gzipped(api):
 
 
 def test_a_batch_is_one_transaction(api, monkeypatch):
-    monkeypatch.setattr(writes, "update_tallies", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(writes, "update_totals", lambda *_, **__: 1 / 0)
 
     with pytest.raises(ZeroDivisionError):
         api.send(prompted(1), prompted(2))

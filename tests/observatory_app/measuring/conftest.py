@@ -18,8 +18,6 @@ def stand_in():
 def model(stand_in, settings, monkeypatch):
     """The stand-in, set up as this process's model."""
     settings.OBSERVATORY_MODEL_URL, settings.OBSERVATORY_MODEL_KEY = urlsplit(stand_in.url), KEY
-    monkeypatch.setattr(transport, "RETRY_PAUSES", (0.01, 0.01, 0.01))
+    monkeypatch.setattr(transport, "FIRST_PAUSE_SECONDS", 0.002)
     monkeypatch.setattr(transport, "TICK_SECONDS", 0.05)
-    # The worker tidies connections between tasks, which would end the test's transaction.
-    monkeypatch.setattr("django_tasks_db.management.commands.db_worker.close_old_connections", lambda: None)
     return stand_in

@@ -1,7 +1,5 @@
-import time
-
-from observatory_app.measuring.worker import work_once
 from tests.support.api import data_of
+from tests.support.jobs import work_off
 from tests.support.turns import prompted, turn_id
 
 KEY = "sk-stand-in-0123456789"
@@ -27,18 +25,9 @@ def wifi_turn(*, response=REPLY, purpose=None, texts=None, **fields):
 def measure(api, **body):
     """Starts it through the API, and works the queue as the server would."""
     data_of(api.post(ROUTE, body))
-    while work_once():
-        pass
+    work_off()
     return api.data(ROUTE)
 
 
 def verdicts(data):
     return {each["providerName"]: each["verdict"] for each in data["providers"] if each["verdict"] != "none"}
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.1)
-    return found

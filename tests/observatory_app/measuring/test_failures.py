@@ -2,12 +2,11 @@ import json
 import time
 
 import pytest
-from django_tasks_db.models import DBTaskResult
 
 from observatory_app.measuring import run
-from observatory_app.measuring.worker import work_once
-from observatory_app.models import Measurement
+from observatory_app.models import Job, Measurement
 from tests.observatory_app.measuring.support import KEY, ROUTE, measure, verdicts, wifi_turn
+from tests.support.jobs import work_once
 
 ECHO = f"maple88 {KEY}"
 
@@ -101,7 +100,7 @@ def test_a_bug_fails_the_job_and_stores_no_text(api, model, monkeypatch):
     monkeypatch.setattr(run, "measure_by_scoring", broken)
     api.send(wifi_turn())
     api.post(ROUTE, {})
-    assert "maple88" not in str(list(DBTaskResult.objects.values()))
+    assert "maple88" not in str(list(Job.objects.values()))
     data = measure(api)
     assert data["error"]["code"] == "INTERNAL_ERROR" and "maple88" not in str(data)
-    assert not DBTaskResult.objects.exists()
+    assert not Job.objects.exists()

@@ -5,7 +5,6 @@ from uuid import UUID
 import pytest
 
 from observatory_app.llm.endpoint import Endpoint
-from observatory_app.measuring.worker import work_once
 from observatory_app.models import Agent, Measurement, Turn
 from observatory_app.pruning import prune_agent
 from observatory_app.storage.locks import agent_transaction
@@ -13,6 +12,7 @@ from observatory_app.storage.reads import read_record
 from observatory_app.storage.writes import make_ready, store_turns
 from tests.observatory_app.measuring.support import ROUTE, measure, wifi_turn
 from tests.support.api import data_of
+from tests.support.jobs import work_once
 from tests.support.turns import AGENT, ANA
 
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.observatory_app.measuring.support import FACT, KEY, ROUTE, verdicts, wait_for, wifi_turn
+from tests.observatory_app.measuring.support import FACT, KEY, ROUTE, verdicts, wifi_turn
 from tests.support.turns import AGENT, turn, turn_id
+from tests.support.waiting import wait_for
 
 PATH = f"/api/agents/{AGENT}/{ROUTE}"
 

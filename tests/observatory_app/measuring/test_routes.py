@@ -1,10 +1,9 @@
 import pytest
-from django_tasks_db.models import DBTaskResult
 
-from observatory_app.measuring.worker import work_once
-from observatory_app.models import ApiKey
+from observatory_app.models import ApiKey, Job
 from tests.observatory_app.measuring.support import ROUTE, measure, wifi_turn
 from tests.support.api import Api, data_of, error_of
+from tests.support.jobs import work_once
 from tests.support.turns import turn
 
 
@@ -20,7 +19,7 @@ def test_asking_twice_queues_one_job(api, model):
     api.send(wifi_turn())
     answers = [api.post(ROUTE, b""), api.post(ROUTE, {})]
     assert [(each.status_code, data_of(each)["state"]) for each in answers] == [(202, "queued")] * 2
-    assert DBTaskResult.objects.count() == 1
+    assert Job.objects.count() == 1
     assert error_of(api.post(ROUTE, {"method": "whatif"}), 409)["code"] == "ALREADY_MEASURING"
 
 

@@ -6,7 +6,8 @@ import pytest
 import zstandard
 
 from observatory_app.models import Dictionary, TurnBody
-from observatory_app.storage.packing import compress, unpack, unpack_call_texts
+from observatory_app.storage.frames import compress
+from observatory_app.storage.packing import unpack, unpack_call_texts
 from observatory_app.turns.records import Output, Section
 
 OUTLINE = b64decode(
@@ -46,4 +47,4 @@ def test_format_1_reads_with_its_dictionary_and_with_no_other():
 
 def test_a_newer_format_is_refused_with_advice():
     with pytest.raises(RuntimeError, match="upgrade Observatory"):
-        unpack(TurnBody(format=2, outline=OUTLINE, call_texts=CALL_TEXTS), None)
+        unpack(TurnBody(format=3, outline=OUTLINE, call_texts=CALL_TEXTS), None)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.support.browser import log_in
 from tests.support.processes import PROJECT, require
 from tests.support.turns import AGENT, prompted
-from tests.support.writers import wait_for
+from tests.support.waiting import wait_for
 
 NGINX = """
 daemon off; master_process off; pid {folder}/nginx.pid; events {{}}

@@ -15,7 +15,8 @@ import pytest
 
 from tests.support.processes import Install
 from tests.support.turns import AGENT, ANA, turn, turn_id
-from tests.support.writers import TURNS, Writers, bulky, wait_for
+from tests.support.waiting import wait_for
+from tests.support.writers import TURNS, Writers, bulky
 
 
 def exported(install):

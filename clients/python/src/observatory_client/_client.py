@@ -49,7 +49,7 @@ class Observatory:
                 raise
             self._log.once("settings", f"{error}. No turn is sent to a server.", logging.ERROR)
         masker = Masker([api_key, *([secrets] if isinstance(secrets, str) else secrets)])
-        self._recorder = Recorder(
+        self._recorder = Recorder[Turn](
             self._api, masker=masker, queue_bytes=queue_bytes, capture_data=capture_data, log=self._log
         )
 

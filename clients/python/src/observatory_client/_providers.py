@@ -8,13 +8,14 @@ from typing import Any, TypeVar, cast
 
 from observatory_client._log import describe
 from observatory_client._recorder import Recorder
+from observatory_client._turn import Turn
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Enhancer = Callable[[Any], Mapping[str, Any] | None]
 
 
 class _Run:
-    def __init__(self, recorder: Recorder, name: str, enhance: Enhancer | None) -> None:
+    def __init__(self, recorder: Recorder[Turn], name: str, enhance: Enhancer | None) -> None:
         self._recorder, self._name, self._enhance = recorder, name, enhance
         self._turn = recorder.current.get()
         self._started = time.perf_counter()
@@ -43,7 +44,7 @@ class _Run:
             return None
 
 
-def as_provider(function: Function, recorder: Recorder, name: str | None, enhance: Enhancer | None) -> Function:
+def as_provider(function: Function, recorder: Recorder[Turn], name: str | None, enhance: Enhancer | None) -> Function:
     provider_name = name or getattr(function, "__name__", type(function).__name__).upper()
 
     @functools.wraps(function)

@@ -5,7 +5,7 @@ import os
 import time
 from contextvars import ContextVar
 from multiprocessing.util import Finalize
-from typing import TYPE_CHECKING
+from typing import Any, Generic, Protocol, TypeVar
 
 from observatory_client._api import Api
 from observatory_client._encoding import Masker
@@ -13,20 +13,29 @@ from observatory_client._log import Log
 from observatory_client._queue import Parcel
 from observatory_client._sender import Sender
 
-if TYPE_CHECKING:
-    from observatory_client._turn import Turn
-
 CLOSE_TIMEOUT = 3.0
 _RUNNING_AFTER, _PROGRESS_EVERY = 1.0, 15.0
 
 
-class Recorder:
+class Recordable(Protocol):
+    """What the recorder needs of a turn."""
+
+    id: str
+    _has_ended: bool
+
+    def _to_wire(self) -> dict[str, Any]: ...
+
+
+T = TypeVar("T", bound=Recordable)
+
+
+class Recorder(Generic[T]):
     def __init__(self, api: Api | None, *, masker: Masker, queue_bytes: int, capture_data: bool, log: Log) -> None:
         self.capture_data, self.log = capture_data, log
-        self.current: ContextVar[Turn | None] = ContextVar("observatory_turn", default=None)
+        self.current: ContextVar[T | None] = ContextVar("observatory_turn", default=None)
         self._api, self._masker, self._queue_bytes = api, masker, queue_bytes
         self._senders: dict[int, Sender] = {}
-        self._report_at: dict[Turn, float] = {}
+        self._report_at: dict[T, float] = {}
         self._closed = False
 
     @property
@@ -44,12 +53,12 @@ class Recorder:
                 Finalize(None, self.close, exitpriority=0)  # multiprocessing's children skip atexit
         return self._senders[pid]
 
-    def begin(self, turn: "Turn") -> None:
+    def begin(self, turn: T) -> None:
         if sender := self.sender:
             self._report_at[turn] = time.monotonic() + _RUNNING_AFTER
             sender.wake()
 
-    def end(self, turn: "Turn") -> None:
+    def end(self, turn: T) -> None:
         self._report_at.pop(turn, None)
         if self._closed:
             self.log.once("closed", "A turn ended after close(), and is not sent.")
@@ -75,7 +84,7 @@ class Recorder:
                 self._report_at.pop(turn, None)
         return bool(self._report_at)
 
-    def _submit(self, turn: "Turn") -> None:
+    def _submit(self, turn: T) -> None:
         if sender := self.sender:
             wire = turn._to_wire()
             sender.add(Parcel(turn.id, self._masker.encode(wire), counts_as_turn=wire["status"] != "running"))

@@ -60,7 +60,7 @@ class ModelCall(_Block):
 class Turn(_Block):
     """Made by `Observatory.turn`, and sent when its block ends."""
 
-    def __init__(self, recorder: Recorder, turn_id: str, facts: dict[str, Any], tags: Iterable[str]) -> None:
+    def __init__(self, recorder: "Recorder[Turn]", turn_id: str, facts: dict[str, Any], tags: Iterable[str]) -> None:
         self.id = turn_id
         self.thought = ""
         self.actions: list[str] = []

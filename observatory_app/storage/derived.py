@@ -1,0 +1,81 @@
+"""The tables that are derived from the turns. Recording, pruning and rebuilding keep every registered one right."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from django.db.models import F, QuerySet
+
+from observatory_app.models import Agent, RunningTotal, Turn
+from observatory_app.storage.locks import agent_transaction, let_others_write
+from observatory_app.turns.records import TurnRecord
+
+
+class TurnTable(NamedTuple):
+    """A table in which each row belongs to one turn."""
+
+    fill: Callable[[Agent, Sequence[TurnRecord]], None]
+    clear: Callable[[Agent, Sequence[int]], object]
+
+
+class TotalsChange(NamedTuple):
+    agent: Agent
+    generation: int
+    added: Sequence[TurnRecord]
+    removed: Sequence[TurnRecord]
+    # These are all the turns that this generation counts.
+    counted: QuerySet[Turn]
+
+
+class TotalsTable(NamedTuple):
+    """A table in which each row sums up many turns."""
+
+    model: type[RunningTotal]
+    update: Callable[[TotalsChange], None]
+
+
+TURN_TABLES: list[TurnTable] = []
+TOTALS_TABLES: list[TotalsTable] = []
+
+_ROWS_PER_STEP = 5_000
+
+
+def fill_turn_tables(agent: Agent, records: Sequence[TurnRecord]) -> None:
+    for table in TURN_TABLES:
+        table.fill(agent, records)
+
+
+def clear_turn_tables(agent: Agent, turn_ids: Sequence[int]) -> None:
+    for table in TURN_TABLES:
+        table.clear(agent, turn_ids)
+
+
+def update_totals(agent: Agent, *, added: Sequence[TurnRecord], removed: Sequence[TurnRecord]) -> None:
+    _apply(TotalsChange(agent, agent.generation, added, removed, Turn.objects.filter(agent=agent)))
+    if agent.rebuilt_to is not None:
+        update_next_generation(agent, added=added, removed=removed)
+
+
+def update_next_generation(agent: Agent, *, added: Sequence[TurnRecord], removed: Sequence[TurnRecord]) -> None:
+    """Only the turns that the rebuild has passed count here. It will meet the others as they then are."""
+    timestamp, pk = agent.rebuilt_to or (0, 0)
+
+    def passed(records: Sequence[TurnRecord]) -> list[TurnRecord]:
+        return [record for record in records if (record.turn.timestamp, record.turn.pk) <= (timestamp, pk)]
+
+    counted = Turn.objects.filter(agent=agent, timestamp__lte=timestamp).exclude(timestamp=timestamp, pk__gt=pk)
+    _apply(TotalsChange(agent, agent.generation + 1, passed(added), passed(removed), counted))
+
+
+def drop_old_generations(agent: Agent) -> None:
+    for table in TOTALS_TABLES:
+        old = table.model.all_generations.filter(agent=agent, generation__lt=F("agent__generation"))
+        while keys := list(old.values_list("pk", flat=True)[:_ROWS_PER_STEP]):
+            with agent_transaction(agent.uuid):
+                table.model.all_generations.filter(pk__in=keys).delete()
+            let_others_write()
+
+
+def _apply(change: TotalsChange) -> None:
+    if change.added or change.removed:
+        for table in TOTALS_TABLES:
+            table.update(change)

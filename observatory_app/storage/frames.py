@@ -1,0 +1,35 @@
+"""Compressing bytes into zstd frames, alone or against other bytes that are known to resemble them."""
+
+import threading
+
+import zstandard
+
+_LEVEL = 3
+_QUICKEST_LEVEL = 1
+_per_thread = threading.local()
+
+
+def compress(data: bytes) -> bytes:
+    if not hasattr(_per_thread, "compressor"):
+        _per_thread.compressor = zstandard.ZstdCompressor(level=_LEVEL)
+    compressor: zstandard.ZstdCompressor = _per_thread.compressor
+    return compressor.compress(data)
+
+
+def compress_quickly(data: bytes, *, against: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=_QUICKEST_LEVEL, dict_data=_dictionary(against)).compress(data)
+
+
+def compressor_against(content: bytes) -> zstandard.ZstdCompressor:
+    # Without the checksum, a wrong dictionary would give wrong words rather than an error.
+    return zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(content), write_checksum=True)
+
+
+def decompress(frame: bytes | memoryview, *, against: bytes | None = None) -> bytes:
+    if against is None:
+        return zstandard.decompress(frame)
+    return zstandard.ZstdDecompressor(dict_data=_dictionary(against)).decompress(frame)
+
+
+def _dictionary(content: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(content, dict_type=zstandard.DICT_TYPE_RAWCONTENT)

@@ -1,0 +1,105 @@
+"""What turns add up to, by status, action and provider."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+from observatory_app.models import Tally
+from observatory_app.turns.records import Entry, TurnRecord
+
+Kind = Tally.Kind
+
+# A prompt's own text is counted like a provider, under a name that no provider can have.
+TEMPLATE = ""
+
+
+@dataclass(slots=True)
+class Counts:
+    """Each counter is a column of Tally by the same name. They are whole numbers, so that subtracting is exact."""
+
+    turns: int = 0
+    prompt_tokens: int = 0
+    entries: int = 0
+    runs: int = 0
+    microseconds: int = 0
+    errors: int = 0
+    empty: int = 0
+    enhanced: int = 0
+    used: int = 0
+    used_tokens: int = 0
+    unused: int = 0
+    unused_tokens: int = 0
+
+    def add(self, other: "Counts", sign: int = 1) -> None:
+        for counter, value in zip(COUNTERS, counter_values(other), strict=True):
+            if value:
+                setattr(self, counter, getattr(self, counter) + sign * value)
+
+
+COUNTERS = tuple(counter.name for counter in fields(Counts))
+counter_values = attrgetter(*COUNTERS)
+
+
+class Totals:
+    def __init__(self, records: Iterable[TurnRecord] = ()) -> None:
+        self.by_kind: defaultdict[str, defaultdict[str, Counts]] = defaultdict(lambda: defaultdict(Counts))
+        for record in records:
+            self._count(record)
+
+    def __iter__(self) -> Iterator[tuple[str, str, Counts]]:
+        """Yields the kind, the name and the counts of everything that is not zero."""
+        for kind, by_name in self.by_kind.items():
+            yield from ((str(kind), name, counts) for name, counts in by_name.items() if any(counter_values(counts)))
+
+    def add(self, other: "Totals", sign: int = 1) -> None:
+        for kind, name, counts in other:
+            self.by_kind[kind][name].add(counts, sign)
+
+    def counter(self, kind: str, counter: str = "turns") -> Counter[str]:
+        """One counter of every name of this kind."""
+        return +Counter({name: getattr(counts, counter) for name, counts in self.by_kind[kind].items()})
+
+    @property
+    def statuses(self) -> Counter[str]:
+        return self.counter(Kind.STATUS)
+
+    @property
+    def actions(self) -> Counter[str]:
+        return self.counter(Kind.ACTION)
+
+    @property
+    def providers(self) -> dict[str, Counts]:
+        return {name: counts for kind, name, counts in self if kind == Kind.PROVIDER}
+
+    def _count(self, record: TurnRecord) -> None:
+        turn, providers = record.turn, self.by_kind[Kind.PROVIDER]
+        self.by_kind[Kind.STATUS][turn.stored_status].turns += 1
+        for action in {*turn.actions, *turn.executed_actions}:
+            self.by_kind[Kind.ACTION][action].turns += 1
+        for name in {entry.provider_name for entry in record.entries}:
+            providers[name].turns += 1
+        for entry in record.entries:
+            _count_entry(entry, providers[entry.provider_name])
+        for call in record.calls:
+            for section in call.sections:
+                providers[section.provider_name].prompt_tokens += section.tokens
+            providers[TEMPLATE].prompt_tokens += call.template_tokens
+
+
+def _count_entry(entry: Entry, counts: Counts) -> None:
+    counts.entries += 1
+    counts.runs += entry.runs
+    counts.microseconds += round((entry.duration_ms or 0) * 1000)
+    if entry.error:
+        counts.errors += entry.runs
+    elif not entry.text_length:
+        counts.empty += 1
+    if entry.enhanced:
+        counts.enhanced += 1
+    if entry.reached_prompt:
+        counts.used += 1
+        counts.used_tokens += entry.tokens
+    elif entry.reached_prompt is False:
+        counts.unused += 1
+        counts.unused_tokens += entry.tokens

@@ -1,0 +1,15 @@
+from observatory_app.jobs.leases import Lease
+from observatory_app.jobs.queue import due_jobs
+
+
+def work_once():
+    """Runs the next due job in this thread, as a server's worker would. Says whether there was one."""
+    job = due_jobs().first()
+    if job:
+        Lease.claim(job).run()
+    return job is not None
+
+
+def work_off():
+    while work_once():
+        pass
