@@ -86,8 +86,8 @@ def enhanced_list(request: HttpRequest, agent: Agent) -> HttpResponse:
         "agent": agent,
         "tab": "enhanced",
         "found": take_page(rows, ENTRY_ORDER, limit=_CARDS_A_PAGE, after=cursor_of(request, ENTRY_ORDER)),
-        "providers": {name: name for name, usage in sorted(totals_between(agent).providers.items()) if usage.enhanced},
-        "aspects": {aspect: aspect for aspect in ASPECT_BITS},
+        "providers": [(name, name) for name, usage in sorted(totals_between(agent).providers.items()) if usage.enhanced],
+        "aspects": [(aspect, aspect) for aspect in ASPECT_BITS],
     }
     return render(request, "pages/enhanced.html", context)
 

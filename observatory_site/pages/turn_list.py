@@ -32,6 +32,7 @@ def turn_list(request: HttpRequest, agent: Agent) -> HttpResponse:
         "problems": problems,
         "query": request.GET.get("q", ""),
         "found": None if problems else find_turns(filterset.qs, context=prompt_text, limit=_PAGE, after=after),
+        "prompt_search": _same_search_in_prompts(request),
         "is_filtered": bool(in_use),
         "has_more_filters": bool(in_use - {"q", "status"}),
         # A scan of prompts is too costly to repeat, and a later page gets no new turns.
@@ -50,7 +51,9 @@ def turn_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     for name, menu in menus.items():
         if chosen := request.GET.get(name):
             menu.setdefault(chosen, chosen)
-    return render(request, "pages/turns.html", context | {"menus": menus})
+    # In a template, `menu.items` would find an action named "items" before it found the method.
+    context["menus"] = {name: list(menu.items()) for name, menu in menus.items()}
+    return render(request, "pages/turns.html", context)
 
 
 @page(EXPORT.permission)
@@ -71,6 +74,17 @@ def _filters(request: HttpRequest, agent: Agent) -> tuple[Period, TurnFilterSet,
     filterset = TurnFilterSet(asked, period.narrow(agent.turn_set.all()))
     problems = [f"{name} {causes[0]}" for name, causes in filterset.errors.items()]
     return period, filterset, [period.error, *problems] if period.error else problems
+
+
+def _same_search_in_prompts(request: HttpRequest) -> str:
+    """Django's `querystring` tag cannot build this query, because it has an argument of its own named `context`."""
+    if not request.GET.get("q") or request.GET.get("context"):
+        return ""
+    query = request.GET.copy()
+    query["context"] = request.GET["q"]
+    del query["q"]
+    query.pop("cursor", None)
+    return query.urlencode()
 
 
 def _names(agent: Agent, kind: str, chosen: str | None) -> dict[str, str]:
