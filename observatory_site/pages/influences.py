@@ -96,7 +96,7 @@ def left_out(record: TurnRecord) -> list[LeftOut]:
         if failed := [at for at, entry in entries.items() if entry.error]:
             rows.append(LeftOut(name, "failed", entries[failed[0]].error or "", positions=failed))
         if unused := [at for at, entry in entries.items() if entry.reached_prompt is False]:
-            detail = f"{len(unused)} of its {len(entries)} outputs" if len(unused) < len(entries) else ""
+            detail = f"{len(unused)} of its {len(entries)} entries" if len(unused) < len(entries) else ""
             rows.append(LeftOut(name, "unused", detail, sum(entries[at].tokens for at in unused), unused))
         elif in_main is not None and name not in in_main and any(e.reached_prompt for e in entries.values()):
             rows.append(LeftOut(name, "elsewhere", positions=list(entries)))
