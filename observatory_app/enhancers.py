@@ -20,7 +20,7 @@ _registry: dict[str, ProviderEnhancer] = {}
 
 
 def register_enhancer(enhancer: ProviderEnhancer) -> None:
-    """A provider has one enhancer: a later one replaces the earlier."""
+    """Registers an enhancer, replacing any earlier one for the same provider."""
     _registry[enhancer.provider_name] = enhancer
 
 

@@ -6,7 +6,7 @@ _ID = re.compile(ID_PATTERN)
 
 
 def parse_id(value: object) -> UUID:
-    """Any 8-4-4-4-12 hex will do: elizaOS ids are not RFC UUIDs."""
+    """Accepts any 8-4-4-4-12 hex digits, because elizaOS ids are not RFC UUIDs."""
     if isinstance(value, UUID):
         return value
     if not isinstance(value, str) or not _ID.fullmatch(value):

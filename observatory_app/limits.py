@@ -2,8 +2,9 @@
 
 BODY_BYTES = 32 * 1024 * 1024
 BATCH_TURNS = 5_000
-NESTING_DEPTH = 200  # set by pydantic's JSON parser
-NUMBER_DIGITS = 4_300  # likewise
+# Pydantic's JSON parser sets these two limits. They are here so that error messages can name them.
+NESTING_DEPTH = 200
+NUMBER_DIGITS = 4_300
 
 NAME_CHARS = 200
 MESSAGE_CHARS = 100_000

@@ -1,4 +1,4 @@
-"""What each job needs: a scope from a key, or a permission from an operator."""
+"""The scope that a key needs, and the permission that an operator needs, for each kind of request."""
 
 from typing import NamedTuple
 

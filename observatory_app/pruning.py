@@ -15,9 +15,9 @@ from observatory_app.storage.locks import agent_transaction, let_others_write
 from observatory_app.storage.packing import without_outputs
 from observatory_app.storage.writes import remove_turns
 
-# Each step is its own transaction, so that writers get in between.
-TURNS_A_STEP = 200
-ENTRIES_A_STEP = 5_000
+# Each step is its own transaction, so that other writers can run between steps.
+TURNS_PER_STEP = 200
+ENTRIES_PER_STEP = 5_000
 _STEPS_AFTER_BATCH = 30
 
 
@@ -34,7 +34,7 @@ def prune_after_batch(agent: Agent, **_: Any) -> None:
 
 @task("prune", every=times.MINUTE)
 def prune_every_agent(lease: Lease) -> None:
-    """This is how the age limit also reaches agents that have stopped writing."""
+    """Prunes every agent, so that the age limit also reaches those that have stopped writing."""
     for agent in Agent.objects.all():
         prune_agent(agent, progress=lambda _: lease.check())
 
@@ -48,9 +48,9 @@ def prune_agent(
             let_others_write()
         with agent_transaction(agent.uuid) as agent:
             entries_before = agent.entry_count
-            removed = remove_turns(agent, _expired(agent).order_by("timestamp")[:TURNS_A_STEP])
-            if len(removed) < TURNS_A_STEP:
-                _drop_oldest_entries(agent, min(_excess_entries(agent), ENTRIES_A_STEP))
+            removed = remove_turns(agent, _expired(agent).order_by("timestamp")[:TURNS_PER_STEP])
+            if len(removed) < TURNS_PER_STEP:
+                _drop_oldest_entries(agent, min(_excess_entries(agent), ENTRIES_PER_STEP))
         pruned.turns += len(removed)
         pruned.entries += entries_before - agent.entry_count
         steps -= 1
@@ -60,18 +60,18 @@ def prune_agent(
 
 
 def due_for_pruning(agent: Agent) -> Pruned:
-    """What `prune_agent` would remove."""
+    """Returns what `prune_agent` would remove."""
     expired = _expired(agent)
     in_expired = ProviderEntry.objects.filter(turn__in=expired).count()
     return Pruned(expired.count(), max(in_expired, _excess_entries(agent)))
 
 
 def clear_entries(agent: Agent) -> int:
-    """Empty the window. Entries that arrive meanwhile do not prolong it."""
+    """Empties the window. It drops only as many entries as there were at the start, so new ones cannot prolong it."""
     wanted, cleared = agent.entry_count, 0
     while cleared < wanted:
         with agent_transaction(agent.uuid) as agent:
-            dropped = _drop_oldest_entries(agent, min(wanted - cleared, ENTRIES_A_STEP))
+            dropped = _drop_oldest_entries(agent, min(wanted - cleared, ENTRIES_PER_STEP))
         if not dropped:
             break
         cleared += dropped
@@ -80,11 +80,11 @@ def clear_entries(agent: Agent) -> int:
 
 
 def delete_agent(agent: Agent) -> int:
-    """The agent with all its turns. Returns how many turns went."""
+    """Deletes the agent with all its turns, and returns the number of turns."""
     deleted = 0
     while True:
         with agent_transaction(agent.uuid) as locked:
-            removed = remove_turns(locked, Turn.objects.filter(agent=locked).order_by("timestamp")[:TURNS_A_STEP])
+            removed = remove_turns(locked, Turn.objects.filter(agent=locked).order_by("timestamp")[:TURNS_PER_STEP])
             if not removed:
                 locked.delete()
                 return deleted
@@ -115,7 +115,7 @@ def _drop_oldest_entries(agent: Agent, count: int) -> int:
     for outputs in TurnOutputs.objects.filter(pk__in=partly_kept).select_related("turn__body__dictionary"):
         packed = without_outputs(outputs.turn.body, bytes(outputs.packed), positions[outputs.pk])
         TurnOutputs.objects.filter(pk=outputs.pk).update(packed=packed)
-    # Finding fewer than the count promised means that rows were deleted by hand; trust the table.
+    # Finding fewer rows than `entry_count` promised means that some were deleted by hand, and that none is left.
     agent.entry_count = agent.entry_count - dropped if dropped == count else 0
     agent.save(update_fields=["entry_count"])
     return dropped

@@ -1,4 +1,4 @@
-"""An operator's verdict on a turn. A turn has one; a later one replaces it."""
+"""Saves an operator's rating of a turn. A turn has one rating, so a later one replaces the earlier."""
 
 from observatory_app import limits, times
 from observatory_app.models import Rating, Turn

@@ -39,7 +39,7 @@ class ObservatoryService:
         return record_batch(self.agent_id, as_parsed(turns))
 
     def record_provider_output(self, entry: Mapping[str, Any], *, warn: Warn = lambda *_: None) -> EntryData:
-        """Add an entry to its interaction's turn. Raises ValueError, naming the field, for a bad one."""
+        """Adds an entry to its turn. Raises a ValueError that names the field if the entry is invalid."""
         raw = as_parsed(entry)
         try:
             interaction_id = LoneEntryIn.model_validate(raw).interaction_id
@@ -102,7 +102,7 @@ class ObservatoryService:
         return self.get_summary()["providerCount"]
 
     def clear(self, *, actor: str = "Python") -> int:
-        """Empty the window of entries; turns stay. Returns how many went."""
+        """Empties the window of entries, and returns how many were removed. Turns stay."""
         deleted = clear_entries(self._agent())
         AuditRecord.objects.create(
             actor=actor,
@@ -119,7 +119,7 @@ class ObservatoryService:
         room_id: UUID | str | None = None,
         entity_id: UUID | str | None = None,
     ) -> str:
-        """Answer "What's influencing you?" for one turn, or for a user's latest finished turn in a room."""
+        """Answers "What's influencing you?" for one turn, or for a user's latest finished turn in a room."""
         turns = Turn.objects.filter(agent=self._agent())
         if interaction_id:
             turns = turns.filter(interaction_id=parse_id(interaction_id))

@@ -9,7 +9,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_FIRST_PLAUSIBLE = 10**11  # 1973 in milliseconds, the year 5138 in seconds
+# This is 1973 in milliseconds but the year 5138 in seconds, so a smaller number is taken to be in seconds.
+_FIRST_PLAUSIBLE = 10**11
 _LAST_POSSIBLE = 2**53
 
 
@@ -26,7 +27,7 @@ def from_datetime(moment: datetime) -> int:
 
 
 def parse_time(value: object) -> int:
-    """Read milliseconds, or ISO 8601 with an offset. Raises ValueError with the cause."""
+    """Reads milliseconds, or ISO 8601 with an offset. Raises ValueError with the cause."""
     if isinstance(value, str):
         try:
             value = float(value)

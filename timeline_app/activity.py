@@ -1,4 +1,4 @@
-"""Counts by user and room, updated with each write, so that stats never read a whole timeline."""
+"""Keeps counts by user and room up to date with each write, so that stats never read a whole timeline."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -85,16 +85,19 @@ def _changes(added: Sequence[Turn], removed: Sequence[Turn]) -> dict[tuple[str, 
 
 
 def _scopes(turn: Turn) -> Iterator[tuple[str, str, str, dict[str, set[str]]]]:
-    """Sets, because a name counts once a turn."""
-    spec_counts = {"actions": set(turn.actions), "providers": set(turn.providers)}
+    """Yields the kind, key, display name and counted names of each Activity row that the turn belongs to.
+
+    The counted names are sets, because an action or provider counts only once per turn.
+    """
+    stats_counts = {"actions": set(turn.actions), "providers": set(turn.providers)}
     sequence = SEQUENCE_ARROW.join(turn.actions[:_SEQUENCE_LENGTH])
-    counts = {**spec_counts, "ran": set(turn.providers_run), "sequences": {sequence} - {""}}
+    counts = {**stats_counts, "ran": set(turn.providers_run), "sequences": {sequence} - {""}}
     if turn.entity_id:
         yield "user", str(turn.entity_id), turn.entity_name, counts
     if turn.room_id:
         yield "room", str(turn.room_id), turn.room_name, counts
     if turn.entity_id and turn.room_id:
-        yield "member", member_key(turn.entity_id, turn.room_id), "", spec_counts
+        yield "member", member_key(turn.entity_id, turn.room_id), "", stats_counts
 
 
 def _last_seen(turns: QuerySet[Turn], kind: str, key: str) -> int:

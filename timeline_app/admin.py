@@ -1,4 +1,4 @@
-"""The list of timeline entries. The lists of turns and provider entries gain their filter and search by user here."""
+"""The admin's list of timeline entries. It also adds the filter and search by user to the other lists."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class UserFilter(ChoiceFilter):
     title, parameter_name = "user", "user"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
-        """The latest users; the search box finds any other by name or id."""
+        """Offers only the latest users, since the search box finds any other by name or id."""
         users = Activity.objects.filter(agent__in=Agent.objects.all(), kind=Activity.Kind.USER).order_by("-last_seen")
         names = dict(users.values_list("key", "name")[:20])
         return sorted(((key, name or key) for key, name in names.items()), key=lambda choice: choice[1])

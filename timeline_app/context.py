@@ -1,4 +1,4 @@
-"""What the USER_TIMELINE provider puts into a prompt."""
+"""Builds the text that the USER_TIMELINE provider puts into a prompt."""
 
 from uuid import UUID
 
@@ -13,7 +13,7 @@ _LINE_CHARS = 500
 
 
 def timeline_context(agent: Agent, entity_id: UUID, *, room_id: UUID | None) -> TimelineContext:
-    """With a room, neither the interactions nor the stats hold anything from another."""
+    """When a room is given, neither the interactions nor the stats hold anything from another room."""
     answered = timeline_rows(agent, entity_id, room_id).filter(turn__stored_status=Status.RESPONDED)
     entries = [present_timeline_entry(row, agent) for row in newest_first(answered, TURN_ORDER)[:INTERACTIONS]]
     stats = stats_of(agent, entity_id, room_id)
@@ -50,7 +50,7 @@ def _as_text(entries: list[TimelineEntryData], stats: TimelineStats) -> str:
 
 
 def _one_line(text: str) -> str:
-    """On one line, a user's message cannot pose as a heading or as the agent's thinking."""
+    """Puts the text on one line, so that a user's message cannot pose as a heading or as the agent's thinking."""
     line = " ".join(text.split())
     return line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…"
 

@@ -1,4 +1,4 @@
-"""Reading timelines. Lists are newest first."""
+"""Reads timelines. Lists are newest first."""
 
 from collections.abc import Mapping
 from uuid import UUID
@@ -12,8 +12,13 @@ from timeline_app.activity import member_key
 from timeline_app.models import Activity, TimelineEntry
 from timeline_app.shapes import TimelineEntryData, TimelineStats
 
-_SAID = ("interaction_id", "timestamp", "stored_status", "question_text", "thought", "response_text")
-_SHOWN = ("entity_id", "room_id", "timestamp", *(f"turn__{name}" for name in (*_SAID, "actions", "providers", "tags")))
+_TURN_FIELDS = ("interaction_id", "timestamp", "stored_status", "question_text", "thought", "response_text")
+_LOADED_FIELDS = (
+    "entity_id",
+    "room_id",
+    "timestamp",
+    *(f"turn__{name}" for name in (*_TURN_FIELDS, "actions", "providers", "tags")),
+)
 
 
 def get_timeline_entries(agent_id: UUID | str, entity_id: UUID | str, limit: int = 50) -> list[TimelineEntryData]:
@@ -28,7 +33,7 @@ def get_timeline_stats(agent_id: UUID | str, entity_id: UUID | str) -> TimelineS
 
 def timeline_rows(agent: Agent, entity_id: UUID | None = None, room_id: UUID | None = None) -> QuerySet[TimelineEntry]:
     scope = {name: value for name, value in (("entity_id", entity_id), ("room_id", room_id)) if value}
-    return TimelineEntry.objects.filter(agent=agent, **scope).select_related("turn").only(*_SHOWN)
+    return TimelineEntry.objects.filter(agent=agent, **scope).select_related("turn").only(*_LOADED_FIELDS)
 
 
 def present_timeline_entry(row: TimelineEntry, agent: Agent) -> TimelineEntryData:

@@ -1,4 +1,4 @@
-"""What timeline readers get, in Python and as JSON."""
+"""The types that timeline readers get, in Python and as JSON."""
 
 from typing_extensions import TypedDict
 

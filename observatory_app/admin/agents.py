@@ -50,18 +50,18 @@ class AgentAdmin(admin.ModelAdmin):
         return False
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
-        # Only these two: the counters belong to whoever is recording just now.
+        # Saving the other fields would overwrite counters that a batch may be updating right now.
         obj.save(update_fields=["max_entries", "max_age_days"])
 
     def changeform_view(self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
         response = super().changeform_view(request, object_id, *args, **kwargs)
-        # Here rather than in save_model, whose transaction would hold the lock through every step.
+        # Pruning in save_model would run inside its transaction, and so hold the lock through every step.
         if request.method == "POST" and object_id and (agent := self.get_object(request, object_id)):
             prune_after_batch(agent)
         return response
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Counts, where Django would load and list every row."""
+        """Returns only counts for the confirmation page, because Django would load and list every row."""
         turns = Turn.objects.filter(agent__in=objs).count()
         return [str(agent) for agent in objs], {"agents": len(objs), "turns": turns}, set(), []
 

@@ -1,4 +1,4 @@
-"""The rolling window of provider entries."""
+"""The admin's list of the provider entries in the rolling window."""
 
 import itertools
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class EntryList(ChangeList):
 
 
 def _content(row: Any) -> EntryData | None:
-    """A list has read its rows' contents in one go, and a single entry's page has not."""
+    """Returns the row's entry. The list page has loaded it already; a single entry's page loads it here."""
     if not hasattr(row, "content"):
         row.content = read_entries([row]).get(row.pk)
     content: EntryData | None = row.content

@@ -115,7 +115,7 @@ class RatingFilter(ChoiceFilter):
 
 
 class DateRangeFilter(admin.ListFilter):
-    """Whole days in the viewer's time zone, both ends included."""
+    """Filters by whole days in the viewer's time zone, with both ends included."""
 
     title = "date"
     template = "admin/date_range_filter.html"
@@ -135,10 +135,10 @@ class DateRangeFilter(admin.ListFilter):
         yield {**self.days, "others": others}
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        for name, lookup, days_on in (("from", "timestamp__gte", 0), ("to", "timestamp__lt", 1)):
+        for name, lookup, days_later in (("from", "timestamp__gte", 0), ("to", "timestamp__lt", 1)):
             if self.days[name]:
                 try:
-                    day = date.fromisoformat(self.days[name]) + timedelta(days=days_on)
+                    day = date.fromisoformat(self.days[name]) + timedelta(days=days_later)
                 except (ValueError, OverflowError) as error:
                     raise IncorrectLookupParameters(error) from None
                 midnight = datetime.combine(day, time.min, timezone.get_current_timezone())

@@ -58,6 +58,6 @@ class ApiKeyAdmin(admin.ModelAdmin):
             obj.save()
 
     def response_add(self, request: HttpRequest, obj: ApiKey, post_url_continue: Any = None) -> HttpResponse:
-        """The key is in this one response: a message would store it in a cookie or the session."""
+        """Shows the new key in this one response, because a message would store it in a cookie or the session."""
         context = {"title": f"New API key: {obj.name}", "key": request.META["observatory.new_key"]}
         return TemplateResponse(request, "admin/new_key.html", self.admin_site.each_context(request) | context)

@@ -1,4 +1,4 @@
-"""What the lists of recorded data share: they are read-only, exportable, and quick at any size."""
+"""The base of the admin's lists of recorded data, which are read-only, exportable and quick at any size."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -24,7 +24,7 @@ _COUNT_AHEAD = 5_000
 
 
 class BoundedPaginator(Paginator):
-    """Counts only so far past the current page, since counting a million rows takes longer than the page."""
+    """Stops counting a little past the current page, since counting a million rows is slower than showing a page."""
 
     bound = _COUNT_AHEAD
 

@@ -1,4 +1,4 @@
-"""The list of turns."""
+"""The admin's list of turns."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, cast
@@ -19,7 +19,7 @@ from observatory_app.transfer.exports import FORMATS, export_turns
 
 
 def _turn(row: Any) -> Turn:
-    """A row is a turn, or points at one."""
+    """Returns the row itself if it is a turn, and otherwise the turn that it points at."""
     return row if isinstance(row, Turn) else cast(Turn, row.turn)
 
 

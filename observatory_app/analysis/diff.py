@@ -1,4 +1,4 @@
-"""What changed between two turns' main prompts, provider by provider and line by line."""
+"""Compares two turns' main prompts, provider by provider and line by line."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from observatory_app.turns.records import TurnRecord
 Change = Literal["changed", "added", "removed", "reordered", "same"]
 _CHANGES: list[Change] = ["changed", "added", "removed", "reordered", "same"]
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?]) ")
-# Aligning is quadratic at worst. Longer texts are compared as two sets of lines.
+# Aligning lines takes quadratic time at worst, so longer texts are compared without regard to line order.
 _ALIGNED_LINES = 2_000
 
 
@@ -67,9 +67,9 @@ def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
         ]
     else:
         blocks = [(False, old, new)]
-    gone = Counter(_unordered(line) for equal, lines, _ in blocks if not equal for line in lines)
-    come = Counter(_unordered(line) for equal, _, lines in blocks if not equal for line in lines)
-    moved_out, moved_in = gone & come, gone & come
+    removed = Counter(_unordered(line) for equal, lines, _ in blocks if not equal for line in lines)
+    added = Counter(_unordered(line) for equal, _, lines in blocks if not equal for line in lines)
+    moved_out, moved_in = removed & added, removed & added
     for equal, old_lines, new_lines in blocks:
         for line in () if equal else old_lines:
             if not _take(moved_out, line):
@@ -85,7 +85,7 @@ def _take(moved: Counter[tuple[str, ...]], line: str) -> bool:
 
 
 def _unordered(line: str) -> tuple[str, ...]:
-    """elizaOS also shuffles within a line: the names in a list, and the sentences of a biography."""
+    """Returns a key that ignores order within the line, since elizaOS shuffles listed names and bio sentences."""
     label, _, rest = line.rpartition(": ")
     names = rest.split(", ")
     if len(names) > 2 and all(name.isidentifier() for name in names):

@@ -1,4 +1,4 @@
-"""Text overlap: the rare words and phrases that a reply shares with each provider. A hint, never a cause."""
+"""Finds the rare words and phrases that a reply shares with each provider. Overlap is a hint, not proof of cause."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from observatory_app.text.folding import UNSPACED_SCRIPTS, fold
 from observatory_app.turns.records import TurnRecord
 
 _LETTER = rf"(?:[^\W{UNSPACED_SCRIPTS}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])"
-# Scripts without spaces are read as overlapping pairs of characters. 22:45 and 1,000.5 are one word each.
+# Scripts without spaces are read as overlapping pairs of characters. A figure like 22:45 or 1,000.5 is one word.
 _TERM = re.compile(rf"(?=([{UNSPACED_SCRIPTS}]{{2}}))|({_LETTER}+(?:(?:(?<=\d)[.,:](?=\d)|['’]){_LETTER}+)*)")
 _ASCII_TERM = re.compile(r"()(\w+(?:(?:(?<=\d)[.,:](?=\d)|')\w+)*)", re.ASCII)
 _FILLER = frozenset(
@@ -25,7 +25,7 @@ _FILLER = frozenset(
 )
 _REPLY_TERMS = 1_000
 _PROMPT_CHARS = 600_000
-_PLACES_A_TERM = 8
+_PLACES_PER_TERM = 8
 _PASSAGES = 8
 
 
@@ -50,7 +50,7 @@ class _Term(NamedTuple):
 
 
 class _Run(NamedTuple):
-    """Reply terms `first` to `last` stand in this order in a provider's text."""
+    """The reply's terms from `first` to `last`, which appear in the same order in a provider's text."""
 
     first: int
     last: int
@@ -59,23 +59,26 @@ class _Run(NamedTuple):
 
 
 def text_overlap(record: TurnRecord) -> list[Overlap]:
-    """Best first. A score is the share of the reply's telling words that the provider holds, 0 to 1."""
+    """Returns the providers that share words with the reply, highest score first.
+
+    A score, from 0 to 1, is the share of the reply's distinctive words that the provider's text holds.
+    """
     reply = list(_terms(record.turn.response_text[: 20 * _REPLY_TERMS]))[:_REPLY_TERMS]
     asked = {term.word for term in _terms(record.turn.question_text)}
     worth = [0 if term.word in asked else _worth(term.word) for term in reply]
-    telling = {term.word for term, value in zip(reply, worth, strict=True) if value}
-    if not telling:
+    distinctive = {term.word for term, value in zip(reply, worth, strict=True) if value}
+    if not distinctive:
         return []
     places: dict[str, list[int]] = {}
     for at, term in enumerate(reply):
         places.setdefault(term.word, []).append(at)
     runs: dict[str, list[_Run]] = {}
     for name, text, offset in _sources(record):
-        runs.setdefault(name, []).extend(_shared_runs(text, offset, places, telling))
+        runs.setdefault(name, []).extend(_shared_runs(text, offset, places, distinctive))
 
     holders = Counter(at for each in runs.values() for at in {at for r in each for at in range(r.first, r.last + 1)})
     rarity = [value / math.sqrt(holders[at] or 1) for at, value in enumerate(worth)]
-    found = [_ranked(name, each, reply, rarity, sum(worth)) for name, each in runs.items()]
+    found = [_provider_overlap(name, each, reply, rarity, sum(worth)) for name, each in runs.items()]
     return sorted((each for each in found if each["score"]), key=lambda each: (-each["score"], each["providerName"]))
 
 
@@ -103,31 +106,32 @@ def _sources(record: TurnRecord) -> list[tuple[str, str, int | None]]:
     return sources
 
 
-def _shared_runs(text: str, offset: int | None, places: dict[str, list[int]], telling: set[str]) -> Iterator[_Run]:
+def _shared_runs(text: str, offset: int | None, places: dict[str, list[int]], distinctive: set[str]) -> Iterator[_Run]:
     line_start = 0
     for line in text.split("\n"):
         folded = fold(line)
-        # Cutting a line into terms is the costly part, and most lines share nothing.
-        if any(word in folded for word in telling):
+        # Splitting a line into terms is the expensive part, and most lines share nothing with the reply.
+        if any(word in folded for word in distinctive):
             for first, last, start, end in _runs_in_line(line, places):
                 yield _Run(first, last, line[start:end], None if offset is None else offset + line_start + start)
         line_start += len(line) + 1
 
 
 def _runs_in_line(line: str, places: dict[str, list[int]]) -> Iterator[tuple[int, int, int, int]]:
-    growing: dict[int, tuple[int, int, int, int]] = {}  # by the reply term that each has got to
+    # Each unfinished run is keyed by the index of the last reply term that it has matched.
+    growing: dict[int, tuple[int, int, int, int]] = {}
     for word, start, end in [*_terms(line), _Term("", 0, 0)]:
         grown = {}
-        for at in places.get(word, ())[:_PLACES_A_TERM]:
+        for at in places.get(word, ())[:_PLACES_PER_TERM]:
             first, _, run_start, _ = growing.pop(at - 1, (at, at, start, end))
             grown[at] = (first, at, run_start, end)
         yield from growing.values()
         growing = grown
 
 
-def _ranked(name: str, runs: list[_Run], reply: list[_Term], rarity: list[float], total: float) -> Overlap:
+def _provider_overlap(name: str, runs: list[_Run], reply: list[_Term], rarity: list[float], total: float) -> Overlap:
     def weight(run: _Run) -> float:
-        # A lone word is more often chance than a phrase is.
+        # A single word is more likely than a phrase to match by chance, so short runs weigh less.
         return sum(rarity[run.first : run.last + 1]) * min(0.25 + 0.25 * (run.last - run.first + 1), 1)
 
     chosen: list[_Run] = []

@@ -15,7 +15,7 @@ from observatory_app.turns.totals import TEMPLATE, Totals
 def totals_between(
     agent: Agent, since: int | None = None, until: int | None = None, *, kinds: Sequence[str] = Tally.Kind.values
 ) -> Totals:
-    """Whole days and quarter hours come from tallies, so only the few turns at either end are read."""
+    """Adds up the tallies of whole days and quarter hours, and reads only the few turns at either end."""
     rest = [(max(since or 0, 0), ALL_TIME if until is None else until)]
     covered = Q(pk__in=[])
     for span in SPANS:
@@ -37,7 +37,7 @@ def totals_between(
 
 
 def commonest_names(kind: str, limit: int, agent: Agent | None = None) -> list[str]:
-    """The actions or providers with the most turns, of one agent or of all, in alphabetical order."""
+    """Returns the actions or providers with the most turns, for one agent or for all, in alphabetical order."""
     agents = [agent] if agent else Agent.objects.all()
     tallies = Tally.objects.filter(agent__in=agents, kind=kind, span=ALL_TIME).exclude(name=TEMPLATE)
     ranked = tallies.values_list("name").annotate(total=Sum("turns")).order_by("-total", "name")
@@ -45,6 +45,9 @@ def commonest_names(kind: str, limit: int, agent: Agent | None = None) -> list[s
 
 
 def as_read(stored: Counter[str], *, still_running: int) -> Counter[str]:
-    """Tallies count a turn as running for ever; after an hour it reads as a timeout."""
+    """Returns the status counts with overdue turns moved from running to timeout.
+
+    The tallies count an unfinished turn as running for ever, but readers see it as a timeout after an hour.
+    """
     overdue = max(stored[Status.RUNNING.value] - still_running, 0)
     return stored - Counter({Status.RUNNING.value: overdue}) + Counter({Status.TIMEOUT.value: overdue})

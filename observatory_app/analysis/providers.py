@@ -1,4 +1,4 @@
-"""What each provider costs, and how much of that is wasted."""
+"""Reports what each provider costs, and how much of that is wasted."""
 
 from typing_extensions import TypedDict
 

@@ -1,4 +1,4 @@
-"""The answer to "What's influencing you?". It may be said in public, so it quotes no provider's output."""
+"""Answers "What's influencing you?". The agent may say the answer in public, so it quotes no provider's output."""
 
 from collections import Counter
 
@@ -27,7 +27,7 @@ def write_report(record: TurnRecord | None) -> str:
     if not record.entries and not tokens:
         return "No providers are on record for that turn."
 
-    # Of a provider's several outputs, one that reached a prompt speaks for it.
+    # When a provider has several entries, the enhancement shown is from one that reached a prompt, if there is one.
     by_reach = sorted(record.entries, key=lambda entry: bool(entry.reached_prompt))
     enhanced = {entry.provider_name: entry.enhanced for entry in by_reach if entry.enhanced}
     present = +tokens

@@ -27,14 +27,14 @@ _FEW_TURNS = 600
 
 
 class Bucket(NamedTuple):
-    # This is the bucket's name on the viewer's clock. The first bucket's `since` may be later.
+    # The bucket is labelled with this time on the viewer's clock. The first bucket's `since` may be later.
     begins: datetime
     since: int
     until: int
 
 
 class Series:
-    """Reaches from the period's first turn to its last. Steps of over a day follow UTC, as the daily tallies do."""
+    """The buckets from a period's first turn to its last. Steps over a day follow UTC, as the daily tallies do."""
 
     def __init__(self, agent: Agent, since: int | None, until: int | None, *, zone: tzinfo, turn_count: int) -> None:
         self._agent = agent
@@ -55,14 +55,17 @@ class Series:
         ]
 
     def statuses(self) -> list[Counter[str]]:
-        """The turns of each bucket, by the status that they read as."""
+        """Counts each bucket's turns by status, with overdue running turns counted as timeouts."""
         stored = self.counts(Tally.Kind.STATUS, "turns")
         running = self._turns.filter(has_status(Status.RUNNING)).values_list("timestamp", flat=True)
         still_running = Counter(map(self._bucket_at, running)) if stored else Counter()
         return [as_read(statuses, still_running=still_running[at]) for at, statuses in enumerate(stored)]
 
     def counts(self, kind: str, counter: str, names: Collection[str] | None = None) -> list[Counter[str]]:
-        """One counter in each bucket, by name. `names` spares reading the others, though some may still be there."""
+        """Returns one counter's values by name, for each bucket.
+
+        Passing `names` avoids reading the tallies of other names, but some others may still be in the result.
+        """
         counts = [Counter[str]() for _ in self.buckets]
         if not counts:
             return []
@@ -109,12 +112,12 @@ class Series:
 
 
 def _edges(first: int, last: int, step: int, zone: tzinfo) -> list[int]:
-    """The times at which the buckets begin, and the time at which the last one ends."""
+    """Returns the time at which each bucket begins, followed by the time at which the last one ends."""
     local = times.to_datetime(first).astimezone(zone)
     length = timedelta(milliseconds=step)
     into_bucket = (local - local.replace(hour=0, minute=0, second=0, microsecond=0)) % length
-    # Adding to a local time moves the clock face, which keeps days whole when summer time begins or ends.
-    # Hours and minutes follow the real time instead, so that the hour that comes twice gets two buckets.
+    # Adding to a local time follows the wall clock, which keeps days whole when summer time begins or ends.
+    # Steps of an hour or less follow UTC instead, so that the hour that comes twice gets two buckets.
     begins = (local if step > HOUR else local.astimezone(UTC)) - into_bucket
     edges = [times.from_datetime(begins)]
     while edges[-1] <= last:

@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may: keys by agent and scope, operators by Django permission."""
+"""Authenticates callers and checks their access: keys by agent and scope, operators by Django permission."""
 
 import threading
 import time
@@ -16,7 +16,7 @@ from observatory_app.permissions import Access
 
 
 def actor_of(request: Request) -> str:
-    """For the audit log."""
+    """Returns the name under which the audit log records the caller."""
     return f"key {request.auth}" if isinstance(request.auth, ApiKey) else request.user.get_username()
 
 
@@ -39,7 +39,7 @@ class KeyAuthentication(authentication.BaseAuthentication):
 
 
 class HasAccess(permissions.BasePermission):
-    """Views list an Access for each action in `access`."""
+    """Checks the caller against the Access that the view's `access` dict gives for the action."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
         key = request.auth
@@ -59,7 +59,7 @@ class HasAccess(permissions.BasePermission):
 
 
 class RequestRate:
-    """Counts each caller's requests in the current minute. DRF's throttles keep a timestamp for each one."""
+    """Counts each caller's requests in the current minute. DRF's throttles would store a timestamp per request."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

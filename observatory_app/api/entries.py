@@ -63,14 +63,14 @@ class EntryViewSet(ServiceViewSet):
 
     @extend_schema(operation_id="getEntries", filters=True, responses=enveloped(EntryList))
     def page(self, request: Request, **_: str) -> Response:
-        """The provider entries in the rolling window, newest first."""
+        """List the provider entries in the rolling window, newest first."""
         pages = EntryPagination()
         rows = pages.paginate_queryset(self.filter_queryset(self.service.entry_rows()), request)
         return pages.get_paginated_response([*read_entries(rows).values()])
 
     @extend_schema(operation_id="recordProviderOutput", request=LoneEntryIn, responses={201: enveloped(RecordedEntry)})
     def create(self, request: Request, **_: str) -> Response:
-        """Add one entry to its interaction's turn. The same provider and output again is stored once."""
+        """Add one entry to its turn. Sending the same provider and output again does not add a second entry."""
         warnings = []
 
         def warn(field: str, message: str) -> None:
@@ -94,13 +94,16 @@ class OverviewViewSet(ServiceViewSet):
 
     @extend_schema(operation_id="getProviders", filters=True, responses=enveloped(ProviderReport))
     def providers(self, request: Request, **_: str) -> Response:
-        """Each provider's prompt tokens, runs, time, errors and unused output over all turns kept, dearest first."""
+        """List each provider's prompt tokens, runs, time, errors and unused output, most expensive first.
+
+        The figures cover all stored turns in the period, not only the rolling window.
+        """
         period = PeriodFilterSet(request.query_params, self.queryset).checked()
         return success(provider_report(totals_between(self.agent, period["since"], period["until"])))
 
     @extend_schema(operation_id="getLatestEntry", responses=enveloped(EntryData))
     def latest(self, request: Request, name: str, **_: str) -> Response:
-        """A provider's newest entry."""
+        """Get a provider's newest entry."""
         entry = self.service.get_latest_entry(name)
         if entry is None:
             raise ApiError("NOT_FOUND", f"No entry of the provider {name!r} is kept.", status=404)
@@ -108,7 +111,7 @@ class OverviewViewSet(ServiceViewSet):
 
     @extend_schema(operation_id="getSummary", responses=enveloped(Summary))
     def summary(self, request: Request, **_: str) -> Response:
-        """Totals over the entries kept."""
+        """Get totals over the entries in the rolling window."""
         return success(self.service.get_summary())
 
     @extend_schema(
@@ -121,7 +124,7 @@ class OverviewViewSet(ServiceViewSet):
         responses=enveloped(Report),
     )
     def report(self, request: Request, **_: str) -> Response:
-        """The answer to "What's influencing you?", fit to say in public."""
+        """Get the answer to "What's influencing you?", in a form that is safe to say in public."""
         turn, room, user = map(self.query_id, ("interactionId", "roomId", "entityId"))
         try:
             return success({"text": self.service.get_report(interaction_id=turn, room_id=room, entity_id=user)})

@@ -17,7 +17,7 @@ class ApiError(exceptions.APIException):
 
     @classmethod
     def invalid(cls, field: str, cause: str) -> "ApiError":
-        """`entityId` gives INVALID_ENTITY_ID."""
+        """Returns an error whose code is made from the field's name: `entityId` gives INVALID_ENTITY_ID."""
         return cls("INVALID_" + re.sub("(?=[A-Z])", "_", field).upper(), f"{field} {cause}")
 
 

@@ -1,4 +1,4 @@
-"""Starting, reading and cancelling a turn's measurement."""
+"""The routes that start, read and cancel a turn's measurement."""
 
 from typing import Literal
 
@@ -63,7 +63,7 @@ class MeasurementViewSet(AgentViewSet):
         responses=enveloped(MeasurementData),
     )
     def retrieve(self, request: Request, **_: str) -> Response:
-        """Its progress and, once it is done, the providers, largest effect first."""
+        """Get the measurement's progress and, once it is done, the providers with the largest effect first."""
         method = request.query_params.get("method") or None
         if method not in (None, *_METHODS):
             raise ApiError.invalid("method", "must be score or whatif")
@@ -74,7 +74,7 @@ class MeasurementViewSet(AgentViewSet):
 
     @extend_schema(operation_id="cancelMeasurement", responses={200: enveloped(MeasurementData)})
     def cancel(self, request: Request, **_: str) -> Response:
-        """Stop it. Its finished calls are kept, and starting it again goes on from there."""
+        """Stop the measurement. Its finished model calls are kept, so starting it again continues from there."""
         turn = self._turn()
         cancel_measurement(turn)
         measurement = Measurement.objects.filter(turn=turn, state=Measurement.State.CANCELLED).first()

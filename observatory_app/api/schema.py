@@ -1,4 +1,4 @@
-"""Teaches drf-spectacular our envelope, keys and ids."""
+"""Describes our envelope, API keys and ids to drf-spectacular."""
 
 import re
 from functools import cache

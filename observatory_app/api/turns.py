@@ -1,4 +1,4 @@
-"""Recording turns and reading them back."""
+"""The routes that record turns and read them back."""
 
 from typing import Any, NotRequired
 
@@ -54,7 +54,7 @@ class TurnViewSet(AgentViewSet):
         """Store a batch. The answer comes once the good turns are on disk, and names each bad one."""
         turns, batch = _read_batch(request.data)
         result = record_batch(self.agent_id, turns, dropped=batch.dropped or 0, batch_id=batch.batch_id or "")
-        # DRF's request is part of a cycle, which would hold megabytes of turns until the next collection.
+        # DRF's request is in a reference cycle, so it would hold megabytes of turns until the next garbage collection.
         turns.clear()
         if result["rejected"] and not result["accepted"]:
             first = result["rejected"][0]
@@ -64,7 +64,7 @@ class TurnViewSet(AgentViewSet):
 
     @extend_schema(operation_id="listTurns", filters=True, responses=enveloped(TurnList))
     def page(self, request: Request, **_: str) -> Response:
-        """Turns without their entries and calls, newest first."""
+        """List turns without their entries and model calls, newest first."""
         pages = KeysetPagination()
         limit, after = pages.limit(request), pages.position(request)
         turns = self.filter_queryset(self.agent.turn_set.all())
@@ -80,7 +80,7 @@ class TurnViewSet(AgentViewSet):
 
     @extend_schema(operation_id="getTurn", responses=enveloped(ExplainedTurn))
     def retrieve(self, request: Request, **_: str) -> Response:
-        """The whole turn: its entries, its model calls with their sections, and the text overlap."""
+        """Get a whole turn: its entries, its model calls with their sections, and the text overlap."""
         turn = self.find_turn(with_contents(Turn.objects.select_related("rating")), self.path_id("interactionId"))
         record = read_record(turn)
         return success({**present_whole(record), "overlap": text_overlap(record)})
@@ -91,7 +91,7 @@ class TurnViewSet(AgentViewSet):
         responses=enveloped(TurnDiff),
     )
     def diff(self, request: Request, **_: str) -> Response:
-        """How each provider's part of the main prompt differs from that of another turn."""
+        """Show how each provider's part of the main prompt differs from its part in another turn."""
         turns, against = with_contents(Turn.objects.all()), self.query_id("against")
         turn = self.find_turn(turns, self.path_id("interactionId"))
         other = self.find_turn(turns, against) if against else with_contents(earlier_in_room(turn)).first()
@@ -100,7 +100,7 @@ class TurnViewSet(AgentViewSet):
 
 
 def _read_batch(body: Any) -> tuple[list[object], BatchIn]:
-    """The turns are left raw, to be checked one by one."""
+    """Validates the batch but returns its turns unvalidated, so that each can be accepted or rejected alone."""
     turns = body.get("turns") if isinstance(body, dict) else None
     if not isinstance(turns, list):
         raise ApiError("INVALID_BODY", 'The body must be a JSON object with a list of "turns".')

@@ -1,4 +1,4 @@
-"""Turns one parsed turn into a draft, by validating, masking and enhancing it."""
+"""Makes a draft from one parsed turn, by validating, masking and enhancing it."""
 
 from typing import TypeVar
 from uuid import UUID
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 
 def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
-    """Raises Refusal."""
+    """Raises Refusal if the turn is invalid or names another agent."""
     try:
         sent = TurnIn.model_validate(raw)
     except ValidationError as error:

@@ -8,7 +8,7 @@ from uuid import UUID
 from observatory_app.text.masking import Masker
 from observatory_app.turns.records import Call, Entry
 
-# Tells the sender about a field, without refusing its turn.
+# A Warn takes a field's name and a message, and tells the sender about a problem without refusing the turn.
 Warn = Callable[[str, str], None]
 
 
@@ -17,9 +17,11 @@ class Draft:
     interaction_id: UUID
     agent_name: str
     status: str | None
-    fields: dict[str, Any]  # only those that were sent, by their names on Turn
+    # This holds only the fields that were sent, under their names on Turn.
+    fields: dict[str, Any]
     entries: list[Entry] | None
     calls: list[Call] | None
     masker: Masker
     warn: Warn
-    adds_entries: bool = False  # rather than replacing the list
+    # When this is set, the entries are added to the stored ones instead of replacing them.
+    adds_entries: bool = False

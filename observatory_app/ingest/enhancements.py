@@ -43,7 +43,7 @@ def enhance_entries(draft: Draft, agent_id: UUID) -> None:
             stored_status=draft.status or Status.UNKNOWN.value,
             **{"timestamp": times.now(), **draft.fields},
         )
-        # Copies, so that an enhancer cannot change what is recorded.
+        # The enhancer gets copies, so that it cannot change what is recorded.
         arguments = copy.deepcopy((present_entry(turn, position, entry), present_turn(turn)))
         try:
             result = as_parsed(enhancer.enhance(*arguments))

@@ -1,4 +1,4 @@
-"""Lays drafts over what is stored: fields present replace, absent ones stay."""
+"""Merges drafts into the stored turn. A field that was sent replaces the stored one, and the others stay."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from observatory_app.turns.records import Entry, TurnRecord
 
 
 def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -> TurnRecord:
-    """The turn as it should now be stored. `stored` is left as it was."""
+    """Returns the turn as it should now be stored, without changing `stored`."""
     if stored is None:
         turn = Turn(interaction_id=drafts[0].interaction_id, stored_status=Status.UNKNOWN.value)
         lone_entries = drafts[0].entries if drafts[0].adds_entries else None
@@ -23,7 +23,7 @@ def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -
         record = stored.copy()
     for draft in drafts:
         if draft.status != Status.RUNNING or not record.turn.is_finished:
-            _lay_over(record, draft)
+            _apply_draft(record, draft)
     for entry in record.entries:
         if entry.timestamp == record.turn.timestamp:
             entry.timestamp = None
@@ -31,7 +31,7 @@ def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -
     for call in record.calls:
         if call.purpose_inferred:
             call.purpose = infer_purpose(call, record.turn.response_text)
-    # Last, so that a provider whose text is cut out of a prompt is still known to have reached it.
+    # Cutting comes last, so that a provider whose text is cut out of a prompt is still known to have reached it.
     cut_record(record)
     return record
 
@@ -44,7 +44,7 @@ def is_same_output(entry: Entry, other: Entry) -> bool:
     return entry.output == other.output
 
 
-def _lay_over(record: TurnRecord, draft: Draft) -> None:
+def _apply_draft(record: TurnRecord, draft: Draft) -> None:
     turn = record.turn
     if draft.masker.secrets:
         edit_record(record, draft.masker.edits)
@@ -62,7 +62,7 @@ def _lay_over(record: TurnRecord, draft: Draft) -> None:
         record.entries = [entry.copy() for entry in draft.entries]
     if draft.entries is None and draft.calls is None:
         return
-    # Sections are found afresh, but those of a pruned entry cannot be: its text is gone.
+    # Sections are found afresh, except those of pruned entries, which are kept because there is no text to look for.
     pruned = {entry.provider_name for entry in record.entries if entry.output is None}
     kept = {call.prompt: [s for s in call.sections if s.provider_name in pruned] for call in record.calls}
     if draft.calls is None:

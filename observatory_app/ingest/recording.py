@@ -1,4 +1,4 @@
-"""The way in for every turn: parse, clean, record, then signal that it is time to prune."""
+"""Every turn comes in through here: it is cleaned and recorded, and then a signal starts the pruning."""
 
 import hashlib
 import logging
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, batch_id: str = "") -> BatchResult:
-    """Store the good turns in one transaction, and name the bad. `turns` come from `json_text`."""
+    """Stores the valid turns in one transaction and reports the others. `turns` must be parsed by `json_text`."""
     rejected: list[TurnProblem] = []
     warnings: list[TurnProblem] = []
 
@@ -46,7 +46,7 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
     copies: dict[UUID, list[Draft]] = {}
     for draft in drafts:
         copies.setdefault(draft.interaction_id, []).append(draft)
-    # Nearly every turn is new, so section and compress it as such before taking the lock.
+    # Nearly every turn is new, so each is sectioned and compressed on that assumption before the lock is taken.
     ready = {key: make_ready(merge(each, None, received_at=received_at)) for key, each in copies.items()}
 
     with agent_transaction(agent_id, create=True) as agent:
@@ -63,20 +63,20 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
                 ready[key] = make_ready(merge(copies[key], stored, received_at=received_at), replaces=stored)
         agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
         agent.last_contact = received_at
-        if dropped and _is_first_report(agent, drafts, dropped, batch_id):
+        if dropped and _is_new_drop_report(agent, drafts, dropped, batch_id):
             agent.dropped_turns += dropped
         store_turns(agent, list(ready.values()))
 
     records = [each.record for each in ready.values()]
     if settings.OBSERVATORY_VERBOSE:
         _log_entries(agent, records)
-    # Robust: the batch is on disk, and its sender must hear so even if pruning fails.
+    # The batch is already on disk, so a failure in pruning must not reach the sender as an error.
     signals.batch_recorded.send_robust(Agent, agent=agent)
     return records
 
 
 def _erased(agent_id: UUID, ready: dict[UUID, ReadyTurn]) -> set[UUID]:
-    """Turns that were erased, and late arrivals from before their user's erasure."""
+    """Returns the ids of the turns that were erased, and of those that date from before their user's erasure."""
     if not Erasure.objects.exists():
         return set()
     suspects: dict[str, list[tuple[UUID, int]]] = {}
@@ -89,7 +89,7 @@ def _erased(agent_id: UUID, ready: dict[UUID, ReadyTurn]) -> set[UUID]:
     return {key for erasure in found for key, since in suspects[erasure.digest] if since <= erasure.erased_at}
 
 
-def _is_first_report(agent: Agent, drafts: list[Draft], dropped: int, batch_id: str) -> bool:
+def _is_new_drop_report(agent: Agent, drafts: list[Draft], dropped: int, batch_id: str) -> bool:
     if not batch_id and not drafts:
         return True
     identity = batch_id or repr([dropped, [(draft.interaction_id, draft.status) for draft in drafts]])

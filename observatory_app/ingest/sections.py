@@ -16,15 +16,17 @@ _LONGEST_FILLING = 100
 # A text shorter than this, such as "none", turns up in a prompt by chance.
 _SHORT_CHARS = 20
 _MOST_REPEATS = 50
-_PROBE_CHARS = 128  # from 100 on, Python's search skips ahead
+# Python's string search switches to an algorithm that skips ahead when the needle has 100 characters or more.
+_PROBE_CHARS = 128
 
 
 @dataclass(slots=True)
 class _ProviderText:
-    """One text, and the providers that said it."""
+    """One output text, with the providers that gave it."""
 
     text: str
-    core: str  # without the outer white space, which templates often trim
+    # This is the text without its outer white space, which templates often trim.
+    core: str
     has_placeholders: bool
     names: list[str]
     is_reached: bool = False
@@ -36,14 +38,14 @@ class _ProviderText:
 
 
 def section_record(record: TurnRecord) -> None:
-    """Set each call's sections and each entry's `reached_prompt`. Sections already there are kept."""
+    """Sets each call's sections and each entry's `reached_prompt`. Sections that are already there are kept."""
     by_text: dict[str, _ProviderText] = {}
     for entry in record.entries:
         if entry.output and (text := entry.output.text) and not text.isspace():
             provided = by_text.get(text) or by_text.setdefault(text, _ProviderText.of(text))
             if entry.provider_name not in provided.names:
                 provided.names.append(entry.provider_name)
-    # Longest first, so that a provider which quotes another keeps its whole text.
+    # The longest texts are placed first, so that a provider which quotes another keeps its whole text.
     longest_first = sorted(by_text.values(), key=lambda provided: -len(provided.core))
     record.calls = [_with_sections(call, longest_first) for call in record.calls]
     for system in {call.system for call in record.calls}:
@@ -68,7 +70,7 @@ def _with_sections(call: Call, texts: list[_ProviderText]) -> Call:
             free = [span for span in free if span in alone] if alone else free[: len(provided.names)]
             if not alone and any(section.provider_name in provided.names for section in call.sections):
                 continue
-        # Providers that said the same thing take its occurrences in turn.
+        # Providers that gave the same text share its occurrences in rotation.
         for index, span in enumerate(free):
             start, end = (
                 span if len(provided.core) == len(provided.text) else _with_white_space(span, provided, prompt, taken)
@@ -87,13 +89,13 @@ def _with_white_space(span: Span, provided: _ProviderText, prompt: str, taken: l
 
 
 def _occurrences(provided: _ProviderText, prompt: str) -> list[Span]:
-    """Where the text stands: exactly, or else with its placeholders filled."""
+    """Returns the spans where the text appears exactly or, failing that, with its placeholders filled in."""
     spans = _exact(provided.core, prompt) if len(provided.core) <= len(prompt) else []
     return list(_filled_in(provided.core, prompt)) if not spans and provided.has_placeholders else spans
 
 
 def _exact(text: str, prompt: str) -> list[Span]:
-    # Python prepares a needle before each search, so a piece from the middle finds a long text sooner.
+    # Python preprocesses the needle for every search, so a long text is found sooner by a short piece from its middle.
     offset = max(len(text) - _PROBE_CHARS, 0) // 2
     probe, end = text[offset : offset + _PROBE_CHARS], 0
     spans: list[Span] = []

@@ -1,4 +1,4 @@
-"""An endpoint's answer, and what a refusal means in our own words."""
+"""An endpoint's answer, and the error that we report when it is a refusal."""
 
 import re
 from typing import Any, NamedTuple

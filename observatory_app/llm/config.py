@@ -1,4 +1,4 @@
-"""The measuring model. Only the server's settings name it."""
+"""The configuration of the measuring model, which comes only from the server's settings."""
 
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult
@@ -22,12 +22,12 @@ class ModelConfig:
 
     @property
     def address(self) -> str:
-        """Fit to show: a password or a query in the URL may be a secret."""
+        """Returns the URL for display, without its password and query, which may be secrets."""
         return f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}{self.url.path}"
 
     @property
     def destination(self) -> str:
-        """Where a prompt goes. A queued job notes this, and does not run if the settings have changed since."""
+        """Identifies where prompts go. A queued job notes this, and does not run if the settings change it."""
         return f"{self.address} {self.model}"
 
     @property

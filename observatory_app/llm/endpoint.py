@@ -1,4 +1,4 @@
-"""What we ask of a model: to score a given text, or to write one."""
+"""Asks a model to score a given text, or to write one."""
 
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 class Score(NamedTuple):
     log_probability: float
     tokens: int
-    is_whole: bool  # every token of the text was scored
+    # This is true if every token of the text was scored.
+    is_whole: bool
     prompt_tokens: int | None
 
 
@@ -37,7 +38,10 @@ class Endpoint:
         self.model = transport.config.model
 
     def identify(self) -> str:
-        """The model's name. A server with one model runs it whatever we ask for, so its own word counts."""
+        """Returns the model's name.
+
+        A llama.cpp server with one model runs it whatever we ask for, so the name that it reports wins.
+        """
         answer = self._transport.send(f"{self._base}/models", retry_on=_BUSY)
         try:
             names = [storable(each["id"])[:200] for each in answer.body["data"]]
@@ -52,8 +56,8 @@ class Endpoint:
         return self.model or "an unnamed model"
 
     def require_scoring(self) -> None:
-        """Tried on a text of our own, since endpoints ignore the options they lack without a word."""
-        # Probabilities taken after the grammar has had its say are all 1, and tell nothing.
+        """Scores a test sentence and raises if that fails, because endpoints silently ignore options they lack."""
+        # An endpoint that reports probabilities after applying the grammar gives 1 for every token, which is useless.
         if self.score("", "Say hello.", _PROBE).log_probability > -0.01:
             raise _cannot_score()
 
@@ -67,7 +71,7 @@ class Endpoint:
         return True
 
     def score(self, system: str, prompt: str, text: str, *, lead: str = "") -> Score:
-        """A grammar makes the model say `lead` and then `text`. It reports how likely it found each token of `text`."""
+        """Forces the model to say `lead` and then `text`, and returns how likely it found `text`."""
         tokens = self._tokenize(lead + text)
         try:
             forced = force(tokens, lead_tokens=len(self._tokenize(lead)) if lead else 0)
@@ -116,12 +120,18 @@ class Endpoint:
 
     def _chat(self, system: str, prompt: str, **options: Any) -> Answer:
         messages = [{"role": "system", "content": system}] if system else []
-        body = {"messages": [*messages, {"role": "user", "content": prompt}], **self._named(), **options}
+        body = {"messages": [*messages, {"role": "user", "content": prompt}], **self._model_field(), **options}
         return self._transport.send(f"{self._base}/chat/completions", body)
 
     def _tokenize(self, text: str) -> list[Any]:
         if text not in self._tokens:
-            body = {"content": text, "add_special": False, "parse_special": False, "with_pieces": True, **self._named()}
+            body = {
+                "content": text,
+                "add_special": False,
+                "parse_special": False,
+                "with_pieces": True,
+                **self._model_field(),
+            }
             path = f"{self._base.removesuffix('/v1')}/tokenize"
             # Gateways answer an unknown path with all sorts of errors; only a busy one is worth waiting for.
             answer = self._transport.send(path, body, retry_on=_BUSY)
@@ -133,7 +143,7 @@ class Endpoint:
             self._tokens[text] = tokens
         return self._tokens[text]
 
-    def _named(self) -> dict[str, str]:
+    def _model_field(self) -> dict[str, str]:
         return {"model": self.model} if self.model else {}
 
 

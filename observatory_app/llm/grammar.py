@@ -1,4 +1,4 @@
-"""The grammar that makes llama.cpp's server say a given text, and reading its log-probabilities back."""
+"""Builds the grammar that makes llama.cpp's server say a given text, and reads its log-probabilities back."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ class Forced(NamedTuple):
 
 
 def force(tokens: list[Any], *, lead_tokens: int) -> Forced:
-    """`tokens` is the answer of /tokenize, where a piece that is not whole characters comes as a list of bytes."""
+    """Builds the grammar from the answer of /tokenize, in which a partial character comes as a list of bytes."""
     rules: list[str] = []
     most_tokens, pending = 0, b""
     for count, token in enumerate(tokens):
@@ -24,7 +24,7 @@ def force(tokens: list[Any], *, lead_tokens: int) -> Forced:
             rules.append(f"<[{int(token_id)}]>")
             most_tokens += 1
             continue
-        # Naming part of a character by its token id aborts the server (build 9222), so these go as text.
+        # Naming part of a character by its token id aborts the server (build 9222), so such pieces are given as text.
         pending += piece.encode() if isinstance(piece, str) else bytes(piece)
         if characters := _whole_characters(pending):
             rules.append('"' + "".join(f"\\U{ord(each):08X}" for each in characters) + '"')

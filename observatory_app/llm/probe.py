@@ -1,4 +1,4 @@
-"""A quick look at the endpoint, for the page that asks before measuring. It sends nothing that was recorded."""
+"""Checks the endpoint quickly for the page that confirms a measurement. It sends no recorded text."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,19 +8,20 @@ from observatory_app.llm.endpoint import Endpoint
 from observatory_app.llm.errors import ModelError
 from observatory_app.llm.transport import Transport
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 class Probe(NamedTuple):
     model: str
-    can_score: bool | None  # None: it could not be found out
+    # This is None if the probe could not find out.
+    can_score: bool | None
     problem: str = ""
 
 
 def probe(config: ModelConfig) -> Probe:
     model = config.model
     try:
-        with Transport(replace(config, timeout_seconds=_PATIENCE_SECONDS), retries=False) as transport:
+        with Transport(replace(config, timeout_seconds=_TIMEOUT_SECONDS), retries=False) as transport:
             endpoint = Endpoint(transport)
             model = endpoint.identify()
             return Probe(model, endpoint.can_score())

@@ -1,4 +1,4 @@
-"""JSON over HTTP to the model's endpoint: retries, a deadline, and a wait that can be given up."""
+"""Sends JSON over HTTP to the model's endpoint, with retries, a deadline and a way to stop waiting."""
 
 import asyncio
 import json
@@ -22,14 +22,15 @@ _LONGEST_PAUSE = 120
 _CONNECT_RETRIES = 2
 _ANSWER_BYTES = 16 * 2**20
 _NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError)
-_PASSING = (408, 429, 500, 502, 503, 504, 529)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 
-# Called about twice a second with what is being waited for, if that is worth saying. It raises to stop the work.
+# A Tick is called about twice a second with the reason for the wait, or with "" when there is none worth showing.
+# It stops the work by raising an exception.
 Tick = Callable[[str], None]
 
 
 class Transport:
-    """Asynchronous inside, because only so can a call be dropped midway, which also frees the model."""
+    """Uses asyncio internally, because that is the only way to drop a call midway, which also frees the model."""
 
     def __init__(self, config: ModelConfig, tick: Tick = lambda _: None, *, retries: bool = True) -> None:
         self.config, self._tick = config, tick
@@ -50,14 +51,16 @@ class Transport:
         self._loop.run_until_complete(self._loop.shutdown_asyncgens())
         self._loop.close()
 
-    def send(self, path: str, body: dict[str, Any] | None = None, *, retry_on: tuple[int, ...] = _PASSING) -> Answer:
-        """`path` is whole, from the host on. Returns the last answer, whatever its status."""
+    def send(
+        self, path: str, body: dict[str, Any] | None = None, *, retry_on: tuple[int, ...] = _TRANSIENT_STATUSES
+    ) -> Answer:
+        """Returns the last answer, whatever its status. `path` is the URL's full path, not relative to the base."""
 
-        def may_pass(answer: Answer) -> bool:
+        def is_transient(answer: Answer) -> bool:
             return answer.status in retry_on and not answer.is_too_long and answer.retry_after <= _LONGEST_PAUSE
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_NETWORK_ERRORS) | tenacity.retry_if_result(may_pass),
+            retry=tenacity.retry_if_exception_type(_NETWORK_ERRORS) | tenacity.retry_if_result(is_transient),
             stop=self._has_tried_enough,
             wait=_pause_after,
             before_sleep=self._note_reason,

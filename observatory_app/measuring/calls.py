@@ -1,4 +1,4 @@
-"""The model calls of one measurement. Each is made once, so that a stopped run goes on where it was."""
+"""Makes a measurement's model calls and remembers the results, so that a stopped run resumes where it was."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ class Calls:
         self.scored_tokens = 0
 
     def score(self, prompt: str) -> float:
-        """The log-probability of the subject's text after this prompt, in nats."""
+        """Returns the log-probability of the subject's text after this prompt, in nats."""
         system, (_, lead, text) = self._subject.system, self._subject.target
         score = self._once("score", prompt, lambda: self._endpoint.score(system, prompt, text, lead=lead)._asdict())
         self.scored_tokens = score["tokens"]

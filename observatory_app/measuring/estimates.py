@@ -1,4 +1,4 @@
-"""The most calls and tokens that a measurement can take, worked out before it starts."""
+"""Works out the most calls and tokens that a measurement can take, before it starts."""
 
 from typing import NamedTuple
 
@@ -26,7 +26,8 @@ def estimate_for(subject: Subject, method: str) -> Estimate:
         return Estimate(
             calls, unchanged * whole + whatif.FIRST_SAMPLES * each_left_out, calls * whatif.token_limit(subject)
         )
-    # The whole prompt, the stand-ins left out together, and a baseline and the calls for the top provider's lines.
+    # These calls may be as large as the whole prompt: one with the prompt unchanged, one without all the stand-ins, one
+    # as the baseline for the top provider's lines, and those that leave its lines out.
     large = 3 + max(lines.most_calls(len(lines.lines_of(subject, name))) for name in subject.spans)
     calls = large + 2 * count + 1
     forced = estimate_tokens(subject.target.lead) + min(estimate_tokens(subject.target.text), SCORED_TOKENS)

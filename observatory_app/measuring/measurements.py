@@ -1,4 +1,4 @@
-"""Starting, cancelling and discarding a turn's measurement."""
+"""Starts, cancels and discards a turn's measurement."""
 
 from typing import Any
 from uuid import uuid4
@@ -27,20 +27,23 @@ def start_measurement(agent: Agent, turn: Turn, *, method: str, actor: str) -> M
 
 
 def start_measurement_here(agent: Agent, turn: Turn, *, method: str, actor: str) -> Lease:
-    """Starts it afresh for the caller to run. A server that was working on it stops."""
+    """Starts the measurement afresh for the caller to run. A server that was working on it stops."""
     with agent_transaction(agent.uuid):
         return Lease.take_over(_queue(_locked_measurement(turn), method, actor))
 
 
 def cancel_measurement(turn: Turn) -> None:
-    """Its finished calls are kept for the next start."""
+    """Cancels the turn's measurement, and keeps its finished calls for the next start."""
     Measurement.objects.filter(turn=turn, state__in=Measurement.ACTIVE).update(
         state=Measurement.State.CANCELLED, waiting=""
     )
 
 
 def discard_outdated(turn_ids: list[int], **_: Any) -> None:
-    """Receives `turns_rewritten`. A run in flight then finds no row to write to, and stops."""
+    """Receives `turns_rewritten`, and deletes the measurements of turns that were scrubbed or have changed.
+
+    A run in progress then finds no row to write to, and stops.
+    """
     fingerprints = dict(Measurement.objects.filter(turn__in=turn_ids).values_list("turn", "fingerprint"))
     for turn in with_prompts(Turn.objects.filter(pk__in=fingerprints)):
         if turn.scrubbed or _fingerprint(turn) != fingerprints[turn.pk]:

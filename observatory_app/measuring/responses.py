@@ -15,7 +15,7 @@ _BARE_DECISION = re.compile(r"\b(RESPOND|IGNORE|STOP)\b")
 
 
 class Target(NamedTuple):
-    """`text` is scored. The model is made to say `lead` first, which is not."""
+    """The part of a response to explain. The model is made to say `lead` first, but only `text` is scored."""
 
     part: Part
     lead: str
@@ -23,7 +23,7 @@ class Target(NamedTuple):
 
 
 def find_target(response: str, *, reply: str, is_decision: bool) -> Target:
-    # A thought often repeats the fact that a provider gave, and would hide the loss of that provider.
+    # Thoughts are emptied because one often repeats a provider's fact, and would hide the loss of that provider.
     response = _without_thoughts(response).strip()
     part: Part = "decision" if is_decision else "reply"
     span, sent = _field(response, part), None if is_decision else _place_of(reply.strip(), response)
@@ -36,7 +36,7 @@ def find_target(response: str, *, reply: str, is_decision: bool) -> Target:
 
 
 def extract(response: str, like: Target) -> str:
-    """The same part of a new response; all of it if the model did not keep to the form."""
+    """Returns the part of a new response that matches `like`, or all of it if the model did not keep the format."""
     response = _without_thoughts(response).strip()
     span = _field(response, like.part) if like.lead or like.part == "decision" else None
     if span is None:
@@ -45,7 +45,7 @@ def extract(response: str, like: Target) -> str:
 
 
 def readable(target: Target) -> str:
-    """Without JSON's escapes."""
+    """Returns the target's text with its JSON escapes decoded."""
     if not target.lead.endswith('"'):
         return target.text
     try:

@@ -48,7 +48,7 @@ class Run:
         except ModelError as error:
             self._fail(error)
         except (Stopped, DatabaseError, InterfaceError):
-            # The job stays in the queue, and goes on from its finished calls.
+            # The job stays in the queue, and its next attempt continues from the finished calls.
             raise
         except Exception:
             logger.exception("Measuring turn %s failed", self._turn_id)
@@ -116,6 +116,6 @@ class Run:
 
 
 def is_same_model(measuring: str, recorded: str) -> bool:
-    """By name, less a vendor's prefix or a file's folder and ending."""
+    """Compares the names, ignoring case, a vendor's prefix, and a file's folder and extension."""
     first, second = (name.lower().rpartition("/")[2].removesuffix(".gguf") for name in (measuring, recorded))
     return bool(first) and first == second

@@ -5,7 +5,7 @@ from observatory_app.models import Measurement
 
 
 def present_measurement(measurement: Measurement, method: str | None = None) -> MeasurementData | None:
-    """Gives the latest attempt. For another method than that attempt's, it gives the last result, if any."""
+    """Returns the latest attempt. If `method` is not that attempt's, returns that method's last result or None."""
     if method not in (None, measurement.method):
         if method not in measurement.results:
             return None

@@ -1,4 +1,4 @@
-"""A measurement as readers get it. The OpenAPI document is generated from these."""
+"""The types in which a measurement is returned. The OpenAPI document is generated from them."""
 
 from typing import Literal, NotRequired
 

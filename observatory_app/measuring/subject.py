@@ -1,4 +1,4 @@
-"""What is measured in a turn: its main prompt, the spans that can be taken out of it, and the text to explain."""
+"""The subject of a measurement: a turn's main prompt, the spans that can be left out, and the text to explain."""
 
 import hashlib
 import json
@@ -18,7 +18,8 @@ class Subject:
     prompt: str
     question: str
     target: Target
-    spans: dict[str, list[Span]]  # by provider, in the prompt's order
+    # The spans are grouped by provider, in the order in which they appear in the prompt.
+    spans: dict[str, list[Span]]
 
     @property
     def fingerprint(self) -> str:
@@ -26,7 +27,7 @@ class Subject:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def without(self, names: Iterable[str], also: Iterable[Span] = ()) -> str:
-        """The prompt less these providers and spans. One that filled its lines takes its line break along."""
+        """Returns the prompt without these providers and spans. A span of whole lines loses its line break too."""
         pieces, at = [], 0
         for start, end in sorted([*also, *(span for name in names for span in self.spans[name])]):
             pieces.append(self.prompt[at:start])
@@ -67,9 +68,12 @@ def _removable_spans(call: Call, question: str) -> dict[str, list[Span]]:
 
 
 def _question_span(prompt: str, question: str) -> Span:
-    """The question's last line stays in every prompt, or the provider that carries it would explain every reply."""
+    """Returns the span of the lines where the question last appears.
+
+    They stay in every prompt, because otherwise the provider that carries the question would explain every reply.
+    """
     lines = prompt + "\n"
-    # A short question, such as "hi", also stands inside other words; the message itself ends its line.
+    # A short question, such as "hi", also appears inside other words, but the real message ends its line.
     at = lines.rfind(f"{question}\n") if question else -1
     if at < 0 and len(question) >= 12:
         at = lines.rfind(question)

@@ -39,7 +39,7 @@ class Agent(models.Model):
 
     @classmethod
     def known_as(cls, agent_id: UUID) -> "Agent":
-        """The stored agent, or a stand-in that owns no rows, so that its lists come out empty."""
+        """Returns the stored agent, or an unsaved one that owns no rows, so that its lists come out empty."""
         try:
             return cls.objects.get(uuid=agent_id)
         except cls.DoesNotExist:
@@ -55,7 +55,7 @@ class Agent(models.Model):
 
 
 class DropReport(models.Model):
-    """A batch whose `dropped` has been counted, so that its retry is not."""
+    """A batch whose `dropped` has been counted, kept so that a retry of the batch is not counted again."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False)
     fingerprint = models.CharField(max_length=64)

@@ -5,7 +5,7 @@ from django.db import models
 
 
 class AuditRecord(models.Model):
-    """Who erased, cleared or exported what. It holds counts and ids, never recorded text."""
+    """A record of who erased, cleared or exported what. It holds counts and ids, never recorded text."""
 
     class Action(models.TextChoices):
         ERASE = "erase"
@@ -33,5 +33,5 @@ class Erasure(models.Model):
 
     @staticmethod
     def digest_of(agent_id: UUID | None, erased_id: UUID) -> str:
-        """A hash, so that the id itself is gone. No agent stands for every agent."""
+        """Returns a hash, so that the erased id itself is not kept. An `agent_id` of None means every agent."""
         return hashlib.sha256((agent_id.bytes if agent_id else b"") + erased_id.bytes).hexdigest()[:32]

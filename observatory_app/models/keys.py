@@ -26,7 +26,7 @@ class ApiKey(models.Model):
     name = models.CharField(max_length=limits.NAME_CHARS)
     prefix = models.CharField("starts with", max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
-    # Not a foreign key: a key is usually made before its agent's first write.
+    # This is not a foreign key, because an API key is usually made before its agent's first write.
     agent_uuid = models.UUIDField("agent id", null=True, blank=True, help_text="Empty serves every agent.")
     scopes = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -39,7 +39,7 @@ class ApiKey(models.Model):
         return f"{self.name} ({self.prefix}…)"
 
     def generate(self) -> str:
-        """Give this row a new key and return it. Only its hash is kept."""
+        """Gives this row a new key and returns it. Only its hash is kept."""
         key = KEY_PREFIX + secrets.token_hex(32)
         self.prefix, self.digest = key[:10], hash_key(key)
         return key

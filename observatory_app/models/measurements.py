@@ -14,19 +14,20 @@ class Measurement(models.Model):
         CANCELLED = "cancelled"
 
     class Method(models.TextChoices):
-        AUTO = "auto"  # until the endpoint has shown what it can do
+        # AUTO is replaced by one of the others once the endpoint has shown what it can do.
+        AUTO = "auto"
         SCORE = "score"
         WHATIF = "whatif"
 
     ACTIVE = (State.QUEUED, State.RUNNING)
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="measurement")
-    # Of what was measured, to notice when a repeat of the turn changes it.
+    # This is a hash of what was measured, which shows when a later copy of the turn has changed it.
     fingerprint = models.CharField(max_length=64)
     state = models.CharField(max_length=10, choices=State.choices, db_index=True)
     method = models.CharField(max_length=10, choices=Method.choices)
     requested_by = models.TextField()
-    # Where the prompt was meant to go, and the setting of OBSERVATORY_MODEL then.
+    # This holds the address and the OBSERVATORY_MODEL that were configured when the measurement was requested.
     destination = models.TextField()
     model = models.TextField(default="")
     # Only the run with this id may write here. It is also the key of its job.

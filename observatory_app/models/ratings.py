@@ -5,7 +5,7 @@ from observatory_app.models.turns import Turn
 
 
 class Rating(models.Model):
-    """An operator's verdict on a turn. The API and the permissions call it `review`."""
+    """An operator's rating of a turn. The API and the permissions call it `review`."""
 
     class Value(models.TextChoices):
         GOOD = "good"

@@ -31,11 +31,11 @@ class Turn(models.Model):
     room_id = models.UUIDField(null=True)
     stored_status = models.CharField(max_length=10, choices=Status.choices)
     status_inferred = models.BooleanField(default=True)
-    # An erasure rewrote this turn; a repeat from the agent would undo that.
+    # This is set once an erasure has rewritten the turn, so that a later copy from the agent does not undo that.
     scrubbed = models.BooleanField(default=False)
     duration_ms = models.FloatField(null=True)
     prompt_tokens = models.BigIntegerField("prompt tokens (estimate)", default=0)
-    # The names that filters look for, as one text that both databases can search alike.
+    # The names that filters look for are joined into one text, which both databases can search in the same way.
     labels = models.TextField(default="")
     entity_name = models.CharField("user", max_length=limits.NAME_CHARS, default="")
     room_name = models.CharField("room", max_length=limits.NAME_CHARS, default="")
@@ -97,9 +97,9 @@ def _label(kind: str, name: str) -> str:
 
 
 def has_label(kind: str, name: str, *, via: str = "") -> Q:
-    """`kind` is action, asked, tag or ran. `via` is the path to the turn from another model."""
+    """Matches turns with this label. `kind` is action, asked, tag or ran; `via` is the lookup path to the turn."""
     label = Value(_LABEL_BREAK + _label(kind, name) + _LABEL_BREAK)
-    # Not `contains`: SQLite's LIKE ignores case, and PostgreSQL's does not.
+    # `contains` would differ between the databases, because SQLite's LIKE ignores case and PostgreSQL's does not.
     return Q(GreaterThan(StrIndex(f"{via}labels", label), 0))
 
 
@@ -116,10 +116,10 @@ def has_status(status: str, *, via: str = "") -> Q:
 
 
 class Dictionary(models.Model):
-    """One turn's call texts, against which others of its agent are compressed. See storage/dictionaries.py."""
+    """One turn's call texts, against which its agent's other turns are compressed. See storage/dictionaries.py."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
-    # DO_NOTHING here and in TurnBody: the database then refuses a delete that skips `retire_dictionaries`.
+    # With DO_NOTHING here and in TurnBody, the database refuses a delete that skips `retire_dictionaries`.
     source = models.OneToOneField(Turn, models.DO_NOTHING, related_name="+")
     size = models.PositiveIntegerField("unpacked bytes")
     packed = models.BinaryField()
@@ -133,7 +133,7 @@ class Dictionary(models.Model):
 
 
 class TurnBody(models.Model):
-    """What a turn keeps for good: its model calls and an outline of each entry. See storage/packing.py."""
+    """A turn's model calls and an outline of each entry, kept as long as the turn. See storage/packing.py."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="body")
     format = models.PositiveSmallIntegerField()
@@ -146,7 +146,7 @@ class TurnBody(models.Model):
 
 
 class TurnOutputs(models.Model):
-    """The text, values and data of a turn's entries, while any of them is in the rolling window."""
+    """The outputs of a turn's entries, kept while any of them is in the rolling window."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="outputs")
     packed = models.BinaryField()
@@ -158,7 +158,8 @@ class TurnOutputs(models.Model):
 class SearchText(models.Model):
     """A turn's question, thought and reply, folded for search.
 
-    Apart from Turn because SQLite drops a table's triggers, and so our index, when a migration alters it.
+    This is a separate table because SQLite drops a table's triggers when a migration alters it, and the search index
+    depends on them.
     """
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="search")

@@ -37,7 +37,7 @@ class PeriodFilterSet(django_filters.FilterSet):
         super().__init__(data, *args, **kwargs)
 
     def checked(self) -> dict[str, Any]:
-        """The parsed values. Raises BadFilter for the first bad one."""
+        """Returns the parsed values, or raises BadFilter for the first bad one."""
         for field, causes in self.errors.items():
             raise BadFilter(field, causes[0])
         return dict.fromkeys(type(self).base_filters) | dict(self.form.cleaned_data)
@@ -67,7 +67,7 @@ class TurnFilterSet(PeriodFilterSet):
     context = TextFilter(method="left_to_the_scan", label="Text in a prompt")
     entityId = IdFilter(field_name="entity_id", label="This user's turns")
     roomId = IdFilter(field_name="room_id", label="This room's turns")
-    status = one_of(Status.values, method="with_status", label="Turns that ended so")
+    status = one_of(Status.values, method="with_status", label="Turns with this status")
     action = TextFilter(method="with_label", label="An action that was chosen or ran")
     providerName = TextFilter(method="with_label", label="A provider that ran")
     tag = TextFilter(method="with_label", label="A tag")
@@ -81,7 +81,7 @@ class TurnFilterSet(PeriodFilterSet):
         return matching(turns, text)
 
     def left_to_the_scan(self, turns: Turns, name: str, text: str) -> Turns:
-        """The database cannot see into prompts; callers pass `context` on to prompts.py."""
+        """Filters nothing, because the database cannot read prompts. Callers pass `context` on to search/prompts.py."""
         return turns
 
     def with_status(self, turns: Turns, name: str, status: str) -> Turns:

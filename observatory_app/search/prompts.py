@@ -1,4 +1,4 @@
-"""Finding a text in prompts. They are compressed and unindexed, so this reads them, newest first."""
+"""Finds a text in prompts. They are compressed and have no index, so this reads them one by one, newest first."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from observatory_app.storage.paging import TURN_ORDER, Page, Position, encode_cu
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text.folding import fold
 
-TURNS_A_REQUEST = 2_000
+TURNS_PER_REQUEST = 2_000
 
 
 @dataclass
@@ -24,7 +24,7 @@ def prompts_hold(turn: Turn, text: str) -> bool:
 
 
 def find_turns(turns: QuerySet[Turn], *, context: str | None, limit: int, after: Position | None) -> Found:
-    """A page of turns. With `context`, a short or empty page may still have a cursor to go on from."""
+    """Returns a page of turns. With `context`, even a short or empty page may have a cursor to continue from."""
     turns = turns.select_related("rating")
     if not context:
         page = take_page(turns, TURN_ORDER, limit=limit, after=after)
@@ -33,7 +33,7 @@ def find_turns(turns: QuerySet[Turn], *, context: str | None, limit: int, after:
     for scanned, turn in enumerate(
         t for chunk in in_chunks(with_prompts(turns), TURN_ORDER, size=100, after=after) for t in chunk
     ):
-        if last and (len(found.rows) == limit or scanned == TURNS_A_REQUEST):
+        if last and (len(found.rows) == limit or scanned == TURNS_PER_REQUEST):
             found.next_cursor = encode_cursor(last, TURN_ORDER)
             break
         if prompts_hold(turn, context):

@@ -1,4 +1,4 @@
-"""Plain `executemany` or COPY for the rows that every turn writes; there the ORM costs more than the database."""
+"""Writes each turn's rows with plain `executemany` or COPY, because the ORM would cost more than the database."""
 
 from collections.abc import Sequence
 from operator import attrgetter
@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 
 def insert_objects(model: type[models.Model], objects: Sequence[models.Model]) -> None:
-    """As `bulk_create`, for fields of numbers, text, ids and JSON; but the objects get no primary key."""
+    """Works like `bulk_create` for fields of numbers, text, ids and JSON, but does not set the primary keys."""
     columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
     values_of = attrgetter(*columns)
     insert_rows(model, columns, [[_for_driver(value) for value in values_of(each)] for each in objects])
@@ -27,7 +27,7 @@ def insert_rows(
     *,
     upsert_on: Sequence[str] = (),
 ) -> None:
-    """Values go to the driver as they are: numbers, booleans, bytes and text, with JSON as text."""
+    """Passes the values to the driver unconverted, so they must be numbers, booleans, bytes or text (JSON too)."""
     if not rows:
         return
     quote = connection.ops.quote_name
@@ -61,7 +61,7 @@ def add_to_rows(
     on_conflict = f"ON CONFLICT ({', '.join(map(quote, identity))}) DO UPDATE SET {sums}"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            # As one JSON text the rows are a single statement, where `executemany` would have each one planned.
+            # Sending the rows as one JSON text takes a single statement, whereas `executemany` would plan one for each.
             source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
             objects = to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
             cursor.execute(f"INSERT INTO {table} ({names}) {source} {on_conflict}", [objects])

@@ -56,7 +56,7 @@ def update_totals(agent: Agent, *, added: Sequence[TurnRecord], removed: Sequenc
 
 
 def update_next_generation(agent: Agent, *, added: Sequence[TurnRecord], removed: Sequence[TurnRecord]) -> None:
-    """Only the turns that the rebuild has passed count here. It will meet the others as they then are."""
+    """Counts only the turns that the rebuild has passed. It will count the others itself when it reaches them."""
     timestamp, pk = agent.rebuilt_to or (0, 0)
 
     def passed(records: Sequence[TurnRecord]) -> list[TurnRecord]:

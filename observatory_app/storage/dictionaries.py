@@ -1,6 +1,7 @@
 """An agent's prompts repeat its templates, so one turn's call texts help to compress those of the next turns.
 
-A dictionary goes whenever its own turn is removed or rewritten, so no word outlasts an erasure or an age limit in it.
+A dictionary is deleted whenever its own turn is removed or rewritten, so that it keeps no text past an erasure or an
+age limit.
 """
 
 from collections.abc import Sequence
@@ -9,16 +10,18 @@ from observatory_app.models import Agent, Dictionary, Turn, TurnBody
 from observatory_app.storage.frames import compress, compressor_against, decompress
 from observatory_app.storage.packing import unpack_call_texts
 
-# Retiring a dictionary recompresses its turns, in one transaction.
-TURNS_A_DICTIONARY = 200
+# This is bounded because retiring a dictionary recompresses all its turns in one transaction.
+TURNS_PER_DICTIONARY = 200
 _FEWEST_BYTES = 2**10
-_MOST_BYTES = 2**18  # reading any of its turns unpacks it
-# A longer turn holds more of the templates: in elizaOS, one that was answered and then reflected on.
-_WORTH_CHANGING = 1.5
+# This is bounded because reading any of a dictionary's turns unpacks the whole dictionary.
+_MOST_BYTES = 2**18
+# A turn this many times longer than the dictionary becomes the next one, because it holds more of the templates.
+# In elizaOS, that is a turn that was answered and then reflected on.
+_REPLACEMENT_RATIO = 1.5
 
 
 def compress_call_texts(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> list[tuple[int | None, bytes]]:
-    """For each turn, the id of its dictionary, if it has one, and its frame."""
+    """Returns, for each turn, the id of its dictionary (or None) and its compressed frame."""
     long_enough = [(turn, text) for turn, text in texts if len(text) >= _FEWEST_BYTES]
     dictionary = _dictionary_for(agent, long_enough) if long_enough else None
     if dictionary is None:
@@ -28,7 +31,10 @@ def compress_call_texts(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> li
 
 
 def retire_dictionaries(turn_ids: Sequence[int]) -> None:
-    """Call before these turns' bodies are deleted. Other turns that used their texts are compressed alone."""
+    """Deletes the dictionaries made from these turns, and recompresses the other turns that used them.
+
+    Call it before these turns' bodies are deleted.
+    """
     retired = list(Dictionary.objects.filter(source__in=turn_ids).values_list("pk", flat=True))
     if not retired:
         return
@@ -41,12 +47,12 @@ def retire_dictionaries(turn_ids: Sequence[int]) -> None:
 
 def _dictionary_for(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> Dictionary | None:
     newest = Dictionary.objects.filter(agent=agent).order_by("-pk").first()
-    if newest and TurnBody.objects.filter(dictionary=newest).count() >= TURNS_A_DICTIONARY:
+    if newest and TurnBody.objects.filter(dictionary=newest).count() >= TURNS_PER_DICTIONARY:
         newest = None
-    # A running turn is about to be rewritten.
+    # A running turn would make a poor dictionary, because it is about to be rewritten.
     if finished := [(turn, text) for turn, text in texts if turn.is_finished]:
         source, text = max(finished, key=lambda each: len(each[1]))
         content = text[:_MOST_BYTES]
-        if newest is None or len(content) > _WORTH_CHANGING * newest.size:
+        if newest is None or len(content) > _REPLACEMENT_RATIO * newest.size:
             return Dictionary.objects.create(agent=agent, source=source, size=len(content), packed=compress(content))
     return newest

@@ -1,4 +1,4 @@
-"""The store as bytes on a disk: its size, copies of it, and giving space back."""
+"""Measures, copies and compacts the store on disk."""
 
 import os
 import sqlite3
@@ -23,7 +23,7 @@ def store_bytes() -> int:
 
 
 def copy_store(target: Path, progress: Callable[[int, int], None] | None = None) -> None:
-    """A consistent copy of the SQLite store. `target` appears only once it is whole."""
+    """Writes a consistent copy of the SQLite store. `target` appears only once the copy is complete."""
     handle, partial = tempfile.mkstemp(dir=target.parent, prefix=f"{target.name}.", suffix=".partial")
     os.close(handle)
     try:
@@ -42,7 +42,7 @@ def copy_store(target: Path, progress: Callable[[int, int], None] | None = None)
 
 
 def compact_store() -> None:
-    """Rewrite the store without its free space, and so without any trace of deleted rows. Writers wait."""
+    """Rewrites the store without its free space, and so without any trace of deleted rows. Writers have to wait."""
     with connection.cursor() as cursor:
         if connection.vendor != "sqlite":
             for model in (

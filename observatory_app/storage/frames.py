@@ -1,4 +1,4 @@
-"""Compressing bytes into zstd frames, alone or against other bytes that are known to resemble them."""
+"""Compresses bytes into zstd frames, alone or against other bytes that are known to resemble them."""
 
 import threading
 
@@ -21,7 +21,7 @@ def compress_quickly(data: bytes, *, against: bytes) -> bytes:
 
 
 def compressor_against(content: bytes) -> zstandard.ZstdCompressor:
-    # Without the checksum, a wrong dictionary would give wrong words rather than an error.
+    # Without the checksum, a wrong dictionary would give garbled text rather than an error.
     return zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(content), write_checksum=True)
 
 

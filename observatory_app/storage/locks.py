@@ -1,4 +1,4 @@
-"""All writes to an agent's turns take turns, which is what keeps its totals exact."""
+"""Writes to an agent's turns run one at a time, which keeps its totals exact."""
 
 import threading
 import time
@@ -24,7 +24,7 @@ def agent_transaction(agent_id: UUID, *, create: bool = False) -> Iterator[Agent
 
 @contextmanager
 def _sqlite_queue() -> Iterator[None]:
-    """SQLite's own wait is a sleep and retry, in which a thread can starve; queue on a lock instead."""
+    """Queues this process's writers on a lock, because SQLite's own sleep-and-retry wait can starve a thread."""
     if connection.vendor != "sqlite":
         yield
         return
@@ -37,6 +37,6 @@ def _sqlite_queue() -> Iterator[None]:
 
 
 def let_others_write() -> None:
-    """A pause between the steps of a long job. Another process only retries SQLite's lock now and then."""
+    """Pauses between the steps of a long job, because another process only retries SQLite's lock now and then."""
     if connection.vendor == "sqlite":
         time.sleep(0.02)

@@ -1,4 +1,4 @@
-"""A turn's entries and calls as three zstd frames of JSON. docs/architecture.md describes them."""
+"""Packs a turn's entries and calls into three zstd frames of JSON. docs/architecture.md describes them."""
 
 from typing import Any, NamedTuple
 
@@ -44,7 +44,10 @@ def unpack_call_texts(body: TurnBody) -> bytes:
 
 
 def without_outputs(body: TurnBody, outputs: bytes, positions: set[int]) -> bytes | None:
-    """In every format the frame is a list with null for a pruned entry, so the turn keeps its format."""
+    """Returns the outputs frame with the outputs at these positions removed.
+
+    In every format the frame is a list with null for a pruned entry, so the turn keeps its format.
+    """
     call_texts = unpack_call_texts(body)
     stored = _unpack_outputs(outputs, call_texts)
     return _pack_outputs([None if at in positions else each for at, each in enumerate(stored)], call_texts)
@@ -57,7 +60,10 @@ def _reader(body: TurnBody) -> Reader:
 
 
 def _pack_outputs(outputs: list[Any], call_texts: bytes) -> bytes | None:
-    """Most of an output recurs in its turn's prompts. Outputs are bulky and soon pruned, so speed matters most."""
+    """Compresses the outputs against the call texts, in which most of them recur.
+
+    It uses the quickest level, because outputs are bulky and are soon pruned.
+    """
     return compress_quickly(to_json(outputs, inf_nan_mode="strings"), against=call_texts) if any(outputs) else None
 
 

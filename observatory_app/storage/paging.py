@@ -1,4 +1,4 @@
-"""Keyset paging, newest first: a deep page costs what the first does, and new rows shift nothing."""
+"""Pages by keyset, newest first, so a deep page costs the same as the first and new rows do not shift pages."""
 
 import base64
 from collections.abc import Callable, Iterator, Sequence
@@ -65,7 +65,7 @@ def in_chunks(
     after: Position | None = None,
     ordering: Callable[..., QuerySet[M]] = newest_first,
 ) -> Iterator[list[M]]:
-    """Every row in constant memory. Each chunk is its own query, so a slow reader holds no snapshot open."""
+    """Yields every row in constant memory. Each chunk is its own query, so a slow reader holds no snapshot open."""
     while True:
         if chunk := list(ordering(rows, order, after)[:size]):
             yield chunk

@@ -1,4 +1,4 @@
-"""Loading turns and entries with their packed parts."""
+"""Loads turns and entries with their packed parts."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -14,7 +14,7 @@ from observatory_app.turns.shapes import EntryData
 
 
 def with_contents(turns: QuerySet[Turn]) -> QuerySet[Turn]:
-    """One query, so that a turn's parts always belong together."""
+    """Loads all of a turn's parts in one query, so that a concurrent write cannot leave them mismatched."""
     return turns.select_related("agent", "body__dictionary", "outputs")
 
 
@@ -32,22 +32,22 @@ def read_record(turn: Turn) -> TurnRecord:
 
 
 def read_prompts(turn: Turn) -> TurnRecord:
-    """Without the entries' outputs."""
+    """Reads the turn without its entries' outputs."""
     return TurnRecord(turn, *unpack(turn.body, None))
 
 
 def read_outline(turn: Turn) -> TurnRecord:
-    """Without the entries' outputs and the calls' texts."""
+    """Reads the turn without its entries' outputs or its calls' texts."""
     return TurnRecord(turn, *unpack_outline(turn.body))
 
 
 def entries_of_interaction(rows: QuerySet[ProviderEntry], interaction_id: UUID) -> QuerySet[ProviderEntry]:
-    of_it = Q(turn__interaction_id=interaction_id)
-    return shortlisted(rows, ProviderEntry.objects.filter(of_it)).filter(of_it)
+    in_turn = Q(turn__interaction_id=interaction_id)
+    return shortlisted(rows, ProviderEntry.objects.filter(in_turn)).filter(in_turn)
 
 
 def read_entries(rows: Sequence[ProviderEntry]) -> dict[int, EntryData]:
-    """By row id, in the rows' order. One that was pruned or replaced since `rows` were read is left out."""
+    """Returns the entries by row id, in order. Any that was pruned or replaced since `rows` were read is left out."""
     turns = with_contents(Turn.objects.filter(pk__in={row.turn_id for row in rows}))
     records = {turn.pk: read_record(turn) for turn in turns}
     found = {}

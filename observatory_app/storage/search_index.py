@@ -25,7 +25,10 @@ _TRIGRAM = 3
 
 
 def matching(rows: QuerySet[M], query: str, *, via: str = "") -> QuerySet[M]:
-    """Narrow turns, or rows that share a turn's key and time and reach it by `via`, to those with the text."""
+    """Narrows `rows` to those whose turn holds the text.
+
+    The rows are turns, or else they share a turn's primary key and timestamp and reach it through `via`.
+    """
     needle = _indexable(storable(query))
     if len(needle) >= _TRIGRAM and (few := shortlisted(rows, _indexed_matches(needle))) is not rows:
         return few
@@ -33,7 +36,10 @@ def matching(rows: QuerySet[M], query: str, *, via: str = "") -> QuerySet[M]:
 
 
 def _indexable(text: str) -> str:
-    """Chinese words are often one or two characters; padding each to three lets the index find them."""
+    """Folds the text and pads each character of an unspaced script to three.
+
+    Chinese words are often one or two characters long, which a trigram index could not find otherwise.
+    """
     return _UNSPACED.sub("\x1f\\g<0>\x1f", fold(text))
 
 

@@ -47,7 +47,7 @@ def sum_tallies(tallies: QuerySet[Tally]) -> Totals:
 
 
 def _delete_emptied(change: TotalsChange, by_period: dict[tuple[int, int], Totals]) -> None:
-    """A name whose turns are gone must go too, since it may be a user's words."""
+    """Deletes the tallies that have dropped to zero, because their names may be a user's words."""
     names = {name for totals in by_period.values() for _, name, _ in totals}
     tallies = Tally.all_generations.filter(agent=change.agent, generation=change.generation, kind__in=Tally.Kind.values)
     emptied = tallies.filter(name__in=names, **dict.fromkeys(COUNTERS, 0))

@@ -1,4 +1,4 @@
-"""Putting turns into the tables and taking them out. Callers hold `agent_transaction`."""
+"""Puts turns into the tables and takes them out. Callers must hold `agent_transaction`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,13 +27,13 @@ class ReadyTurn(NamedTuple):
 
 
 def make_ready(record: TurnRecord, *, replaces: TurnRecord | None = None) -> ReadyTurn:
-    """The costly part of storing, which needs no lock."""
+    """Does the expensive part of storing a turn, which needs no lock."""
     record.derive_columns()
     return ReadyTurn(record, packing.pack(record), replaces)
 
 
 def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
-    """Also saves the agent."""
+    """Writes the turns, updates the derived tables and saves the agent."""
     records = [each.record for each in ready]
     replaced = [each.replaces for each in ready if each.replaces]
     for record in records:
@@ -58,7 +58,7 @@ def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
 
 
 def remove_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Turn]:
-    """`turns` are loaded, so pass a slice. Also saves the agent."""
+    """Deletes the turns and saves the agent. Pass a slice, because all the turns are loaded into memory."""
     records = [read_outline(turn) for turn in with_outlines(turns)]
     removed = [record.turn for record in records]
     if removed:

@@ -1,4 +1,4 @@
-"""Shortening a text, and showing that it was shortened."""
+"""Shortens texts, and marks where they were shortened."""
 
 import unicodedata
 
@@ -17,7 +17,7 @@ def clip(text: str | None, limit: int) -> str:
 
 
 def cut_middle(text: str, limit: int) -> list[Edit]:
-    """The end is kept too, since that is where a prompt has its question."""
+    """Cuts from the middle and keeps the end, since that is where a prompt has its question."""
     if len(text) <= limit:
         return []
     mark = f"…[cut from {len(text):,} characters]…"
@@ -31,7 +31,7 @@ def cut_middle(text: str, limit: int) -> list[Edit]:
 
 
 def _continues_character(text: str, at: int) -> bool:
-    """Accents, skin tones and the parts of a joined emoji belong to what stands before them."""
+    """Tells whether this code point belongs to the one before, as accents, skin tones and emoji parts do."""
     char = text[at]
     is_skin_tone = "\U0001f3fb" <= char <= "\U0001f3ff"
     return _JOINER in (char, text[at - 1]) or is_skin_tone or unicodedata.category(char).startswith("M")

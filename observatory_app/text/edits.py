@@ -1,4 +1,4 @@
-"""Replacing parts of a text, and following offsets through the change."""
+"""Replaces parts of a text, and follows offsets through the change."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -10,12 +10,12 @@ class Edit(NamedTuple):
     replacement: str
 
 
-# Returns edits in order, none overlapping.
+# An Editor returns its edits in order, and none of them overlap.
 Editor = Callable[[str], list[Edit]]
 
 
 def in_order(edits: Iterable[Edit]) -> list[Edit]:
-    """Sort edits, and join those that overlap."""
+    """Sorts the edits, and joins those that overlap."""
     joined: list[Edit] = []
     for edit in sorted(edits, key=lambda edit: (edit.start, -edit.end)):
         if joined and edit.start < joined[-1].end:
@@ -36,7 +36,7 @@ def apply_edits(text: str, edits: list[Edit]) -> str:
 
 
 def edit_value(value: Any, editor: Editor) -> Any:
-    """Edit every string in a JSON value, keys included."""
+    """Edits every string in a JSON value, keys included."""
     if isinstance(value, str):
         return apply_edits(value, editor(value))
     if isinstance(value, list):
@@ -53,7 +53,7 @@ def edit_value(value: Any, editor: Editor) -> Any:
 
 
 def moved_offset(offset: int, edits: list[Edit]) -> int:
-    """Where an offset lands. One inside an edit lands after its replacement."""
+    """Returns the offset in the edited text. An offset inside an edit moves to the end of its replacement."""
     shift = 0
     for start, end, replacement in edits:
         if offset <= start:

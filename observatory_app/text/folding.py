@@ -1,4 +1,4 @@
-"""Comparing texts regardless of how they were typed."""
+"""Helps to compare texts regardless of how they were typed."""
 
 import unicodedata
 
@@ -6,7 +6,7 @@ UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\
 
 
 def fold(text: str) -> str:
-    """The form in which case and Unicode normal form make no difference."""
+    """Returns the text in a form where case and Unicode normalisation make no difference."""
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())

@@ -9,7 +9,8 @@ from pydantic_core import from_json
 from observatory_app import limits
 
 _UNSTORABLE_ESCAPES = re.compile(
-    r"(\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})"  # kept: a backslash, a whole pair
+    # The group matches what must be kept: an escaped backslash, or a whole surrogate pair.
+    r"(\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})"
     r"|\\u(?:0000|[dD][89a-fA-F][0-9a-fA-F]{2})"
 )
 _UNSTORABLE_CHARACTERS = re.compile("[\x00\ud800-\udfff]")
@@ -20,7 +21,7 @@ class BadJson(ValueError):
 
 
 def parse_json(raw: bytes) -> Any:
-    """NUL, half a surrogate pair and bytes that are not UTF-8 each become U+FFFD."""
+    """Parses JSON, replacing each NUL, lone surrogate and byte that is not UTF-8 with U+FFFD."""
     if b"\\u0000" not in raw:
         try:
             return from_json(raw, cache_strings="keys")
@@ -34,7 +35,7 @@ def parse_json(raw: bytes) -> Any:
 
 
 def as_parsed(value: object) -> Any:
-    """A Python value as it would arrive over the wire; what JSON lacks becomes its `str`."""
+    """Returns the value as it would arrive over the wire. Anything that JSON cannot hold becomes its `str`."""
     try:
         return parse_json(json.dumps(value, default=str).encode())
     except (TypeError, ValueError, RecursionError) as error:

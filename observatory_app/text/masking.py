@@ -1,4 +1,4 @@
-"""Finds secrets by the key they stand under and by their look, and masks them."""
+"""Finds secrets by the key that they are stored under and by their shape, and masks them."""
 
 import json
 import re
@@ -10,12 +10,12 @@ from observatory_app.text.edits import Edit, in_order
 from observatory_app.text.secret_rules import PATTERNS, kind_of_key, looks_like_credential, may_hold_secret
 
 MASK = "[masked]"
-# A shorter secret is masked under its key only: elsewhere it may be an ordinary word.
+# A shorter secret is masked only under its key, because elsewhere it may be an ordinary word.
 SPREADS_FROM_CHARS = 8
 
 
 class Masker:
-    """Masks one turn. `mask_by_key` comes first, since it teaches `edits` that turn's secrets."""
+    """Masks one turn. Call `mask_by_key` first, because it collects the secrets that `edits` then looks for."""
 
     def __init__(self) -> None:
         self.secrets: set[str] = set()
@@ -23,7 +23,7 @@ class Masker:
         self._extra_patterns: list[re.Pattern[str]] = settings.OBSERVATORY_MASK_PATTERNS
 
     def mask_by_key(self, value: Any) -> None:
-        """Changes `value` in place."""
+        """Masks the values under secret keys, in place."""
         if isinstance(value, list):
             if len(value) == 2 and isinstance(value[1], str) and self._is_header(value[0]):
                 value[1] = self._mask_whole(value[1])
@@ -41,12 +41,16 @@ class Masker:
                     self.mask_by_key(item)
 
     def finds_nothing_in(self, turn: Any) -> bool:
-        """Most turns hold no secret, and one look at all their texts costs far less than editing each."""
+        """Tells whether masking can be skipped.
+
+        Checking all of a turn's texts at once is much cheaper than editing each, and most turns hold no secret.
+        """
         if self.secrets or self._extra_patterns:
             return False
         texts: set[str] = set()
         _gather_texts(turn, texts)
-        # Joining ASCII to other texts would widen it, and it would then have to be encoded again.
+        # ASCII texts are joined separately.
+        # One other character would widen the string, which then needs encoding again.
         plain = set(filter(str.isascii, texts))
         return not may_hold_secret("\0".join(plain)) and not any(map(may_hold_secret, texts - plain))
 
@@ -63,15 +67,15 @@ class Masker:
         return in_order(Edit(start, end, MASK) for start, end in spans if start < end)
 
     def _is_header(self, name: object) -> bool:
-        """As in ["Authorization", "…"]. Two words such as ["secret", "plan"] are just a list."""
+        """Accepts the name in a pair like ["Authorization", "…"], but not in a list like ["secret", "plan"]."""
         if not isinstance(name, str) or " " in name or kind_of_key(name, self._extra_keys) != "secret":
             return False
         return not name.isalpha() or name.lower() in ("authorization", "cookie")
 
     def _declares_secret(self, setting: dict[str, Any]) -> bool:
         name = setting.get("name", setting.get("key"))
-        named_so = isinstance(name, str) and kind_of_key(name, self._extra_keys) == "secret"
-        return named_so or setting.get("secret") in (True, "true")
+        has_secret_name = isinstance(name, str) and kind_of_key(name, self._extra_keys) == "secret"
+        return has_secret_name or setting.get("secret") in (True, "true")
 
     def _mask_whole(self, value: Any) -> Any:
         if value is None or isinstance(value, bool) or value in ("", MASK):
@@ -79,7 +83,8 @@ class Masker:
         if isinstance(value, list):
             return [self._mask_whole(item) for item in value]
         if isinstance(value, dict):
-            # An elizaOS setting: its name and description are no secret, and recur in prompts.
+            # A dict with a "value" is an elizaOS setting.
+            # Its name and descriptions are not secret, and masking them would also remove them from the prompts.
             described = ("name", "description", "usageDescription") if "value" in value else ()
             return {key: item if key in described else self._mask_whole(item) for key, item in value.items()}
         text = str(value)

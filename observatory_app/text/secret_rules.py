@@ -1,4 +1,4 @@
-"""What counts as a secret. Agents talk about coins, so tickers, addresses and hashes must not."""
+"""The rules for what counts as a secret. Agents talk about coins, so tickers, addresses and hashes must not count."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,7 @@ from typing import Literal
 
 from observatory_app.text.patterns import matcher_for
 
-# Matched against a key in lower case, with everything but letters and digits removed.
+# This is matched against a key in lower case, with everything but letters and digits removed.
 _SECRET_KEY = re.compile(
     r"secret(?!ar)|passw(or)?d|passphrase|mnemonic|credential|authorization$|cookies?$|pwd$|^auth$|jwt$|keypair"
     r"|(seed|recovery)(phrase|words)|walletseed"
@@ -18,7 +18,8 @@ _CHAIN_ID = re.compile(r"0x[0-9a-fA-F]{40}(?:[0-9a-fA-F]{24})?|[1-9A-HJ-NP-Za-km
 _TICKER = re.compile(r"\$?[a-z]{0,3}[A-Z][A-Z0-9]{1,9}")
 _COIN_NAME_CHARS = 12
 
-# Where a pattern has a group, only the group is masked. No look-arounds: `may_hold_secret` hands these to Rust.
+# Where a pattern has a group, only the group is masked.
+# The patterns cannot use look-arounds, because `may_hold_secret` hands them to Rust's engine.
 _PREFIXED = (
     r"\bsk-[A-Za-z0-9_-]{16,}",
     r"\b(?:[sr]k_live|[sr]k_test|gsk|hf|gh[pousr]|github_pat|obs|npm)_[A-Za-z0-9_]{20,}",
@@ -43,12 +44,12 @@ PATTERNS = [re.compile(pattern, re.ASCII) for pattern in (*_PREFIXED, *_NAMED, *
 
 
 def _widened(pattern: str) -> str:
-    """Matches at least what the pattern does, and by ASCII rules too."""
+    """Returns a pattern for Rust's engine that matches at least what this one does, also by ASCII rules."""
     widened = pattern.removeprefix(_TOKEN_KINDS).replace(r"\b", "")
     return widened.replace("(?i:", "(?i-u:").replace(r"\s", "[:space:]")
 
 
-# Each group starts with few enough literals for the engine to skip ahead; as one, they take three times as long.
+# Each group starts with few enough literals for the engine to skip ahead. A single test takes three times as long.
 _QUICK_TESTS = [matcher_for(map(_widened, patterns)) for patterns in (_PREFIXED, _NAMED, _TELEGRAM)]
 
 
@@ -58,7 +59,7 @@ def may_hold_secret(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def kind_of_key(key: str, extra_keys: tuple[str, ...]) -> Literal["secret", "token", "plain"]:
-    """A "token" key may hold a credential or a coin; its value decides."""
+    """Classifies a key by its name. A "token" key may hold a credential or a coin, so its value has to decide."""
     plain = _bare(key)
     if any(_bare(extra) in plain for extra in extra_keys if _bare(extra)):
         return "secret"

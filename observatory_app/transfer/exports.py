@@ -31,7 +31,7 @@ _METRIC_COLUMNS = 5
 def export_turns(
     turns: QuerySet[Turn], form: str, *, context: str | None = None, thought: bool = False
 ) -> Iterator[str]:
-    """Oldest first, so that an import stores turns of the same millisecond in the same order."""
+    """Exports the oldest first, so that an import stores turns of the same millisecond in the same order."""
     turns = turns.select_related("agent", "rating")
     if form == "chat":
         turns = turns.filter(stored_status=Status.RESPONDED).exclude(response_text="").exclude(question_text="")
@@ -104,31 +104,31 @@ def as_download(lines: Iterator[str], what: str, form: str) -> StreamingHttpResp
 
 
 def _json_line(value: object) -> str:
-    # Escaped, because some readers end a line at these too.
+    # These three characters are escaped because some readers treat them as line ends.
     line = to_json(value).decode()
     return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n"
 
 
 def _turn_row(turn: Turn) -> list[object]:
     data: Mapping[str, Any] = present_listed(turn)
-    verdict = [(data["review"] or {}).get(name) for name in ("rating", "note", "author")]
+    rating_cells = [(data["review"] or {}).get(name) for name in ("rating", "note", "author")]
     return [
         utc_time(turn.timestamp),
         *(data[column] for column in _TURN_COLUMNS),
         turn.providers_run,
-        *verdict,
+        *rating_cells,
     ]
 
 
 def _messages(turn: Turn, with_thought: bool) -> list[dict[str, str]]:
     call = read_prompts(turn).main_call
     thinking = f"<think>{turn.thought}</think>\n" if with_thought and turn.thought else ""
-    said = {
+    by_role = {
         "system": call.system if call else "",
         "user": turn.question_text,
         "assistant": thinking + turn.response_text,
     }
-    return [{"role": role, "content": content} for role, content in said.items() if content]
+    return [{"role": role, "content": content} for role, content in by_role.items() if content]
 
 
 def _entry_row(agent_id: UUID, entry: EntryData) -> list[object]:

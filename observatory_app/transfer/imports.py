@@ -48,7 +48,7 @@ class Importer:
             self._fail(f"Line {item.line}", str(error))
             return
         for number, turn in enumerate(turns, 1):
-            self._add_turn(turn, f"Line {item.line}" + (f", entry {number}" if len(turns) > 1 else ""))
+            self._add_turn(turn, f"Line {item.line}" + (f", turn {number}" if len(turns) > 1 else ""))
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, {}

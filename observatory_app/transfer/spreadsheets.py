@@ -1,4 +1,4 @@
-"""CSV that Excel opens rightly: UTF-8 with a BOM, and no cell that runs as a formula."""
+"""Writes CSV that Excel opens correctly: it is UTF-8 with a BOM, and no cell runs as a formula."""
 
 import csv
 import io
@@ -23,7 +23,7 @@ def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterat
 
 
 def utc_time(timestamp: int) -> str:
-    """In the form that Excel reads as a date."""
+    """Formats the time so that Excel reads it as a date."""
     return f"{times.to_datetime(timestamp):%Y-%m-%d %H:%M:%S}"
 
 

@@ -1,4 +1,4 @@
-"""Changing a turn's texts while its sections stay right. Masking, cutting and erasure all work this way."""
+"""Changes a turn's texts while keeping its sections right. Masking, cutting and erasure all work this way."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,7 @@ LIST_FIELDS = ("actions", "executed_actions", "providers", "tags")
 
 
 def edit_enhanced(value: Any, editor: Editor) -> Any:
-    """Like `edit_value`, but keys and aspects are the format's own words, and stay."""
+    """Works like `edit_value`, but leaves keys and aspects alone, because they belong to the format."""
     if isinstance(value, dict):
         return {key: item if key == "aspect" else edit_enhanced(item, editor) for key, item in value.items()}
     if isinstance(value, list):

@@ -35,13 +35,13 @@ class Entry:
     error: str | None = None
     reached_prompt: bool | None = None
     enhanced: EnhancedData | None = None
-    # An entry without a time of its own has its turn's.
+    # An entry without a timestamp of its own uses its turn's.
     timestamp: int | None = None
     # This is None once the entry is pruned, and when only the outline was read.
     output: Output | None = None
 
     def copy(self) -> "Entry":
-        """This is ten times as quick as `dataclasses.replace`, and every entry of every turn is copied."""
+        """Copies ten times as fast as `dataclasses.replace`, which matters because every recorded entry is copied."""
         return Entry(*_ENTRY_FIELDS(self))
 
 
@@ -73,7 +73,7 @@ class Call:
 
     @property
     def template_tokens(self) -> int:
-        """The part of the prompt that no provider wrote."""
+        """Returns the tokens in the part of the prompt that no provider wrote."""
         return max(self.prompt_tokens - sum(section.tokens for section in self.sections), 0)
 
 
@@ -84,7 +84,7 @@ class TurnRecord:
     calls: list[Call] = field(default_factory=list)
 
     def copy(self) -> "TurnRecord":
-        """Its turn and entries can be changed; the calls are shared."""
+        """Returns a copy whose turn and entries can be changed. The calls are shared with the original."""
         return TurnRecord(copy.copy(self.turn), [entry.copy() for entry in self.entries], self.calls)
 
     def derive_columns(self) -> dict[str, object]:
@@ -101,14 +101,14 @@ class TurnRecord:
 
     @property
     def main_call(self) -> Call | None:
-        """The call that produced the reply, or the decision to give none."""
+        """Returns the call that produced the reply, or the decision to give none."""
         if len(self.calls) == 1:
             return self.calls[0]
         last_by_purpose = {call.purpose: call for call in self.calls}
         return last_by_purpose.get("reply") or last_by_purpose.get("plan") or last_by_purpose.get("decide")
 
     def provider_texts(self) -> dict[str, str]:
-        """What each provider put in the main prompt; without such a call, the last thing it said."""
+        """Returns each provider's text in the main prompt or, if there is no main call, in its last output."""
         call = self.main_call
         if call is None:
             return {e.provider_name: e.output.text for e in self.entries if e.output and e.output.text}

@@ -1,4 +1,4 @@
-"""Stored turns in the wire format."""
+"""Presents stored turns in the wire format."""
 
 import hashlib
 from uuid import UUID
@@ -10,7 +10,7 @@ from observatory_app.turns.shapes import CallData, EntryData, ListedTurn, Rating
 
 
 def entry_id(turn: Turn, position: int) -> str:
-    """Derived, so that an entry keeps its id through pruning, export and import."""
+    """Derives the id from the entry's place, so that it stays the same through pruning, export and import."""
     seed = turn.agent.uuid.bytes + turn.interaction_id.bytes + position.to_bytes(4)
     return str(UUID(bytes=hashlib.sha256(seed).digest()[:16], version=4))
 
@@ -30,7 +30,7 @@ def present_entry(turn: Turn, position: int, entry: Entry) -> EntryData:
             "data": output.data,
         },
         "runs": entry.runs,
-        "durationMs": _plain(entry.duration_ms),
+        "durationMs": _int_if_whole(entry.duration_ms),
         "error": entry.error,
         "reachedPrompt": entry.reached_prompt,
         "pruned": entry.output is None,
@@ -48,7 +48,7 @@ def present_call(call: Call) -> CallData:
         "system": call.system,
         "prompt": call.prompt,
         "response": call.response,
-        "durationMs": _plain(call.duration_ms),
+        "durationMs": _int_if_whole(call.duration_ms),
         "usage": {"inputTokens": call.input_tokens, "outputTokens": call.output_tokens} if has_usage else None,
         "error": call.error,
         "sections": [{"providerName": s.provider_name, "start": s.start, "end": s.end} for s in call.sections],
@@ -66,7 +66,7 @@ def present_turn(turn: Turn) -> TurnData:
         "roomName": turn.room_name,
         "source": turn.source,
         "timestamp": turn.timestamp,
-        "durationMs": _plain(turn.duration_ms),
+        "durationMs": _int_if_whole(turn.duration_ms),
         "status": turn.status,
         "error": turn.error or None,
         "questionText": turn.question_text,
@@ -98,6 +98,6 @@ def present_rating(turn: Turn) -> RatingData | None:
     return {"rating": rating.value, "note": rating.note, "author": rating.author, "timestamp": rating.timestamp}
 
 
-def _plain(number: float | None) -> float | None:
-    """779 rather than 779.0."""
+def _int_if_whole(number: float | None) -> float | None:
+    """Returns a whole number as an int, so that JSON shows 779 rather than 779.0."""
     return int(number) if number is not None and number == int(number) else number

@@ -1,9 +1,11 @@
-"""What readers get, in Python and as JSON. The OpenAPI document is generated from these."""
+"""The types that readers get, in Python and as JSON. The OpenAPI document is generated from them."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+# Before Python 3.12, pydantic cannot use the standard library's TypedDict.
+from typing_extensions import TypedDict
 
 Aspect = Literal["tone", "knowledge", "behavior", "personality", "memory", "reasoning"]
 

@@ -1,4 +1,4 @@
-"""What turns add up to, by status, action and provider."""
+"""Adds turns up by status, action and provider."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -57,7 +57,7 @@ class Totals:
             self.by_kind[kind][name].add(counts, sign)
 
     def counter(self, kind: str, counter: str = "turns") -> Counter[str]:
-        """One counter of every name of this kind."""
+        """Returns one counter's value for every name of this kind."""
         return +Counter({name: getattr(counts, counter) for name, counts in self.by_kind[kind].items()})
 
     @property

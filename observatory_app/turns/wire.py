@@ -1,4 +1,4 @@
-"""What writers send. Null means absent, and unknown fields are ignored."""
+"""The types that writers send. Null means absent, and unknown fields are ignored."""
 
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -118,7 +118,7 @@ class BatchIn(Wire):
 
 
 class Refusal(ValueError):
-    """Why a turn or an entry cannot be stored."""
+    """The reason why a turn or an entry cannot be stored."""
 
     def __init__(self, field: str, message: str) -> None:
         super().__init__(f"{field}: {message}" if field else message)

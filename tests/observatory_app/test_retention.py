@@ -78,7 +78,7 @@ def test_old_turns_go_whole_with_their_timeline_entries_and_counts(api, settings
 
 
 def test_pruning_goes_on_in_steps_and_leaves_no_totals_behind(api, settings, monkeypatch):
-    monkeypatch.setattr(pruning, "TURNS_A_STEP", 2)
+    monkeypatch.setattr(pruning, "TURNS_PER_STEP", 2)
     api.send(*(three_entries(number) for number in range(5)))
     settings.OBSERVATORY_MAX_AGE_DAYS = 1
 

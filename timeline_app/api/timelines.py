@@ -41,7 +41,7 @@ class TimelineViewSet(AgentViewSet):
 
     @extend_schema(operation_id="getTimeline", responses=enveloped(UserTimeline))
     def entity(self, request: Request, **_: str) -> Response:
-        """One user's timeline, newest first."""
+        """List one user's timeline entries, newest first."""
         entity_id, pages = self.path_id("entityId"), KeysetPagination()
         rows = pages.paginate_queryset(timeline_rows(self.agent, entity_id), request)
         entries = [present_timeline_entry(row, self.agent) for row in rows]
@@ -49,14 +49,14 @@ class TimelineViewSet(AgentViewSet):
 
     @extend_schema(operation_id="getRecentTimeline", responses=enveloped(RecentTimeline))
     def recent(self, request: Request, **_: str) -> Response:
-        """The newest entries of all users."""
+        """List the newest timeline entries of all users."""
         pages = RecentPagination()
         rows = pages.paginate_queryset(timeline_rows(self.agent), request)
         return pages.get_paginated_response([present_timeline_entry(row, self.agent) for row in rows])
 
     @extend_schema(operation_id="getTimelineStats", responses=enveloped(UserStats))
     def stats(self, request: Request, **_: str) -> Response:
-        """One user's totals, with the ten commonest actions and requested providers."""
+        """Get one user's totals, with the ten commonest actions and requested providers."""
         entity_id = self.path_id("entityId")
         return success({"entityId": str(entity_id), "stats": stats_of(self.agent, entity_id)})
 
@@ -69,7 +69,7 @@ class TimelineViewSet(AgentViewSet):
         responses=enveloped(TimelineContext),
     )
     def context(self, request: Request, **_: str) -> Response:
-        """The USER_TIMELINE provider's result: the last ten answered turns with their thinking, and the stats."""
+        """Get the USER_TIMELINE provider's output: the last ten answered turns with their thinking, and the stats."""
         entity_id, room_id = self.path_id("entityId"), self.query_id("roomId")
         all_rooms = self.query_flag("allRooms")
         if not room_id and not all_rooms:

@@ -1,4 +1,4 @@
-"""Erasing one end user: their turns go, and their words are scrubbed from everyone else's."""
+"""Erases one user: their turns are deleted, and their words are scrubbed from everyone else's."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from observatory_app import times
 from observatory_app.limits import NAME_CHARS
 from observatory_app.models import Agent, AuditRecord, Erasure, ProviderEntry, Rating, Turn
-from observatory_app.pruning import TURNS_A_STEP
+from observatory_app.pruning import TURNS_PER_STEP
 from observatory_app.storage.derived import drop_old_generations
 from observatory_app.storage.files import compact_store
 from observatory_app.storage.locks import agent_transaction, let_others_write
@@ -44,18 +44,19 @@ class Survey(NamedTuple):
     turns: int
     provider_entries: int
     mentioning_turns: int
-    is_partial: bool  # only each agent's newest SURVEYED_TURNS were searched for mentions
+    # This is true if the search for mentions stopped at an agent's newest SURVEYED_TURNS turns.
+    is_partial: bool
 
 
 class Eraser:
-    """For one user, in one agent or in all."""
+    """Erases one user from one agent, or from all agents."""
 
     def __init__(self, entity_id: UUID, agent_id: UUID | None = None) -> None:
         self.entity_id, self.agent_id = entity_id, agent_id
         self.agents = list(Agent.objects.filter(uuid=agent_id) if agent_id else Agent.objects.all())
 
     def survey(self) -> Survey:
-        """Changes nothing. After `erase` it still knows what to look for."""
+        """Counts what there is to erase, and changes nothing. After `erase` it still knows what to look for."""
         own = self._own_turns()
         mentions, is_partial = 0, False
         for agent in self.agents:
@@ -67,7 +68,10 @@ class Eraser:
         return Survey(own.count(), ProviderEntry.objects.filter(turn__in=own).count(), mentions, is_partial)
 
     def erase(self, *, actor: str, progress: Callable[[str], None] = lambda _: None) -> Erased:
-        """Safe to run again after a failure: their own turns, which say what to look for, go last."""
+        """Erases the user, and is safe to run again after a failure.
+
+        The user's own turns are deleted last, because they hold the names and messages to look for.
+        """
         digest = Erasure.digest_of(self.agent_id, self.entity_id)
         Erasure.objects.update_or_create(digest=digest, defaults={"erased_at": times.now()})
         scrubbed = sum(self._scrub_others(agent, progress) for agent in self.agents)
@@ -118,7 +122,7 @@ class Eraser:
         return with_contents(Turn.objects.filter(agent=agent).exclude(entity_id=self.entity_id))
 
     def _scrubbed(self, stored: TurnRecord) -> TurnRecord | None:
-        """A copy without the user's traces, or None if it has none."""
+        """Returns a copy of the turn without the user's traces, or None if it has none."""
         record = stored.copy()
         for entry in record.entries:
             if entry.output:
@@ -137,7 +141,7 @@ class Eraser:
         for chunk in in_chunks(self._other_turns(agent), TURN_ORDER, size=_CHUNK, ordering=oldest_first):
             if found := [turn.pk for turn in chunk if self._scrubbed(read_record(turn))]:
                 with agent_transaction(agent.uuid) as locked:
-                    # Read again: the agent may have sent more of a turn since.
+                    # The turns are read again under the lock, because the agent may have sent a newer copy since.
                     stored = [read_record(turn) for turn in with_contents(Turn.objects.filter(pk__in=found))]
                     ready = [make_ready(new, replaces=old) for old in stored if (new := self._scrubbed(old))]
                     store_turns(locked, ready)
@@ -159,16 +163,16 @@ class Eraser:
         total = 0
         while True:
             with agent_transaction(agent.uuid) as locked:
-                removed = remove_turns(locked, self._own_turns().filter(agent=agent)[:TURNS_A_STEP])
+                removed = remove_turns(locked, self._own_turns().filter(agent=agent)[:TURNS_PER_STEP])
                 digests = (Erasure.digest_of(agent.uuid, turn.interaction_id) for turn in removed)
                 Erasure.objects.bulk_create((Erasure(digest, times.now()) for digest in digests), ignore_conflicts=True)
             total += len(removed)
-            if len(removed) < TURNS_A_STEP:
+            if len(removed) < TURNS_PER_STEP:
                 return total
             let_others_write()
 
 
 def _with_lines(message: str) -> Iterator[str]:
-    """History may hold a message whole, or line by line."""
+    """Yields the message and each of its lines, because a chat history may hold it in either form."""
     yield message.strip()
     yield from map(str.strip, message.splitlines())

@@ -1,4 +1,4 @@
-"""Finds one user's id, names and messages in other people's texts."""
+"""Finds one user's id, names and messages in other users' turns."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from observatory_app.text.edits import Edit, edit_value, in_order
 from observatory_app.text.patterns import matcher_for
 
 ERASED = "[erased]"
-# In UTF-8 bytes. Anything shorter, such as "Will" or "thanks", is everybody's word.
+# These lengths are in UTF-8 bytes. Anything shorter, such as "Will" or "thanks", is too common to identify a user.
 LONG_NAME = 5
 LONG_MESSAGE = 16
 _NEARBY_LINES = 6
@@ -20,38 +20,47 @@ _TESTED_CHARS = 16
 
 
 class Traces:
-    """`shared` are names and messages that someone else has too; like short ones, they go only beside the id."""
+    """The id, names and messages by which one user can be recognised.
+
+    `shared` holds the names and messages that someone else has too.
+    Like short ones, they are erased only where they appear beside the user's id.
+    """
 
     def __init__(self, entity_id: UUID, *, names: set[str], messages: set[str], shared: set[str]) -> None:
         self._entity_id = str(entity_id)
         self._id = re.compile(self._entity_id, re.IGNORECASE)
-        # elizaOS's history: "[id] Name: message". This also reaches messages whose turns we never held.
-        self._speech = re.compile(rf"\[{entity_id}\] +((?:(?!\[{ID_PATTERN}\]|\\n)[^\r\n])+)", re.IGNORECASE)
+        # elizaOS writes history as "[id] Name: message". Matching that also finds messages whose turns we never held.
+        self._history_line = re.compile(rf"\[{entity_id}\] +((?:(?!\[{ID_PATTERN}\]|\\n)[^\r\n])+)", re.IGNORECASE)
         self._words = {spelling for phrase in names | messages for spelling in _spellings(phrase)}
-        telling = {name for name in names if len(name.encode()) >= LONG_NAME}
-        telling |= {message for message in messages if len(message.encode()) >= LONG_MESSAGE}
-        phrases = sorted({spelling for phrase in telling - shared for spelling in _spellings(phrase)})
+        distinctive = {name for name in names if len(name.encode()) >= LONG_NAME}
+        distinctive |= {message for message in messages if len(message.encode()) >= LONG_MESSAGE}
+        phrases = sorted({spelling for phrase in distinctive - shared for spelling in _spellings(phrase)})
         groups = [phrases[at : at + _PHRASES_PER_TEST] for at in range(0, len(phrases), _PHRASES_PER_TEST)]
-        self._quick_tests = [(matcher_for(map(_literal, group)), group) for group in groups]
+        self._quick_tests = [(matcher_for(map(_prefix_pattern, group)), group) for group in groups]
         self._may_hold_id = matcher_for([f"(?i){entity_id}"])
 
     def edits(self, text: str) -> list[Edit]:
-        spans = [span for may_hold, group in self._quick_tests if may_hold(text) for span in _whole(group, text)]
+        spans = [
+            span for may_hold, group in self._quick_tests if may_hold(text) for span in _whole_word_spans(group, text)
+        ]
         if self._may_hold_id(text):
             spans += [found.span() for found in self._id.finditer(text)]
-            spans += [found.span(1) for found in self._speech.finditer(text)]
+            spans += [found.span(1) for found in self._history_line.finditer(text)]
             spans += self._beside_id(text)
         return in_order(Edit(start, end, ERASED) for start, end in spans if text[start:end] != ERASED)
 
     def scrub_own_objects(self, value: Any) -> Any:
-        """In values and data, an object that holds the id stands to its contents as a line does to its words."""
+        """Scrubs the objects in an output's values or data that carry the user's id.
+
+        Everything in such an object counts as beside the id, so short and shared words are erased there too.
+        """
         if isinstance(value, list):
             return [self.scrub_own_objects(item) for item in value]
         if not isinstance(value, dict):
             return value
         if not any(str(value.get(key)).lower() == self._entity_id for key in ("id", "entityId", "userId")):
             return {key: self.scrub_own_objects(item) for key, item in value.items()}
-        # An embedding is their message in another form.
+        # The embedding is dropped because it is the user's message in another form.
         return self._scrub_strings({**value, "embedding": None} if "embedding" in value else value)
 
     def _scrub_strings(self, value: Any) -> Any:
@@ -61,7 +70,9 @@ class Traces:
             return [self._scrub_strings(item) for item in value]
         if isinstance(value, str) and self._id.fullmatch(value):
             return ERASED
-        return edit_value(value, lambda text: in_order(Edit(*span, ERASED) for span in _whole(self._words, text)))
+        return edit_value(
+            value, lambda text: in_order(Edit(*span, ERASED) for span in _whole_word_spans(self._words, text))
+        )
 
     def _beside_id(self, text: str) -> Iterator[tuple[int, int]]:
         lines = text.split("\n")
@@ -71,7 +82,7 @@ class Traces:
         for at, line in enumerate(lines):
             if not self._may_hold_id(line):
                 continue
-            yield from ((starts[at] + start, starts[at] + end) for start, end in _whole(self._words, line))
+            yield from ((starts[at] + start, starts[at] + end) for start, end in _whole_word_spans(self._words, line))
             # elizaOS also writes a name alone on the line above its id, and a message alone some lines below.
             for near in range(max(at - 1, 0), min(at + _NEARBY_LINES, len(lines))):
                 if near > at and not lines[near].strip():
@@ -85,7 +96,7 @@ def _spellings(phrase: str) -> set[str]:
     return {phrase, json.dumps(phrase)[1:-1], json.dumps(phrase, ensure_ascii=False)[1:-1]}
 
 
-def _whole(phrases: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
+def _whole_word_spans(phrases: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
     for phrase in phrases:
         start = text.find(phrase)
         while start >= 0:
@@ -97,9 +108,12 @@ def _whole(phrases: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
 
 
 def _splits_word(text: str, at: int) -> bool:
-    """Scripts from Thai on are written without spaces, or join particles to a name."""
+    """Tells whether the offset is inside a word.
+
+    Scripts from Thai (U+0E00) on never count, because they are written without spaces or join particles to a name.
+    """
     return 0 < at < len(text) and all(char.isalnum() and char < "\u0e00" for char in text[at - 1 : at + 1])
 
 
-def _literal(phrase: str) -> str:
+def _prefix_pattern(phrase: str) -> str:
     return "".join(f"\\x{{{ord(char):x}}}" for char in phrase[:_TESTED_CHARS])

@@ -14,7 +14,7 @@ _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)")
 
 
 def lines_of(subject: Subject, name: str) -> list[Span]:
-    """A long line counts as its sentences."""
+    """Returns the span of each of the provider's lines. A long line is split into its sentences."""
     found = []
     for start, end in subject.spans[name]:
         for line in re.compile(r"[^\n]+").finditer(subject.prompt, start, end):
@@ -30,7 +30,10 @@ def most_calls(lines: int) -> int:
 
 
 def telling_lines(subject: Subject, calls: Calls, name: str, *, absent: list[str], cutoff: float) -> list[MeasuredLine]:
-    """Largest effect first. Where no smaller run is missed, or the calls run out, a run stands for its lines."""
+    """Returns the provider's lines that matter, largest effect first.
+
+    A run of lines is reported as a whole when none of its parts matters alone, or when the calls run out.
+    """
     whole = calls.score(subject.without(absent))
 
     def weighed(run: list[Span]) -> tuple[float, list[Span]]:
@@ -43,12 +46,12 @@ def telling_lines(subject: Subject, calls: Calls, name: str, *, absent: list[str
         waiting.sort()
         effect, run = waiting.pop()
         parts = _split(run, len(run) if len(run) <= min(2 * _PARTS, calls_left) else _PARTS)
-        missed = []
+        effective = []
         if (len(run) > 1 or run is lines) and len(parts) <= calls_left:
             calls_left -= len(parts)
-            missed = [each for each in map(weighed, reversed(parts)) if each[0] > cutoff / 2]
-        waiting += missed
-        if not missed and run is not lines:
+            effective = [each for each in map(weighed, reversed(parts)) if each[0] > cutoff / 2]
+        waiting += effective
+        if not effective and run is not lines:
             found.append((effect, run))
     found.sort(reverse=True)
     return [_present(subject, effect, run) for effect, run in found if effect >= found[0][0] / 4]

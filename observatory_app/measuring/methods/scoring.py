@@ -10,14 +10,16 @@ from observatory_app.measuring.subject import Subject
 
 
 class Thresholds(NamedTuple):
-    nats: float  # a loss above this counts
-    share: float  # of what all providers give together, which one must give alone to be a stand-in
+    # A loss of more than this many nats counts as an effect.
+    nats: float
+    # A provider is a stand-in if it alone gives more than this share of what all providers give together.
+    share: float
 
     def stand_in_above(self, cutoff: float, together: float) -> float:
         return max(cutoff, self.share * together)
 
 
-# Chosen on the tuning half of benchmarks/influence.
+# These values were chosen on the tuning half of benchmarks/influence.
 THRESHOLDS = Thresholds(nats=3, share=0.6)
 _SHORT_TOKENS = 20
 # A decision is a single choice, which has already flipped when its probability is halved.
@@ -26,7 +28,8 @@ _DECISION_NATS = math.log(2)
 
 def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THRESHOLDS) -> Verdicts:
     whole = calls.score(subject.prompt)
-    # Last first: each prompt then shares the longest start with the one before, which the server has cached.
+    # Going from the last provider to the first gives each prompt the longest prefix in common with the one before,
+    # which the server has cached.
     left_out = {name: whole - calls.score(subject.without([name])) for name in reversed(subject.spans)}
     bare = calls.score(subject.without(subject.spans))
     alone = {name: calls.score(subject.only(name)) - bare for name in subject.spans}
@@ -34,7 +37,8 @@ def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THR
 
     stand_ins = [name for name in subject.spans if alone[name] > thresholds.stand_in_above(cutoff, together)]
     covered = [name for name in stand_ins if left_out[name] <= cutoff]
-    # Any fluent text helps a bare prompt. Providers that truly cover for each other are missed when all of them go.
+    # Any fluent text helps a bare prompt, so scoring well alone proves little.
+    # Providers really cover for each other only if the score drops when all of them are left out.
     joint = whole - calls.score(subject.without(stand_ins)) if covered and len(stand_ins) > 1 else 0
     beyond_needed = joint - max((left_out[name] for name in stand_ins if name not in covered), default=0)
 
@@ -58,7 +62,7 @@ def measure_by_scoring(subject: Subject, calls: Calls) -> Verdicts:
     verdicts = score_providers(subject, calls)
     top, *others = verdicts["providers"]
     if top["verdict"] != "none":
-        # While its stand-ins are there, no line of a redundant provider would be missed.
+        # A redundant provider's stand-ins are left out too, because with them there none of its lines would matter.
         least = THRESHOLDS.stand_in_above(verdicts["cutoff"], verdicts["together"])
         absent = [each["providerName"] for each in others if top["verdict"] == "redundant" and each["alone"] > least]
         top["lines"] = telling_lines(subject, calls, top["providerName"], absent=absent, cutoff=verdicts["cutoff"])
@@ -68,5 +72,5 @@ def measure_by_scoring(subject: Subject, calls: Calls) -> Verdicts:
 def _cutoff(subject: Subject, tokens: int, thresholds: Thresholds) -> float:
     if subject.target.part == "decision":
         return _DECISION_NATS
-    # Any change to a prompt stirs every token a little, and such noise adds up as a square root.
+    # Any change to a prompt shifts every token's score a little. That noise grows as the square root of their number.
     return thresholds.nats * math.sqrt(max(tokens / _SHORT_TOKENS, 1))

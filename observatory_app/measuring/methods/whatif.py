@@ -1,4 +1,4 @@
-"""Has the model answer again without each provider, and compares that with how much its answers vary anyway."""
+"""Asks the model to answer again without each provider, and compares the change with how much answers vary anyway."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ FIRST_SAMPLES = 3
 SUSPECTS = 3
 _CLEAR_LOSS = 0.2
 _SLIGHT_LOSS = 0.1
-_CHANCE = 0.02
+_SIGNIFICANCE = 0.02
 _REPRODUCED = 0.5
 _MOST_TOKENS = 1024
 _SHOWN_CHARS = 2000
@@ -26,7 +26,7 @@ _WORD = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+(?:[.,:]\d+)*
 
 
 def token_limit(subject: Subject) -> int:
-    """Room for a wordier reply, and for a thought before it."""
+    """Returns a limit that leaves room for a wordier reply, and for a thought before it."""
     return min(2 * estimate_tokens(subject.target.text) + (160 if subject.target.lead else 24), _MOST_TOKENS)
 
 
@@ -64,10 +64,13 @@ def measure_by_whatif(subject: Subject, calls: Calls) -> Verdicts:
 
 
 def _resemblance_to(recorded: str, question: str) -> Callable[[str], float]:
-    """The share of the recorded wording, less the question's, that a reply has. Long words and figures weigh most."""
+    """Returns a function that gives the share of the recorded words that a reply repeats.
+
+    Words from the question do not count. Long words and figures weigh most.
+    """
     words = set(_words(recorded))
-    telling = words - set(_words(question)) or words
-    weights = {word: 12 if any(map(str.isdigit, word)) else min(len(word), 8) for word in telling}
+    distinctive = words - set(_words(question)) or words
+    weights = {word: 12 if any(map(str.isdigit, word)) else min(len(word), 8) for word in distinctive}
     if not weights:
         return lambda reply: float(recorded.strip() in reply)
     return lambda reply: sum(weights.get(word, 0) for word in set(_words(reply))) / sum(weights.values())
@@ -79,13 +82,16 @@ def _words(text: str) -> list[str]:
 
 def _verdict(usual: list[float], changed: list[float]) -> Verdict:
     loss = fmean(usual) - fmean(changed)
-    if loss >= _CLEAR_LOSS and _chance_of(usual, changed) <= _CHANCE:
+    if loss >= _CLEAR_LOSS and _p_value(usual, changed) <= _SIGNIFICANCE:
         return "needed"
     # "No effect" is a finding only if the reply does come back without the provider, every time.
     return "none" if loss <= _SLIGHT_LOSS and min(changed) >= _REPRODUCED else "inconclusive"
 
 
-def _chance_of(usual: list[float], changed: list[float]) -> float:
-    """An exact permutation test: how often a random pick from all replies resembles the record as little."""
+def _p_value(usual: list[float], changed: list[float]) -> float:
+    """Returns how often a random pick from all the replies resembles the recorded one as little as `changed` does.
+
+    This is an exact permutation test.
+    """
     picks = [sum(pick) <= sum(changed) + 1e-9 for pick in combinations([*usual, *changed], len(changed))]
     return sum(picks) / len(picks)

@@ -71,7 +71,7 @@ def test_a_common_word_is_found_as_a_rare_one_is(api, monkeypatch):
 
 
 def test_a_prompt_scan_says_how_far_it_got_and_goes_on(api, monkeypatch):
-    monkeypatch.setattr(prompts, "TURNS_A_REQUEST", 2)
+    monkeypatch.setattr(prompts, "TURNS_PER_REQUEST", 2)
     api.send(*(prompted(number) for number in range(1, 4)))
 
     first = api.data("turns", context="Shelf 1")

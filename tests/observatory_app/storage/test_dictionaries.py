@@ -50,7 +50,7 @@ def test_agents_share_nothing(api):
 
 
 def test_a_dictionary_gives_way_when_it_is_full_or_a_finished_turn_is_much_longer(api, monkeypatch):
-    monkeypatch.setattr(dictionaries, "TURNS_A_DICTIONARY", 3)
+    monkeypatch.setattr(dictionaries, "TURNS_PER_DICTIONARY", 3)
     long = RULES[::-1]
 
     for each in (ruled(1), ruled(2), ruled(3), ruled(4), ruled(5, long, status="running"), ruled(6, long)):
@@ -90,7 +90,7 @@ def test_the_database_refuses_to_drop_a_turn_and_keep_its_dictionary(api):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_prompt_survives_any_order_of_writes_and_removals(api, settings, monkeypatch, seed):
-    monkeypatch.setattr(dictionaries, "TURNS_A_DICTIONARY", 4)
+    monkeypatch.setattr(dictionaries, "TURNS_PER_DICTIONARY", 4)
     settings.OBSERVATORY_MAX_ENTRIES, settings.OBSERVATORY_MAX_AGE_DAYS = 7, 1
     rng, kept = random.Random(seed), {}
 
