@@ -12,7 +12,7 @@ Usage: observatory COMMAND [options]
   export_turns     Write turns to standard output
   prune            Apply retention now and give the disk space back
   rebuild          Remake the totals and indexes from the stored turns
-  erase_entity     Erase one end user
+  erase_entity     Erase one user
   backup           Copy the SQLite store while the server runs
   measure          Measure which providers caused one turn's reply
   changepassword   Set an operator's password
@@ -29,7 +29,7 @@ def main() -> None:
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "observatory_site.settings"
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Exports are UTF-8 with their own line ends, whatever the system's habits.
+        # Exports must be UTF-8 and keep their own line ends, whatever the system's defaults are.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
 
     import django

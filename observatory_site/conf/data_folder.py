@@ -21,7 +21,7 @@ def prepare_data_folder(chosen: str) -> Path:
 
 
 def private_file(path: Path) -> Path:
-    """Make sure that it exists; if it is new, only its owner can read it."""
+    """Creates the file if it is missing, so that only its owner can read it."""
     try:
         if not path.exists():
             path.touch(mode=0o600)

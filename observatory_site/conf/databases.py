@@ -15,7 +15,7 @@ _CONNECTION_SECONDS = 600
 def sqlite(path: Path, *, busy_seconds: int) -> dict[str, Any]:
     return {
         "ENGINE": "django.db.backends.sqlite3",
-        # mode=rw: should the file vanish, fail rather than start an empty store in its place.
+        # With mode=rw, SQLite fails if the file has vanished, rather than starting an empty store in its place.
         "NAME": f"{private_file(path).as_uri()}?mode=rw",
         "CONN_MAX_AGE": _CONNECTION_SECONDS,
         "OPTIONS": {

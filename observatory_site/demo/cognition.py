@@ -1,4 +1,4 @@
-"""The demo's cognitive provider, and what its enhancer would say of it."""
+"""The demo's cognitive provider, with the data that its enhancer would add."""
 
 from typing import Any
 

@@ -34,7 +34,7 @@ KNOWLEDGE = {
     "refunds": "A ticket can be refunded until two hours before departure.\nA cancelled crossing is always refunded.",
     "access": "Both boats have a ramp and a lift.\nThe crew helps with boarding if you arrive 20 minutes early.",
     "lost": "Lost property is kept at the harbour office for 30 days.\nThe office opens at 08:00.",
-    # The stale page behind the demo's wrong answer.
+    # This stale page causes the demo's wrong answer.
     "timetable": (
         "From the summer 2023 timetable leaflet:\n"
         "The first ferry to Skerry Island leaves at 06:15.\n"
@@ -42,7 +42,7 @@ KNOWLEDGE = {
         "The crossing takes forty minutes."
     ),
 }
-# It has the right answer, but the prompt template never includes it.
+# This provider has the right answer, but the prompt template never includes it.
 NOTICES = "# Service notices\nWinter hours are in force: no sailings after 19:30."
 WRONG_QUESTION = "When does the last ferry to Skerry Island leave?"
 WRONG_ANSWER = "The last ferry to Skerry Island leaves at 22:45."

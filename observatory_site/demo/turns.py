@@ -90,13 +90,13 @@ def _entries(scene: Scene, history: list[str], chance: random.Random) -> Iterato
         }
 
 
-def _calls(scene: Scene, said: dict[str, str], chance: random.Random) -> list[Json]:
+def _calls(scene: Scene, provider_texts: dict[str, str], chance: random.Random) -> list[Json]:
     def call(purpose: str, providers: tuple[str, ...], task: str, response: str, error: str | None = None) -> Json:
         return {
             "purpose": purpose,
             "model": "scripted-demo",
             "system": _SYSTEM,
-            "prompt": "\n\n".join([*(said[name] for name in providers if said[name]), task]),
+            "prompt": "\n\n".join([*(provider_texts[name] for name in providers if provider_texts[name]), task]),
             "response": "" if error else response,
             "durationMs": 30_000 if error and scene.status == "timeout" else chance.randint(300, 1400),
             "error": error,

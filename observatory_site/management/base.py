@@ -23,7 +23,7 @@ def id_argument(value: str) -> UUID:
 
 
 def chosen_agents(agent_id: UUID | None) -> list[Agent]:
-    """The one agent with this id, or all of them if there is no id."""
+    """Returns the one agent with this id, or all agents if there is no id."""
     agents = list(Agent.objects.filter(uuid=agent_id) if agent_id else Agent.objects.all())
     if agent_id and not agents:
         raise CommandError(f"No agent {agent_id} has written here.")
@@ -31,7 +31,10 @@ def chosen_agents(agent_id: UUID | None) -> list[Agent]:
 
 
 class StoreCommand(BaseCommand):
-    """Works on a new data folder too. Results go to standard output, everything else to standard error."""
+    """A command that prepares the store first, so that it works on a new data folder too.
+
+    Results go to standard output, and everything else goes to standard error.
+    """
 
     requires_system_checks: list[str] = []
 

@@ -1,4 +1,4 @@
-"""Errors that no view handles: the envelope under /api/, a plain page elsewhere."""
+"""Answers the errors that no view handles, with the JSON envelope under /api/ and a plain page elsewhere."""
 
 from typing import Any
 
@@ -15,9 +15,9 @@ def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpR
     if request.path_info.startswith(("/api/", "/healthz")):
         return JsonResponse(failure_body(code, message), status=status)
     context = {"title": code.replace("_", " ").capitalize(), "message": message}
-    # With the request, the page has its menu and "Log out"; but in other failures its session may be what broke.
-    intact = request if status in (403, 404) else None
-    return HttpResponse(render_to_string("failure.html", context, intact), status=status)
+    # The page needs the request for its menu and "Log out", but in other failures the session may be what broke.
+    usable_request = request if status in (403, 404) else None
+    return HttpResponse(render_to_string("failure.html", context, usable_request), status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

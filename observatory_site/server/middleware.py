@@ -23,7 +23,7 @@ POLICY = (
 
 
 def tidy_address(get_response: View) -> View:
-    """API routes answer with or without a final slash, and a NUL is searched for as it is stored."""
+    """Lets API routes answer with or without a final slash, and replaces NUL with U+FFFD, as it is when stored."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         request.META["QUERY_STRING"] = request.META.get("QUERY_STRING", "").replace("%00", "%EF%BF%BD")
@@ -46,7 +46,7 @@ def content_security_policy(get_response: View) -> View:
 
 
 def viewer_time_zone(get_response: View) -> View:
-    """static/observatory/zone.js sets the cookie."""
+    """Activates the viewer's time zone, from the cookie that static/observatory/zone.js sets."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         try:
@@ -60,7 +60,7 @@ def viewer_time_zone(get_response: View) -> View:
 
 
 class StoreOutages:
-    """A busy, full or absent database is a 503 that clients retry, and the next request starts afresh."""
+    """Answers 503, which clients retry, when the database is busy, full or absent. The next request reconnects."""
 
     def __init__(self, get_response: View) -> None:
         self.get_response = get_response
@@ -84,7 +84,10 @@ class StoreOutages:
         return response
 
     def _notice_lost_file(self) -> None:
-        """An open connection would go on writing to a deleted file, and acknowledge turns that are lost."""
+        """Closes the connection if the store's file was deleted or replaced.
+
+        It would otherwise go on writing to the deleted file, and acknowledge turns that are lost.
+        """
         try:
             inode = settings.SQLITE_PATH.stat().st_ino
         except OSError:

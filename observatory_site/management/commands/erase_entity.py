@@ -7,7 +7,7 @@ from timeline_app.erasure.eraser import Eraser, Survey
 
 
 class Command(StoreCommand):
-    help = "Delete one end user's turns, and scrub their id, name and messages from everyone else's."
+    help = "Delete one user's turns, and scrub their id, name and messages from everyone else's."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("entity_id", type=id_argument)
@@ -22,9 +22,7 @@ class Command(StoreCommand):
         if not options["no_input"] and not self._is_confirmed():
             raise CommandError("Nothing was erased. To erase without being asked, pass --no-input.")
         erased = eraser.erase(actor=ACTOR, progress=self.progress)
-        self.stdout.write(
-            f"Erased {erased['turns']:,} turns, and scrubbed {erased['scrubbedTurns']:,} of other people."
-        )
+        self.stdout.write(f"Erased {erased['turns']:,} turns, and scrubbed {erased['scrubbedTurns']:,} of other users.")
         self._show("After", eraser.survey())
         self.say("Backups, pre-migration copies, paraphrases and the agent's own memory are out of reach.")
 

@@ -38,7 +38,7 @@ class Command(StoreCommand):
                 self.progress(f"{count:,} turns so far")
             self.stdout.flush()
         except BrokenPipeError:
-            # The reader, such as `head`, has had enough. Python would complain again as it exits.
+            # The reader, such as `head`, has closed the pipe. Without this, Python would report that again on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
         except OSError as error:

@@ -23,7 +23,7 @@ class Command(StoreCommand):
         path = options["file"]
         importer = Importer(say=self.say, default_agent=options["agent"])
         try:
-            # Opened by its number, a file has no name, so its compression is told by its content alone.
+            # A file opened by its descriptor has no name, so its compression is detected from its content alone.
             with os.fdopen(os.dup(sys.stdin.fileno()) if path == "-" else os.open(path, os.O_RDONLY), "rb") as file:
                 for item in read_items(file):
                     importer.add(item)

@@ -82,5 +82,5 @@ def _describe(data: MeasurementData) -> list[str]:
 
 
 def _one_line(text: str) -> str:
-    """Recorded text must not steer the terminal."""
+    """Replaces unprintable characters, so that recorded text cannot send control codes to the terminal."""
     return "".join(each if each.isprintable() else " " for each in text[:300])

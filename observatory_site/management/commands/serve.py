@@ -30,7 +30,7 @@ class Command(StoreCommand):
             raise CommandError("--port must be between 0 and 65535.")
         name = f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS += [socket.gethostname()] if host in _ANY_ADDRESS else [name]
-        # Bound before the password is made, which is shown only once.
+        # The port is bound first, so that a failure cannot lose the password, which is shown only once.
         try:
             server = Server(host, port)
         except (OSError, ValueError) as error:
@@ -39,7 +39,8 @@ class Command(StoreCommand):
             ) from None
         if options["demo"]:
             install_demo()
-        get_resolver().url_patterns  # noqa: B018  (load the views now, not in the first request)
+        # Loading the views now keeps the first request from waiting for them.
+        get_resolver().url_patterns  # noqa: B018
         public = settings.OBSERVATORY_PUBLIC_URL
         local = f"http://{'127.0.0.1' if host in _ANY_ADDRESS else name}:{server.port}"
         self._greet(f"{public.geturl()}/ (listening on {local})" if public else f"{local}/", ensure_operator())
