@@ -2,7 +2,7 @@ import { logger, type IAgentRuntime } from '@elizaos/core';
 
 const MAX_TOPICS = 200;
 
-/** Says each problem once, so that a fault on every turn does not flood the agent's log. */
+/** Logs each problem once, so that a fault on every turn does not flood the agent's log. */
 export class Log {
   readonly #said = new Set<string>();
 
@@ -22,12 +22,12 @@ export class Log {
     this.#write(level, message);
   }
 
-  /** Lets the topic be said again. Returns whether it had been. */
+  /** Lets the topic be logged again, and returns whether it had been logged. */
   forget(topic: string): boolean {
     return this.#said.delete(topic);
   }
 
-  /** Runs our own work where a fault in it must not reach the agent. */
+  /** Runs our own work, and logs an exception in it instead of letting it reach the agent. */
   guard<T>(work: () => T): T | undefined {
     try {
       return work();
@@ -46,7 +46,7 @@ export class Log {
   }
 }
 
-/** Anything can be thrown, even a value that throws when printed. */
+/** Describes any thrown value, even one that throws when it is printed. */
 export function describe(error: unknown): string {
   try {
     const message = (error as { message?: unknown } | null)?.message;

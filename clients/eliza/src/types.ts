@@ -5,7 +5,7 @@ export type InfluenceAspect = 'tone' | 'knowledge' | 'behavior' | 'personality' 
 export interface InfluenceClaim {
   aspect: InfluenceAspect;
   description: string;
-  /** From 0 to 1. */
+  /** The strength runs from 0 to 1. */
   strength: number;
 }
 
@@ -34,13 +34,13 @@ export interface ProviderEntry {
   interactionId: UUID;
   output: {
     text: string;
-    /** In code points. */
+    /** The length is counted in code points. */
     textLength: number;
     tokensEstimate: number;
     values: Record<string, unknown>;
     data: Record<string, unknown>;
   };
-  /** What the provider threw. Its output is then empty. */
+  /** This is what the provider threw, in which case the output is empty. */
   error?: string;
   enhanced?: EnhancedData;
 }
@@ -51,9 +51,9 @@ export interface ProviderEnhancer {
 }
 
 export interface ObservatoryConfig {
-  /** Entries kept in memory; 0 keeps all. Default: 1000. */
+  /** This many entries are kept in memory, or all of them if it is 0. The default is 1000. */
   maxEntries?: number;
-  /** Logs a line for each entry, without its content. Default: false. */
+  /** Logs a line for each entry, without its content. The default is false. */
   verbose?: boolean;
 }
 
@@ -62,7 +62,7 @@ export interface ObservatorySummary {
   enhancedEntries: number;
   totalTokens: number;
   providerCount: number;
-  /** Most tokens first. */
+  /** The provider with the most tokens comes first. */
   providers: { providerName: string; entries: number; enhancedEntries: number; tokens: number }[];
   aspects: { aspect: InfluenceAspect; entries: number }[];
 }

@@ -4,7 +4,7 @@ import type { Purpose, WireCall } from '../delivery/wire.js';
 import { describe } from '../log.js';
 import { asText } from './snapshot.js';
 
-/** Who is calling: the message service itself, an action, or anyone else (a provider, an evaluator, a handler). */
+/** A model is called by the message service, an action, or anything else (a provider, an evaluator, a handler). */
 export type Caller = 'service' | 'action' | 'aside';
 
 const NOT_CALLS = new Set<string>([
@@ -56,14 +56,16 @@ export class ModelCall {
     usage.outputTokens += asCount(output);
   }
 
-  /** The response's XML fields, read as the runtime reads them. */
+  /** Returns the response's XML fields, read as the runtime reads them. */
   get fields(): Record<string, unknown> {
     const response = this.wire.response ?? '';
     // The parser logs a warning for a text without XML.
     return (this.#fields ??= (response.includes('</') && parseKeyValueXml(response)) || {});
   }
 
-  /** Only the end of a turn shows that an action's call, or a multi-step summary, wrote the reply. */
+  /**
+   * Returns the final purpose. Only the replies show that an action's call, or a multi-step summary, wrote one of them.
+   */
   purposeGiven(replies: string[]): Purpose {
     const { purpose, response = '' } = this.wire;
     const mayBeReply =
@@ -80,7 +82,7 @@ export class ModelCall {
   }
 }
 
-/** From where the call is made and not from its wording, which a character's templates may replace. */
+/** Judges by where the call is made and not by its wording, which a character's templates may replace. */
 function purposeOf(modelType: string, caller: Caller, action: string | undefined): Purpose {
   if (caller === 'action') return action === 'REPLY' ? 'reply' : 'other';
   if (caller === 'service' && modelType === ModelType.TEXT_SMALL) return 'decide';

@@ -1,4 +1,4 @@
-/** The provider runs of one turn: an entry for each distinct output. */
+/** Collects the provider runs of one turn into an entry for each distinct output. */
 import { isDeepStrictEqual } from 'node:util';
 import type { ProviderResult, UUID } from '@elizaos/core';
 import type { WireEntry } from '../delivery/wire.js';
@@ -6,11 +6,12 @@ import { describe } from '../log.js';
 import type { ProviderEntry } from '../types.js';
 import { asText, snapshot, snapshotRecord } from './snapshot.js';
 
-const MAX_ENTRIES = 1000; // the server keeps no more of one turn
+// The server keeps no more than this of one turn.
+const MAX_ENTRIES = 1000;
 
 export interface ProviderRun {
   providerName: string;
-  /** Providers finish in any order; they start in the order of their positions. */
+  /** Entries are sorted by this, because providers start in the order of their positions but finish in any order. */
   startedAt: number;
   durationMs?: number;
   result?: ProviderResult | null;
@@ -71,7 +72,7 @@ export function entryOf(run: ProviderRun, interactionId: UUID): ProviderEntry {
   };
 }
 
-/** As the server counts them. */
+/** Counts characters and tokens as the server does. */
 export function measure(text: string): { text: string; textLength: number; tokensEstimate: number } {
   const pairs = text.match(/[\ud800-\udbff][\udc00-\udfff]/g)?.length ?? 0;
   return { text, textLength: text.length - pairs, tokensEstimate: Math.ceil(Buffer.byteLength(text) / 4) };

@@ -1,5 +1,5 @@
 /**
- * Every place where the plugin attaches to elizaOS 1.7, which has no public hook that gives exact data.
+ * This file holds every place where the plugin attaches to elizaOS 1.7, which has no public hook that gives exact data.
  * An AsyncLocalStorage ties each provider run and model call to its turn.
  */
 import { AsyncLocalStorage } from 'node:async_hooks';
@@ -33,7 +33,7 @@ interface Scope {
 const scopes = new AsyncLocalStorage<Scope | undefined>();
 const attached = new WeakSet<IAgentRuntime>();
 
-/** The turn that this code runs in, if it is this agent's and still going. */
+/** Returns the scope of the turn that this code runs in, if that turn is this agent's and is still going. */
 function scopeOf(runtime: unknown): Scope | undefined {
   const scope = scopes.getStore();
   return scope && scope.recorder.runtime === runtime && scope.turn.listening ? scope : undefined;
@@ -72,7 +72,7 @@ export function attach(runtime: IAgentRuntime): Recorder {
   return recorder;
 }
 
-/** The service is still null during init(), and a plugin may put its own in later. */
+/** Wraps the message service whenever it is set. It is still null during init(), and a plugin may replace it later. */
 function watchMessageService(runtime: IAgentRuntime): void {
   let service: IAgentRuntime['messageService'];
   const set = (next: typeof service): void => {
@@ -117,7 +117,7 @@ const aroundMessage: Around = (proceed, args) => {
   );
 };
 
-/** Only the callback sees all that is sent. A reply counts once the connector has taken it without an error. */
+/** Only the callback sees everything that is sent. A reply counts once the connector has taken it without an error. */
 function aroundCallback(scope: Scope): Around {
   const { recorder, turn } = scope;
   return (proceed, [content]) => {
@@ -148,7 +148,7 @@ function aroundModel(scope: Scope, proceed: () => unknown, [type, params]: unkno
   };
   const answered = (response: unknown): void => {
     const stream = response as { textStream?: unknown; text?: unknown } | null | undefined;
-    // The stream is the caller's to read; its `text` resolves once that is done.
+    // Only the caller may read the stream. Its `text` resolves once the caller has done so.
     if (stream?.textStream) return void Promise.resolve(stream.text).then(answered).catch(failed);
     call.succeed(response);
     recorder.changed(turn);
@@ -156,7 +156,7 @@ function aroundModel(scope: Scope, proceed: () => unknown, [type, params]: unkno
   return observe(recorder.log, run, answered, failed);
 }
 
-/** Every turn loads its room, so we need no query of our own. */
+/** Takes the room's name from the runtime's own lookup, which saves a query because every turn loads its room. */
 function aroundGetRoom({ recorder, turn }: Scope, proceed: () => unknown, [roomId]: unknown[]): unknown {
   if (turn.room || roomId !== turn.roomId) return proceed();
   return observe(recorder.log, proceed, (room) => {
@@ -186,12 +186,12 @@ function noteEvent({ recorder, turn, caller, call }: Scope, event: unknown, payl
   }
 }
 
-/** On every composeState, since providers may be registered at any time. */
+/** Runs on every composeState, since providers may be registered at any time. */
 function wrapProviders({ runtime, keep }: Recorder): void {
   if (!keep) return;
   runtime.providers.forEach((provider, index) => {
     if (isWrapped(provider.get) || wrap(provider, 'get', aroundProvider(provider))) return;
-    // A frozen provider gets a stand-in.
+    // A frozen provider cannot be changed, so an object that inherits from it takes its place.
     const get = wrapperFor(provider.get.bind(provider) as Method, aroundProvider(provider));
     runtime.providers[index] = Object.create(provider, { get: { value: get } }) as Provider;
   });
@@ -204,7 +204,7 @@ function aroundProvider(provider: Provider): Around {
     const recorder = Recorder.find(runtime);
     const keep = recorder?.keep;
     const scope = scopeOf(runtime);
-    // If another plugin has wrapped our wrapper, we have wrapped theirs too, and are here twice.
+    // If another plugin has wrapped our wrapper, we have wrapped theirs too, so one run passes through here twice.
     if (!recorder || !keep || (scope ? scope.provider === provider : recorder.isStopped)) return proceed();
 
     const startedAt = performance.now();

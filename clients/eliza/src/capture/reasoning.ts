@@ -1,4 +1,6 @@
-/** What the model thought and chose, from its raw answers: the runtime's own account is canned or absent. */
+/**
+ * Reads what the model thought and chose from its raw answers, because the runtime's own account is canned or absent.
+ */
 import type { Content } from '@elizaos/core';
 import type { ModelCall } from './calls.js';
 import { asText } from './snapshot.js';
@@ -9,7 +11,7 @@ export interface Reasoning {
   providers: string[];
 }
 
-/** `content` is the runtime's response, which speaks for a message service whose answers are not XML. */
+/** `content` is the runtime's response. It is used for a message service whose answers are not XML. */
 export function reasoningOf(calls: ModelCall[], content?: Content | null): Reasoning {
   const plans = calls.filter((call) => call.wire.purpose === 'plan').map((call) => call.fields);
   const steps = plans.filter((fields) => 'action' in fields || 'isFinish' in fields);

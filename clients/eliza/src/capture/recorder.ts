@@ -25,7 +25,7 @@ const recorders = new WeakMap<IAgentRuntime, Recorder>();
 
 export class Recorder {
   readonly log: Log;
-  /** Set by ObservatoryService. Without it, providers and prompts are not recorded. */
+  /** ObservatoryService sets this. Without it, providers and prompts are not recorded. */
   keep?: Keep;
   readonly #open = new Map<Turn, NodeJS.Timeout>();
   readonly #recordedIds = new Set<string>();
@@ -47,7 +47,7 @@ export class Recorder {
     return recorders.get(runtime);
   }
 
-  /** Read at first use: during a plugin's init() the settings in the database are not merged in yet. */
+  /** Reads the settings at first use, because those in the database are not yet merged in during a plugin's init(). */
   get settings(): Settings {
     return (this.#settings ??= readSettings(this.runtime, this.log));
   }
@@ -70,8 +70,10 @@ export class Recorder {
     if (this.isStopped) return undefined;
     const turn = new Turn(message, this.settings.captureData);
     for (const other of this.#open.keys()) other.overtaken ||= other.roomId === turn.roomId;
-    if (message.entityId === this.runtime.agentId) return undefined; // the echo of its own reply
-    this.link?.secrets.current(); // so that a secret replaced during the turn is still known at its end
+    // A message from the agent itself is only the echo of its own reply.
+    if (message.entityId === this.runtime.agentId) return undefined;
+    // The secrets are read now, so that one that is replaced during the turn is still known at its end.
+    this.link?.secrets.current();
     this.#watch(turn, OUTLINE_AFTER_MS, false);
     return turn;
   }
@@ -85,7 +87,7 @@ export class Recorder {
     if (this.link && (!turn.room || !turn.entityName)) this.#lookUpNames(turn).catch(() => undefined);
   }
 
-  /** For what arrives after the turn's end, such as the reply of a run that timed out. */
+  /** Sends a turn again when something arrives after its end, such as the reply of a run that timed out. */
   changed(turn: Turn): void {
     if (turn.hasEnded) this.#submit(turn);
   }
@@ -104,7 +106,7 @@ export class Recorder {
     this.link.sender.add({ id: wire.interactionId, entityId: wire.entityId, json, countsAsTurn });
   }
 
-  /** Before a read about a user: people answer faster than a batch leaves or an evaluator ends. */
+  /** Sends a user's turns before a read about them, since users answer faster than a batch leaves or evaluators end. */
   async catchUp(entityId: UUID, timeoutMs: number): Promise<void> {
     for (const turn of this.#open.keys()) {
       if (turn.entityId === entityId && turn.evaluating && !turn.queuedAsFinished) this.#submit(turn, true);
@@ -144,7 +146,7 @@ export class Recorder {
     });
   }
 
-  /** Most turns show us both names in passing. One that ends early, as in a muted room, does not. */
+  /** Looks up the room's and user's names, which a turn that ends early, as in a muted room, does not reveal. */
   async #lookUpNames(turn: Turn): Promise<void> {
     const room = turn.room ?? (turn.roomId && (await this.runtime.getRoom(turn.roomId)));
     const name = turn.entityName ?? (turn.entityId && (await this.runtime.getEntityById(turn.entityId))?.names[0]);

@@ -13,7 +13,7 @@ export function snapshot(value: unknown): unknown {
   return attempt(() => value, { ancestors: [], itemsLeft: MAX_ITEMS });
 }
 
-/** The server wants an object for `values` and `data`. */
+/** Wraps anything but an object in one, because the server wants objects for `values` and `data`. */
 export function snapshotRecord(value: unknown): Record<string, unknown> | undefined {
   const copy = snapshot(value);
   if (copy === undefined || copy === null) return undefined;

@@ -9,7 +9,8 @@ import { TurnEntries } from './entries.js';
 import { reasoningOf } from './reasoning.js';
 import { asText } from './snapshot.js';
 
-const MAX_CALLS = 500; // the server keeps no more of one turn
+// The server keeps no more than this of one turn.
+const MAX_CALLS = 500;
 const TIMEOUT_MESSAGE = 'Run exceeded timeout';
 const ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
@@ -30,11 +31,11 @@ export class Turn {
   entityName?: string;
   room?: { name?: string; source?: string };
   actionError?: string;
-  /** The agent has said its piece; only evaluators are left. */
+  /** This is true once the agent has finished replying and only evaluators are left. */
   evaluating = false;
-  /** A newer message has arrived in the room. */
+  /** This is true once a newer message has arrived in the room. */
   overtaken = false;
-  /** False once the run is over: timers and services started in a turn inherit its context for ever. */
+  /** This turns false when the run is over, because timers and services started in a turn keep its context for ever. */
   listening = true;
   queuedAsFinished = false;
 
@@ -54,7 +55,7 @@ export class Turn {
     this.entries = new TurnEntries(this.timestamp, captureData);
   }
 
-  /** Read late, since the runtime gives an id to a message that has none. */
+  /** Reads the id as late as possible, since the runtime gives an id to a message that has none. */
   get id(): UUID {
     return (this.#id ??= asId(this.message.id) ?? randomUUID());
   }
@@ -136,7 +137,7 @@ export function replyOf(content: Content | undefined): Reply {
   return { text: asText(content?.text), hasAttachments: Boolean(content?.attachments?.length) };
 }
 
-/** Some connectors pass their platform's own ids. */
+/** Returns the value as a UUID, hashing it if need be, because some connectors pass their platform's own ids. */
 export function asId(value: unknown): UUID | undefined {
   const text = asText(value);
   if (!text) return undefined;

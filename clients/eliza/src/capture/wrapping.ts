@@ -1,4 +1,4 @@
-/** Pass-through wrappers: the caller gets the same value or error as without them. */
+/** These wrappers only observe: the caller gets the same value or error as it would without them. */
 import type { Log } from '../log.js';
 
 export type Method = (this: unknown, ...args: unknown[]) => unknown;
@@ -25,7 +25,7 @@ export function wrap(target: object, name: string, around: Around): boolean {
   return Reflect.defineProperty(target, name, { value, enumerable, writable: true, configurable: true });
 }
 
-/** Tells the observers how `work` ends. What is synchronous stays so. */
+/** Tells the observers how `work` ends. Synchronous work stays synchronous. */
 export function observe(
   log: Log,
   work: () => unknown,

@@ -1,4 +1,4 @@
-/** One request to the server, and what its failure means. */
+/** Makes one request to the server, and works out what its failure means. */
 import { describe, type Log } from '../log.js';
 import type { Address } from '../settings.js';
 
@@ -6,7 +6,9 @@ const LONGEST_RETRY_AFTER_MS = 3_600_000;
 
 export interface Failure {
   ok: false;
-  /** `away` may pass by itself; `key` and `address` need the operator; `refused` is about this request alone. */
+  /**
+   * An `away` failure may pass by itself, `key` and `address` need the operator, and `refused` concerns one request.
+   */
   kind: 'away' | 'key' | 'address' | 'refused';
   status?: number;
   message: string;
@@ -28,7 +30,7 @@ export class Api {
     private readonly log: Log,
   ) {}
 
-  /** Undefined if it fails, which is logged. */
+  /** Returns the answer's data. If the request fails, it logs why and returns undefined. */
   async read<T>(path: string, timeoutMs: number): Promise<T | undefined> {
     const answer = await this.#request<T>(path, {}, timeoutMs);
     if (answer.ok) return answer.data;
@@ -72,7 +74,8 @@ export class Api {
       const response = await fetch(`${this.address.url}/api/agents/${this.agentId}${path}`, {
         ...init,
         headers: { ...init.headers, 'X-API-KEY': this.address.apiKey },
-        redirect: 'manual', // following one would hand the key to another host
+        // Following a redirect would hand the key to another host.
+        redirect: 'manual',
         signal: cancel.signal,
       });
       return interpret<T>(response, await response.text());

@@ -1,16 +1,16 @@
-/** Turns a turn into JSON that holds no secret. */
+/** Encodes a turn as JSON that holds no secret. */
 import type { WireTurn } from './wire.js';
 
 export const MASK = '[masked]';
 
-/** Our own words, ids and numbers: masking a secret that happens to equal one would make the turn invalid. */
+/** These fields hold our own words and ids. Masking a secret that happens to equal one would make the turn invalid. */
 const STRUCTURAL = new Set(['interactionId', 'entityId', 'roomId', 'status', 'purpose', 'aspect']);
-/** Fields whose keys and numbers come from the agent too. */
+/** In these fields the keys and numbers come from the agent too, so they are masked as well. */
 const FREE_FORM = new Set(['values', 'data']);
 
 export function maskedJson(turn: WireTurn, secrets: string[]): Buffer {
   const json = Buffer.from(JSON.stringify(turn));
-  // Nearly every turn holds none, and searching one string is much cheaper than walking the turn.
+  // Few turns hold a secret, and searching one string is much cheaper than walking the turn.
   const present = secrets.filter((secret) => json.includes(JSON.stringify(secret).slice(1, -1)));
   return present.length ? Buffer.from(JSON.stringify(maskValue(turn, present, false))) : json;
 }

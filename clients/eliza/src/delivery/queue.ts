@@ -4,7 +4,7 @@ export interface Parcel {
   id: string;
   entityId?: string;
   json: Buffer;
-  /** False for a running copy or a late correction: losing one of those loses no turn. */
+  /** This is false for a running copy or a late correction, because losing one of those does not lose the turn. */
   countsAsTurn: boolean;
   sending?: boolean;
   serverErrors?: number;
@@ -55,7 +55,7 @@ export class Queue {
     return true;
   }
 
-  /** The oldest turns that fit, and at least one. They stay queued until the server has them. */
+  /** Returns the oldest turns that fit, and at least one. They stay queued until the server has them. */
   nextBatch(maxBytes: number): Parcel[] {
     const batch: Parcel[] = [];
     let bytes = 0;

@@ -5,13 +5,13 @@ const SHORTEST_SECRET = 8;
 const MAX_REMEMBERED = 2000;
 const MAX_DEPTH = 5;
 
-// elizaOS copies the whole environment into a character's secrets. Masking these would garble prompts
-// ("production", "gpt-4o-mini"), so they are spared when that is where they came from.
+// elizaOS copies the whole environment into a character's secrets. Masking these variables would garble prompts
+// ("production", "gpt-4o-mini"), so they are left alone when their value came from the environment.
 const PLAIN_VARIABLE =
   /^(_|PATH|HOME|(OLD)?PWD|INIT_CWD|SHELL|USER(NAME)?|LOGNAME|HOSTNAME|LANG(UAGE)?|LC_\w+|TZ|(COLOR)?TERM(_PROGRAM)?|EDITOR|TMPDIR|XDG_\w+|NODE(_ENV)?|LOG_LEVEL|OBSERVATORY_URL|npm_(command|lifecycle_event|package_name)|\w+_MODEL|\w+_(ADDRESS|PUBLIC_KEY))$/;
 
 export class Secrets {
-  /** Each value as stored, with its spellings. A replaced secret stays, since old messages may still hold it. */
+  /** Maps each stored value to its spellings. A replaced secret stays, since old messages may still hold it. */
   readonly #spellings = new Map<string, string[]>();
 
   constructor(
@@ -44,7 +44,7 @@ export class Secrets {
   }
 }
 
-/** As it is, as inside JSON, and as inside a URL. */
+/** Returns the secret as it is, trimmed, as it appears inside JSON, and as it appears inside a URL. */
 function spell(secret: string): string[] {
   if (secret.length < SHORTEST_SECRET) return [];
   const wellFormed = Buffer.from(secret).toString();

@@ -13,7 +13,8 @@ const REQUEST_TIMEOUT_MS = 30_000;
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 30_000;
 const BATCH_BYTES = 4 * 2 ** 20;
-const TURN_BYTES = 24 * 2 ** 20; // the server takes 32 MiB
+// This stays well under the server's limit of 32 MiB for a request.
+const TURN_BYTES = 24 * 2 ** 20;
 const MAX_SERVER_ERRORS = 10;
 const COMMA = Buffer.from(',');
 const compress = promisify(gzip);
@@ -28,7 +29,7 @@ export class Sender {
   #notBefore = 0;
   #closed = false;
   #dropped = 0;
-  /** Kept across retries, so that the server counts these drops once. */
+  /** The report of dropped turns is kept across retries, so that the server counts them once. */
   #report?: { batchId: string; dropped: number };
 
   constructor(
@@ -36,7 +37,7 @@ export class Sender {
     queueBytes: number,
     private readonly log: Log,
   ) {
-    // What is being sent cannot be evicted, so it must leave room for new turns.
+    // A batch that is being sent cannot be evicted, so it must leave room in the queue for new turns.
     this.#batchBytes = Math.min(BATCH_BYTES, queueBytes / 2);
     this.#queue = new Queue(queueBytes, (lost) =>
       this.#lose(lost, `the queue is full (OBSERVATORY_QUEUE_BYTES is ${queueBytes})`),
@@ -73,7 +74,7 @@ export class Sender {
     });
   }
 
-  /** Afterwards, a turn that was still running gets one attempt. */
+  /** Flushes the queue and closes. A turn that is still running and ends later gets one attempt at being sent. */
   async close(timeoutMs: number): Promise<void> {
     this.#failures = 0;
     await this.flush(timeoutMs, ({ kind }) => kind !== 'away');
@@ -124,7 +125,7 @@ export class Sender {
     const turns = batch.flatMap((parcel, index) => (index ? [COMMA, parcel.json] : [parcel.json]));
     for (const parcel of batch) parcel.sending = true;
     try {
-      // Level 1, in few large steps: the agent's CPU is dearer than the bytes.
+      // The quickest level and large chunks are used because the agent's CPU is more expensive than the bytes.
       const body = await compress(Buffer.concat([head, ...turns, Buffer.from(']}')]), { level: 1, chunkSize: 2 ** 18 });
       return this.#settle(batch, await this.api.postTurns<BatchResult>(body, REQUEST_TIMEOUT_MS, request));
     } finally {
@@ -158,7 +159,7 @@ export class Sender {
     else if (only && this.#queue.remove(only)) this.#addWithin({ ...only, sending: false }, half);
   }
 
-  /** To the back of the queue, so that one turn that the server chokes on cannot hold up the rest. */
+  /** Moves the turn to the back of the queue, so that one that the server fails on cannot hold up the rest. */
   #suspect(parcel: Parcel): void {
     parcel.serverErrors = (parcel.serverErrors ?? 0) + 1;
     if (parcel.serverErrors >= MAX_SERVER_ERRORS) this.#discard(parcel, 'the server keeps failing on it');

@@ -4,7 +4,7 @@ import type { WireTurn } from './wire.js';
 const TEXT_LIMITS = [1_000_000, 100_000, 10_000, 1_000, 200];
 const LEFT_OUT = { '[left out]': 'the turn was too large to send' };
 
-/** Takes masked JSON, so that no cut can leave half a secret. Undefined if the turn cannot be made to fit. */
+/** Returns the turn cut to fit, or undefined if it cannot be. Mask it first, so that no cut leaves half a secret. */
 export function shrink(json: Buffer, maxBytes: number): Buffer | undefined {
   const turn = JSON.parse(json.toString()) as WireTurn;
   turn.tags = [...new Set([...(turn.tags ?? []), 'cut'])];
@@ -21,7 +21,7 @@ export function shrink(json: Buffer, maxBytes: number): Buffer | undefined {
   return undefined;
 }
 
-/** The end is kept too, since that is where a prompt has its question. */
+/** Cuts from the middle and keeps the end, since that is where a prompt has its question. */
 function cut(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const head = text.slice(0, limit * 0.75).replace(/[\ud800-\udbff]$/, '');

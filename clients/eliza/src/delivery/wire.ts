@@ -1,4 +1,4 @@
-/** What `POST /turns` takes. */
+/** The types that `POST /turns` takes and returns. */
 import type { TurnStatus } from '../types.js';
 
 export type Purpose = 'reply' | 'plan' | 'decide' | 'other';

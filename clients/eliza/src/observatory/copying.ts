@@ -27,6 +27,7 @@ export function copy<T>(value: T, seen = new Map<unknown, unknown>()): T {
     }
     return made as T;
   } catch {
-    return value; // a revoked proxy, or nesting deeper than the stack
+    // The value is a revoked proxy, or is nested deeper than the stack allows.
+    return value;
   }
 }

@@ -6,7 +6,7 @@ import { ObservatoryService } from './service.js';
 export const observatoryPlugin: Plugin = {
   name: 'observatory',
   description: "Records each turn's providers, model calls and reply in an Observatory server",
-  // Already here, since a message can arrive before the services have started.
+  // The hooks are attached in init(), since a message can arrive before the services have started.
   init: async (_config, runtime) => void attach(runtime),
   services: [ObservatoryService],
   actions: [reportAction],

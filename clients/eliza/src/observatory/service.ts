@@ -46,7 +46,10 @@ export class ObservatoryService extends Service {
     await ObservatoryService.stop(this.runtime);
   }
 
-  /** Providers are recorded without this. An entry added during its turn goes to the server with that turn. */
+  /**
+   * Adds an entry by hand; providers are recorded without this.
+   * An entry added during its turn goes to the server with that turn.
+   */
   recordProviderOutput(entry: ProviderEntry): void {
     if (typeof entry?.providerName !== 'string' || !entry.providerName) {
       return this.#log.once('entry', 'recordProviderOutput needs an entry with a providerName.');
@@ -157,11 +160,14 @@ export class ObservatoryService extends Service {
   }
 }
 
-/** Safe in any plugin's init(), where the service does not exist yet. Without observatoryPlugin it does nothing. */
+/**
+ * Registers an enhancer, even from a plugin's init(), where the service does not exist yet.
+ * Without observatoryPlugin it does nothing.
+ */
 export function registerEnhancer(runtime: IAgentRuntime, enhancer: ProviderEnhancer): void {
   const running = runtime.getService<ObservatoryService>(ObservatoryService.serviceType);
   if (running) return running.registerEnhancer(enhancer);
-  // Not awaited: services start only after every init() has returned.
+  // This is not awaited, because services start only after every init() has returned.
   runtime
     .getServiceLoadPromise(ObservatoryService.serviceType as Parameters<IAgentRuntime['getServiceLoadPromise']>[0])
     .then((service) => (service as ObservatoryService).registerEnhancer(enhancer))

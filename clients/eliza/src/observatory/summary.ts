@@ -2,7 +2,7 @@ import type { InfluenceAspect, ObservatorySummary, ProviderEntry } from '../type
 
 const ASPECTS: InfluenceAspect[] = ['tone', 'knowledge', 'behavior', 'personality', 'memory', 'reasoning'];
 
-/** In the shape of the server's `GET /summary`. */
+/** Returns totals in the same shape as the server's `GET /summary`. */
 export function summarize(entries: ProviderEntry[]): ObservatorySummary {
   const rows = new Map<string, ObservatorySummary['providers'][number]>();
   for (const { providerName, output, enhanced } of entries) {

@@ -6,8 +6,8 @@ import { asText } from '../capture/snapshot.js';
 import { replyOf, Turn } from '../capture/turn.js';
 
 /**
- * Captures the turns of a connector that runs its own loop and calls `runtime.evaluate`. It stands back for
- * those of the message service, which the hooks see better: a validating evaluator makes every provider run again.
+ * Captures the turns of a connector that runs its own loop and calls `runtime.evaluate`. It skips the turns of the
+ * message service, because the hooks see those better and an evaluator that validates makes every provider run again.
  */
 export const timelineCapture: Evaluator = {
   name: 'TIMELINE_CAPTURE',

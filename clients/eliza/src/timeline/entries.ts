@@ -5,7 +5,10 @@ import type { TimelineEntry } from '../types.js';
 
 const TIMEOUT_MS = 2500;
 
-/** One user's timeline from every room, newest first. If the server is away or refuses, it logs why and is empty. */
+/**
+ * Returns one user's timeline from every room, newest first.
+ * If the server is away or refuses, it logs why and returns an empty list.
+ */
 export async function getTimelineEntries(runtime: IAgentRuntime, userId: UUID, limit = 50): Promise<TimelineEntry[]> {
   const recorder = Recorder.of(runtime);
   const entityId = asId(userId);

@@ -4,13 +4,14 @@ import { Recorder } from '../capture/recorder.js';
 import { timelineCapture } from './capture.js';
 import { userTimeline } from './provider.js';
 
-/** Only a service hears that the agent stops. */
+/** This exists to flush the queue on shutdown, because only a service is told that the agent stops. */
 class TimelineService extends Service {
   static override serviceType = 'observatory-timeline';
   capabilityDescription = "Sends each user's timeline to an Observatory server";
 
   static override async start(runtime: IAgentRuntime): Promise<Service> {
-    void attach(runtime).settings; // a wrong setting is logged now, and not at the first message
+    // Reading the settings here logs a wrong one at start-up rather than at the first message.
+    void attach(runtime).settings;
     return new TimelineService(runtime);
   }
 
@@ -28,5 +29,5 @@ export const timelinePlugin: Plugin = {
   providers: [userTimeline],
 };
 
-// For a character that lists "eliza-plugin-observatory/timeline" by name.
+// The default export serves a character that lists "eliza-plugin-observatory/timeline" by name.
 export default timelinePlugin;

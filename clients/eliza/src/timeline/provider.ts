@@ -21,7 +21,8 @@ export const userTimeline: Provider = {
 };
 
 async function withinDeadline(recorder: Recorder, message: Memory): Promise<ProviderResult> {
-  // With an embedded database the other providers hold the event loop, and would use up the server's time.
+  // The other providers go first, because with an embedded database they block the event loop and would use up the
+  // timeout.
   await setImmediate();
   const { timelineTimeoutMs } = recorder.settings;
   let timer: NodeJS.Timeout | undefined;
@@ -48,7 +49,7 @@ async function fetchContext(
   return link.api.read<ProviderResult>(`/plugins/timeline/timeline/entity/${entityId}/context?${rooms}`, timeoutMs);
 }
 
-/** The type alone is not enough: elizaOS makes a room a DM when its connector names no type. */
+/** Checks the members as well as the type, because elizaOS makes a room a DM when its connector names no type. */
 async function isPrivateChat(runtime: IAgentRuntime, { roomId, entityId, content }: Memory): Promise<boolean> {
   if (!ONE_TO_ONE.includes(content.channelType)) return false;
   const [room, members] = await Promise.all([runtime.getRoom(roomId), runtime.getParticipantsForRoom(roomId)]);

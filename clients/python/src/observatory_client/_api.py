@@ -1,4 +1,4 @@
-"""One request to the server, and what its failure means."""
+"""Makes one request to the server, and works out what its failure means."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from http.client import HTTPException
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-# "away" may pass by itself; "key" and "address" need the operator; "refused" is about one request alone.
+# An "away" failure may pass by itself, "key" and "address" need the operator, and "refused" concerns one request.
 Kind = Literal["away", "key", "address", "refused"]
 
 _LONGEST_RETRY_AFTER = 3600.0
@@ -24,7 +24,7 @@ _EXPLANATIONS = {
 
 
 class ObservatoryError(Exception):
-    """Raised only by a client made with `strict=True`. `status` is the HTTP status, if there was an answer."""
+    """Only a client made with `strict=True` raises this. `status` is the HTTP status, if there was an answer."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -40,7 +40,7 @@ class Failure(ObservatoryError):
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following one would hand the key to another host."""
+    """Refuses redirects, because following one would hand the key to another host."""
 
     def redirect_request(self, *_: Any, **__: Any) -> None:
         return None

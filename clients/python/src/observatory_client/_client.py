@@ -65,7 +65,7 @@ class Observatory:
         interaction_id: Id | None = None,
         tags: Iterable[str] = (),
     ) -> Turn:
-        """A `with` or `async with` block around all that the agent does about one message."""
+        """Returns a turn, to use as a `with` or `async with` block around all that the agent does about one message."""
         facts = {
             "agentName": self._agent_name,
             "questionText": as_text(question),
@@ -79,7 +79,7 @@ class Observatory:
 
     @property
     def current_turn(self) -> Turn | None:
-        """The turn whose block this code runs in."""
+        """Returns the turn in whose block this code runs, or None."""
         turn = self._recorder.current.get()
         return None if turn is None or turn._has_ended else turn
 
@@ -90,13 +90,13 @@ class Observatory:
         self, name: str | None = None, /, *, enhance: Enhancer | None = None
     ) -> Callable[[Function], Function]: ...
     def provider(self, name: Any = None, /, *, enhance: Enhancer | None = None) -> Any:
-        """Record what a function, sync or async, returns during a turn. The default name is its own, in capitals."""
+        """Records what a function, sync or async, returns during a turn. The name defaults to its own, in capitals."""
         if callable(name):
             return as_provider(name, self._recorder, None, enhance)
         return lambda function: as_provider(function, self._recorder, name, enhance)
 
     def timeline(self, entity_id: Id | None = None, limit: int = 50) -> list[TimelineEntry]:
-        """One user's timeline, or all users' together. Newest first."""
+        """Returns one user's timeline, or all users' together, newest first."""
         path = f"{_TIMELINE}/recent" if entity_id is None else f"{_TIMELINE}/entity/{as_id(entity_id)}"
         return cast(list[TimelineEntry], self._read(path, limit=limit).get("entries", []))
 
@@ -106,7 +106,7 @@ class Observatory:
     def timeline_context(
         self, entity_id: Id, *, room_id: Id | None = None, all_rooms: bool = False, timeout: float = 0.5
     ) -> str:
-        """The user's last ten interactions as text for a prompt. Use `all_rooms` only in a private chat."""
+        """Returns the user's last ten interactions as text for a prompt. Use `all_rooms` only in a private chat."""
         path = f"{_TIMELINE}/entity/{as_id(entity_id)}/context"
         return str(self._read(path, timeout=timeout, roomId=_optional_id(room_id), allRooms=all_rooms).get("text", ""))
 
@@ -118,7 +118,7 @@ class Observatory:
         enhanced: bool = False,
         limit: int = 50,
     ) -> list[ProviderEntry]:
-        """Provider entries in the server's window, newest first."""
+        """Returns the provider entries in the server's window, newest first."""
         query: dict[str, Any] = {
             "providerName": provider_name,
             "interactionId": _optional_id(interaction_id),
@@ -130,16 +130,16 @@ class Observatory:
         return cast(Summary, self._read(f"{_ENTRIES}/summary")) or None
 
     def report(self, entity_id: Id, room_id: Id) -> str:
-        """The answer to "What's influencing you?", on that user's last finished turn in that room."""
+        """Returns the answer to "What's influencing you?" for that user's last finished turn in that room."""
         return str(self._read(f"{_ENTRIES}/report", entityId=as_id(entity_id), roomId=as_id(room_id)).get("text", ""))
 
     def flush(self, timeout: float = CLOSE_TIMEOUT) -> bool:
-        """Send now, and say whether the queue emptied in time."""
+        """Sends the queued turns now, and returns whether the queue emptied in time."""
         sender = self._recorder.sender
         return sender is not None and sender.flush(timeout, patient=True)
 
     def close(self, timeout: float = CLOSE_TIMEOUT) -> None:
-        """Flush, and stop sending. It is also called when the process exits."""
+        """Flushes the queue and stops sending. It is also called when the process exits."""
         self._recorder.close(timeout)
 
     def __enter__(self) -> Self:
@@ -153,7 +153,8 @@ class Observatory:
             return {}
         timeout, started = timeout or self._read_timeout, time.monotonic()
         sender = self._recorder.sender
-        if sender and not sender.is_failing:  # so that a read sees the turn that has just ended
+        # Flushing first lets the read see a turn that has just ended.
+        if sender and not sender.is_failing:
             sender.flush(timeout / 2, patient=False)
         timeout = max(timeout - (time.monotonic() - started), timeout / 2)
         given = {key: "true" if v is True else v for key, v in query.items() if v is not None and v is not False}
@@ -164,8 +165,8 @@ class Observatory:
             if self._strict:
                 raise ObservatoryError(str(failure), failure.status) from None
             # A key may have the scope to write and lack the one to read.
-            is_particular = failure.status in (400, 403)
-            self._log.once(str(failure) if is_particular else failure.kind, str(failure))
+            is_request_specific = failure.status in (400, 403)
+            self._log.once(str(failure) if is_request_specific else failure.kind, str(failure))
             return {}
 
 
@@ -178,6 +179,6 @@ def _optional_id(value: Id | None) -> str | None:
 
 
 def _name(given: str | None, identity: Id | None) -> str:
-    """An id that is really a name serves as the name too."""
+    """Returns the given name. Without one, an id that is not a UUID serves as the name."""
     is_name = identity is not None and as_id(identity) != str(identity).lower()
     return as_text(given) or (str(identity) if is_name else "")

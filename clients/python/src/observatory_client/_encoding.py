@@ -1,4 +1,4 @@
-"""From a turn to the bytes that are sent: without secrets, and cut if need be."""
+"""Encodes a turn as the bytes that are sent, with its secrets masked and its texts cut if need be."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 MASK = "[masked]"
 _SHORTEST_SECRET = 8
-# Our own words and ids: masking a secret that happens to equal one would make the turn invalid.
+# These fields hold our own words and ids. Masking a secret that happens to equal one would make the turn invalid.
 _STRUCTURAL = {"interactionId", "entityId", "roomId", "status", "purpose", "aspect"}
 _FREE_FORM = {"values", "data"}
 _TEXT_LIMITS = (None, 1_000_000, 100_000, 10_000, 1_000, 200)
@@ -22,13 +22,13 @@ class Masker:
 
     def encode(self, turn: dict[str, Any]) -> bytes:
         text = _dumps(turn)
-        # Nearly every turn holds none, and searching one string is much cheaper than walking the turn.
+        # Few turns hold a secret, and searching one string is much cheaper than walking the turn.
         present = [secret for secret in self._secrets if _dumps(secret)[1:-1] in text]
         return (_dumps(_mask(turn, present, free_form=False)) if present else text).encode()
 
 
 def shrink(body: bytes, max_bytes: int) -> bytes | None:
-    """Takes masked JSON, so that no cut can leave half a secret. None if the turn cannot be made to fit."""
+    """Returns the turn cut to fit, or None if it cannot be. Mask it first, so that no cut leaves half a secret."""
     turn = json.loads(body)
     turn["tags"] = list(dict.fromkeys([*(turn.get("tags") or ()), "cut"]))
     for entry in turn.get("providerEntries") or ():
@@ -43,7 +43,7 @@ def shrink(body: bytes, max_bytes: int) -> bytes | None:
 
 
 def _dumps(value: object) -> str:
-    # ASCII, which can carry half a character to the server; UTF-8 cannot.
+    # The JSON is ASCII, because an escape can carry a lone surrogate to the server and UTF-8 cannot.
     return json.dumps(value, separators=(",", ":"))
 
 

@@ -9,6 +9,6 @@ _ID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 
 def as_id(value: Id) -> str:
-    """An id stays as it is; any other name or number always gives the same id."""
+    """Returns a UUID in lower case. Any other name or number is hashed, so it always gives the same id."""
     text = str(value)
     return text.lower() if _ID.fullmatch(text) else str(uuid5(_NAMESPACE, text.encode(errors="replace").decode()))

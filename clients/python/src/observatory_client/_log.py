@@ -7,7 +7,7 @@ _MAX_TOPICS = 200
 
 
 class Log:
-    """Says each problem once, so that a fault on every turn does not flood the agent's log."""
+    """Logs each problem once, so that a fault on every turn does not flood the agent's log."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()
@@ -22,7 +22,7 @@ class Log:
 
     @contextmanager
     def guard(self) -> Iterator[None]:
-        """Around our own work, where a fault in it must not reach the agent."""
+        """Logs an exception in our own work instead of letting it reach the agent."""
         try:
             yield
         except Exception as error:

@@ -1,4 +1,4 @@
-"""What is still to be sent, and what each answer of the server means for it."""
+"""Holds what is still to be sent, and updates it after each answer from the server."""
 
 import json
 import re
@@ -12,20 +12,22 @@ from observatory_client._log import Log
 from observatory_client._queue import Parcel, Queue
 
 _BATCH_BYTES = 4 * 2**20
-_TURN_BYTES = 24 * 2**20  # the server takes 32 MiB
+# This stays well under the server's limit of 32 MiB for a request.
+_TURN_BYTES = 24 * 2**20
 _MAX_SERVER_ERRORS = 10
 
 
 class Outbox:
-    """Thread-safe. Its lock is never held while a turn is cut, compressed or sent."""
+    """The outbox is thread-safe. Its lock is never held while a turn is cut, compressed or sent."""
 
     def __init__(self, queue_bytes: int, log: Log) -> None:
         self._lock = threading.RLock()
         self._queue, self._log = Queue(queue_bytes), log
-        # What is being sent cannot be evicted, so it must leave room for new turns.
+        # A batch that is being sent cannot be evicted, so it must leave room in the queue for new turns.
         self._batch_bytes = min(_BATCH_BYTES, queue_bytes // 2)
         self._dropped = 0
-        self._report: dict[str, Any] = {}  # kept across retries, so that the server counts these drops once
+        # The report of dropped turns is kept across retries, so that the server counts them once.
+        self._report: dict[str, Any] = {}
 
     def has_work(self) -> bool:
         with self._lock:
@@ -90,7 +92,7 @@ class Outbox:
                     self._suspect(parcel)
 
     def _suspect(self, parcel: Parcel) -> None:
-        """To the back of the queue, so that one turn that the server chokes on cannot hold up the rest."""
+        """Moves the turn to the back of the queue, so that one that the server fails on cannot hold up the rest."""
         parcel.server_errors += 1
         if parcel.server_errors >= _MAX_SERVER_ERRORS:
             self._discard(parcel, "the server keeps failing on it")

@@ -51,7 +51,8 @@ def as_provider(function: Function, recorder: Recorder[Turn], name: str | None, 
     def plain(*args: Any, **kwargs: Any) -> Any:
         with _Run(recorder, provider_name, enhance) as run:
             output = function(*args, **kwargs)
-        if inspect.iscoroutine(output):  # an async function behind a plain decorator, or an async __call__
+        # This happens with an async function behind a plain decorator, and with an async __call__.
+        if inspect.iscoroutine(output):
             return finish(run, output)
         run.note(output)
         return output

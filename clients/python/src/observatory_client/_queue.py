@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-_SUSPECT_ERRORS = 2  # after this many 500s a turn is sent alone, in case it is their cause
+# After this many 500s a turn is sent alone, in case it is their cause.
+_SUSPECT_ERRORS = 2
 _BATCH_TURNS = 200
 
 
@@ -10,13 +11,14 @@ _BATCH_TURNS = 200
 class Parcel:
     id: str
     body: bytes
-    counts_as_turn: bool  # losing a running copy loses no turn
+    # This is false for a copy of a running turn, because losing such a copy does not lose the turn.
+    counts_as_turn: bool
     sending: bool = False
     server_errors: int = 0
 
 
 class Queue:
-    """Not thread-safe: the sender holds its lock."""
+    """The queue is not thread-safe, so the outbox holds its lock around every use."""
 
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
@@ -24,7 +26,7 @@ class Queue:
         self._bytes = 0
 
     def add(self, parcel: Parcel) -> list[Parcel]:
-        """Returns the oldest turns, if they had to go to make room."""
+        """Queues the parcel, and returns the older ones that were evicted to make room."""
         if older := self.parcels.get(parcel.id):
             if older.counts_as_turn and not parcel.counts_as_turn:
                 return []
@@ -38,7 +40,7 @@ class Queue:
         return evicted
 
     def remove(self, parcel: Parcel) -> bool:
-        """False if a newer copy has taken its place."""
+        """Removes the parcel. Returns False if a newer copy has taken its place."""
         if self.parcels.get(parcel.id) is not parcel:
             return False
         del self.parcels[parcel.id]
@@ -46,7 +48,7 @@ class Queue:
         return True
 
     def next_batch(self, max_bytes: int) -> list[Parcel]:
-        """The oldest turns that fit, and at least one. They stay queued until the server has them."""
+        """Returns the oldest turns that fit, and at least one. They stay queued until the server has them."""
         batch: list[Parcel] = []
         size = 0
         for parcel in self.parcels.values():

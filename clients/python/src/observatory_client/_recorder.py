@@ -18,7 +18,7 @@ _RUNNING_AFTER, _PROGRESS_EVERY = 1.0, 15.0
 
 
 class Recordable(Protocol):
-    """What the recorder needs of a turn."""
+    """The part of a turn that the recorder uses."""
 
     id: str
     _has_ended: bool
@@ -40,7 +40,10 @@ class Recorder(Generic[T]):
 
     @property
     def sender(self) -> Sender | None:
-        """One for each process: a forked child inherits no thread, and must not send its parent's queue again."""
+        """Returns this process's sender.
+
+        A forked child gets its own, because it inherits no thread and must not send its parent's queue again.
+        """
         if self._api is None or self._closed:
             return None
         pid = os.getpid()
@@ -50,7 +53,8 @@ class Recorder(Generic[T]):
             made = Sender(self._api, self._queue_bytes, self.log, self._note_running)
             if self._senders.setdefault(pid, made) is made:
                 atexit.register(self.close)
-                Finalize(None, self.close, exitpriority=0)  # multiprocessing's children skip atexit
+                # The children of multiprocessing skip atexit, but they run this.
+                Finalize(None, self.close, exitpriority=0)
         return self._senders[pid]
 
     def begin(self, turn: T) -> None:
@@ -80,7 +84,8 @@ class Recorder(Generic[T]):
             if due <= now:
                 self._report_at[turn] = now + _PROGRESS_EVERY
                 self._submit(turn)
-            if turn._has_ended:  # in another thread, just now
+            # Another thread may have ended the turn just now.
+            if turn._has_ended:
                 self._report_at.pop(turn, None)
         return bool(self._report_at)
 

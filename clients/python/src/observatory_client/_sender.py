@@ -51,7 +51,10 @@ class Sender:
                 self._thread = thread
 
     def flush(self, timeout: float, *, patient: bool) -> bool:
-        """A patient flush waits out a server that is away; another gives up at the first failure."""
+        """Returns whether everything was sent in time.
+
+        A patient flush keeps retrying a server that is away; any other gives up at the first failure.
+        """
         deadline = time.monotonic() + timeout
         with self._changed:
             if self._outbox.has_work() and not self._closed:

@@ -1,4 +1,4 @@
-"""What the reads return: the server's JSON, with its names."""
+"""The types that the reads return. They are the server's JSON, with its field names."""
 
 from typing import Any, NotRequired, TypedDict
 

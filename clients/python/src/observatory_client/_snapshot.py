@@ -16,7 +16,8 @@ from observatory_client._log import describe
 
 _MAX_DEPTH = 40
 _MAX_ITEMS = 200_000
-_MAX_BITS = 14_000  # the server reads numbers of up to 4,300 digits
+# The server reads numbers of up to 4,300 digits, which is a little over this many bits.
+_MAX_BITS = 14_000
 
 
 def snapshot(value: object) -> Any:
@@ -75,9 +76,10 @@ class _Walk:
                 return items if len(items) >= len(value) else [*items, "[too many items]"]
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return self._fields((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
-        if hasattr(type(value), "model_dump"):  # pydantic, and with it most model libraries' responses
+        # This covers pydantic models, and with them the responses of most model libraries.
+        if hasattr(type(value), "model_dump"):
             return self.copy(value.model_dump())
-        # Not iterated or printed: that could use up a generator, run a query or show a credential.
+        # Other objects are not iterated or printed, which could use up a generator, run a query or show a credential.
         return f"[{type(value).__name__}]"
 
     def _fields(self, items: Iterable[tuple[object, object]]) -> dict[str, Any]:

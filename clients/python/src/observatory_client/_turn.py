@@ -11,7 +11,8 @@ from observatory_client._recorder import Recorder
 from observatory_client._snapshot import as_text, snapshot, snapshot_dict
 
 Purpose = Literal["reply", "plan", "decide", "other"]
-_MAX_ENTRIES, _MAX_CALLS = 1000, 500  # the server keeps no more of one turn
+# The server keeps no more than this of one turn.
+_MAX_ENTRIES, _MAX_CALLS = 1000, 500
 
 
 class _Block:
@@ -39,7 +40,7 @@ class _Block:
 
 
 class ModelCall(_Block):
-    """Made by `Turn.model_call`. Set `response`, and the token counts if you have them."""
+    """A model call, made by `Turn.model_call`. Set `response`, and the token counts if you have them."""
 
     def __init__(self, sent: dict[str, Any], response: object) -> None:
         self.response = response
@@ -58,7 +59,7 @@ class ModelCall(_Block):
 
 
 class Turn(_Block):
-    """Made by `Observatory.turn`, and sent when its block ends."""
+    """A turn, made by `Observatory.turn`. It is sent when its block ends."""
 
     def __init__(self, recorder: "Recorder[Turn]", turn_id: str, facts: dict[str, Any], tags: Iterable[str]) -> None:
         self.id = turn_id
@@ -76,7 +77,7 @@ class Turn(_Block):
         self._has_ended = self._timed_out = False
 
     def reply(self, text: str) -> None:
-        """Note a message that was really sent. Several are joined."""
+        """Records a message that was really sent. Several messages are joined into one reply."""
         if sent := as_text(text):
             self._replies.append(sent)
 
@@ -89,7 +90,7 @@ class Turn(_Block):
         system: str | None = None,
         purpose: Purpose | None = None,
     ) -> ModelCall:
-        """Note a call. As a `with` block around the call, it also records its time and its exception."""
+        """Records a model call. Used as a `with` block around the call, it also records its time and its exception."""
         if purpose is not None and purpose not in get_args(Purpose):
             self._recorder.log.once("purpose", f"purpose must be reply, plan, decide or other, not {purpose!r}.")
             purpose = None
@@ -100,7 +101,7 @@ class Turn(_Block):
         return call
 
     def note_provider(self, name: str, output: object, *, enhanced: Mapping[str, Any] | None = None) -> None:
-        """Note a provider's output without the decorator."""
+        """Records a provider's output without the decorator."""
         with self._recorder.log.guard():
             self._add_entry(name, output, enhanced=enhanced)
 
@@ -141,7 +142,7 @@ class Turn(_Block):
         # A streaming reply whose reader stops early has not failed.
         super()._end(None if isinstance(error, GeneratorExit) else error)
         self._timed_out, self._has_ended = isinstance(error, TimeoutError), True
-        # Not reset with a token: a generator may end in another context than the one it began in.
+        # A ContextVar token cannot be used here, because a generator may end in another context than it began in.
         if self._recorder.current.get() is self:
             self._recorder.current.set(self._outer)
         self._outer = None
@@ -176,7 +177,7 @@ class Turn(_Block):
 
 
 def _prompt_text(prompt: object) -> str:
-    """Chat messages are written out, since the server cannot find a provider's text inside escaped JSON."""
+    """Writes chat messages out as plain text, since the server cannot find a provider's text inside escaped JSON."""
     messages = snapshot(prompt)
     if not (isinstance(messages, list) and all(isinstance(each, dict) and "role" in each for each in messages)):
         return as_text(messages)
