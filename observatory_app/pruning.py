@@ -1,6 +1,7 @@
 """The two kinds of retention: a rolling window of provider entries, and an age limit on whole turns."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +37,8 @@ def prune_after_batch(agent: Agent, **_: Any) -> None:
 def prune_every_agent(lease: Lease) -> None:
     """Prunes every agent, so that the age limit also reaches those that have stopped writing."""
     for agent in Agent.objects.all():
-        prune_agent(agent, progress=lambda _: lease.check())
+        with suppress(Agent.DoesNotExist):
+            prune_agent(agent, progress=lambda _: lease.check())
 
 
 def prune_agent(
@@ -89,6 +91,7 @@ def delete_agent(agent: Agent) -> int:
                 locked.delete()
                 return deleted
         deleted += len(removed)
+        let_others_write()
 
 
 def _excess_entries(agent: Agent) -> int:

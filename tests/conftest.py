@@ -6,6 +6,7 @@ from observatory_app import enhancers
 from observatory_app.models import ApiKey, Scope
 from tests.support.api import Api
 from tests.support.browser import browser, page  # noqa: F401
+from tests.support.model_stand_in import StandIn
 from tests.support.processes import Install, postgres_database
 
 
@@ -26,6 +27,13 @@ def install(tmp_path):
 def sqlite_install(tmp_path):
     with Install(tmp_path / "sqlite-data") as made:
         yield made
+
+
+@pytest.fixture
+def stand_in():
+    server = StandIn()
+    yield server
+    server.stop()
 
 
 @pytest.fixture(autouse=True)

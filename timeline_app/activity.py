@@ -49,7 +49,8 @@ def update_activity(totals: TotalsChange) -> None:
         if before.turns + change.turns <= 0:
             emptied.append(before.pk)
             continue
-        last_seen = max(before.last_seen, change.last_added)
+        # Nothing lists members by time, so theirs is not kept.
+        last_seen = 0 if kind == Kind.MEMBER else max(before.last_seen, change.last_added)
         if kind != Kind.MEMBER and change.last_removed >= last_seen > change.last_added:
             last_seen = _last_seen(totals.counted.exclude(pk__in=leaving), kind, key)
         name = change.name if change.name and (change.named_at >= before.last_seen or not before.name) else before.name

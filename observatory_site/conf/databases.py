@@ -1,5 +1,6 @@
 """Connection settings for SQLite and PostgreSQL."""
 
+import sqlite3
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,11 @@ _CONNECTION_SECONDS = 600
 
 
 def sqlite(path: Path, *, busy_seconds: int) -> dict[str, Any]:
+    if sqlite3.sqlite_version_info < (3, 34):
+        raise ImproperlyConfigured(
+            f"This Python's SQLite, {sqlite3.sqlite_version}, cannot make the search index. "
+            "Use a Python with SQLite 3.37 or newer, or set DATABASE_URL."
+        )
     return {
         "ENGINE": "django.db.backends.sqlite3",
         # With mode=rw, SQLite fails if the file has vanished, rather than starting an empty store in its place.

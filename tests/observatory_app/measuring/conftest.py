@@ -4,14 +4,6 @@ import pytest
 
 from observatory_app.llm import transport
 from tests.observatory_app.measuring.support import KEY
-from tests.support.model_stand_in import StandIn
-
-
-@pytest.fixture
-def stand_in():
-    server = StandIn()
-    yield server
-    server.stop()
 
 
 @pytest.fixture

@@ -1,14 +1,19 @@
-"""Frames as format 1 wrote them. Stores hold such bytes for good, so never regenerate these."""
+"""Stores hold what each format wrote for good, so never regenerate the bytes and names in this file."""
 
+import json
 from base64 import b64decode
+from dataclasses import fields
 
 import pytest
 import zstandard
+from django.db.models import FloatField
 
-from observatory_app.models import Dictionary, TurnBody
+from observatory_app.models import Dictionary, Tally, Turn, TurnBody
+from observatory_app.storage.formats import format2
 from observatory_app.storage.frames import compress
-from observatory_app.storage.packing import unpack, unpack_call_texts
-from observatory_app.turns.records import Output, Section
+from observatory_app.storage.packing import pack, unpack, unpack_call_texts
+from observatory_app.turns.records import Call, Entry, Output, Section, TurnRecord
+from observatory_app.turns.totals import COUNTERS
 
 OUTLINE = b64decode(
     "KLUv/SDOrQQAokkfH1CFOgcIw0HEYNI5f9cUdmK38OLWgAnfaWITwmRmxtSVqupyhf3MffDZ+lpHDoTdAc9J+z077T6Qr9riPtHufF8PfHAb"
@@ -48,3 +53,72 @@ def test_format_1_reads_with_its_dictionary_and_with_no_other():
 def test_a_newer_format_is_refused_with_advice():
     with pytest.raises(RuntimeError, match="upgrade Observatory"):
         unpack(TurnBody(format=3, outline=OUTLINE, call_texts=CALL_TEXTS), None)
+
+
+FORMAT_2_OUTLINE = {
+    "entries": [
+        {
+            "provider": "FACT",
+            "textLength": 23,
+            "tokens": 6,
+            "runs": 3,
+            "durationMs": 1.5,
+            "error": "slow",
+            "reachedPrompt": True,
+            "enhanced": {"description": "Hours", "influences": []},
+            "timestamp": 1780000000007,
+        },
+        {"provider": "OLD", "textLength": 9, "tokens": 4, "runs": 1, "reachedPrompt": False},
+    ],
+    "calls": [
+        {
+            "purpose": "plan",
+            "purposeInferred": False,
+            "model": "tiny",
+            "durationMs": 20,
+            "inputTokens": 11,
+            "outputTokens": 12,
+            "error": "E",
+            "promptTokens": 7,
+            "sections": [{"provider": "FACT", "start": 2, "end": 25, "tokens": 6}],
+        }
+    ],
+}
+FORMAT_2_CALL_TEXTS = [{"system": "S", "prompt": "> The café opens at nine.", "response": "R"}]
+FORMAT_2_OUTPUTS = [{"text": "The café opens at nine.", "values": {"a": 1}, "data": {"b": 2}}, None]
+
+
+def format_2(outline, call_texts=(), outputs=None):
+    frames = [compress(json.dumps(each).encode()) for each in (outline, call_texts, outputs)]
+    return unpack(TurnBody(format=2, outline=frames[0], call_texts=frames[1]), outputs and frames[2])
+
+
+def test_format_2_reads_as_format_1_does():
+    from_format_1 = unpack(TurnBody(format=1, outline=OUTLINE, call_texts=CALL_TEXTS), OUTPUTS)
+
+    assert format_2(FORMAT_2_OUTLINE, FORMAT_2_CALL_TEXTS, FORMAT_2_OUTPUTS) == from_format_1
+
+
+def test_format_2_reads_what_it_writes():
+    entries, calls = format_2(FORMAT_2_OUTLINE, FORMAT_2_CALL_TEXTS, FORMAT_2_OUTPUTS)
+
+    packed = pack(TurnRecord(Turn(), entries, calls))
+
+    body = TurnBody(format=2, outline=packed.outline, call_texts=compress(packed.call_texts))
+    assert unpack(body, packed.outputs) == (entries, calls)
+
+
+def test_format_2_has_a_name_for_every_field():
+    assert {*format2.ENTRY.values(), "output"} == {each.name for each in fields(Entry)}
+    assert {*format2.CALL.values(), *format2.CALL_TEXTS.values()} == {each.name for each in fields(Call)}
+    assert (tuple(format2.SECTION.values()), tuple(format2.OUTPUT.values())) == (Section._fields, Output._fields)
+
+
+def test_format_2_reads_without_a_field_and_refuses_one_that_it_does_not_know():
+    assert format_2({"entries": [{"provider": "A"}], "calls": []}) == ([Entry("A")], [])
+    with pytest.raises(RuntimeError, match="'colour'; upgrade Observatory"):
+        format_2({"entries": [{"provider": "A", "colour": "red"}], "calls": []})
+
+
+def test_every_counter_has_its_column():
+    assert set(COUNTERS) == {each.name for each in Tally._meta.fields if isinstance(each, FloatField)}

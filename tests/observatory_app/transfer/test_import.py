@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import json
@@ -7,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from observatory_app.transfer import files
-from tests.support.turns import AGENT, ANA, LOBBY, START, prompted, turn, turn_id
+from tests.support.turns import AGENT, ANA, LOBBY, START, entry, prompted, turn, turn_id
 from timeline_app.service import get_timeline_entries
 
 TURNS = [prompted(1, questionText='茶 "}]{" \\ \u2028 🎉'), prompted(2)]
@@ -25,7 +26,7 @@ IDS = {"id": turn_id(1), "entityId": ANA, "agentId": AGENT, "roomId": LOBBY}
 @pytest.fixture
 def run(db, tmp_path):
     def run(content, *arguments):
-        path, out = tmp_path / "turns", io.StringIO()
+        path, out = tmp_path / "named-wrongly.xz", io.StringIO()
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         try:
             call_command("import_turns", path, *arguments, stdout=out, stderr=out)
@@ -43,6 +44,8 @@ FORMS = {
     "UTF-16 without a BOM": LINES.encode("utf-16-be"),
     "gzip": gzip.compress(LINES.encode()),
     "xz of UTF-16": lzma.compress(LINES.encode("utf-16")),
+    "bzip2": bz2.compress(LINES.encode()),
+    "joined files": LINES.replace("\n", "\n\ufeff") + "\x1a",
     "array": json.dumps(TURNS),
     "indented array": json.dumps(TURNS, indent=2, ensure_ascii=False),
     "indented objects": "\n".join(json.dumps(each, indent=2) for each in TURNS),
@@ -87,13 +90,39 @@ def test_a_broken_line_is_named_and_the_rest_imported(run, api):
     ("content", "cause"),
     [
         (json.dumps(TURNS)[:-40], "ends in the middle"),
+        (json.dumps(TURNS)[:-1], "ends in the middle"),
         (gzip.compress(f"{LINES}\n".encode() * 900)[:-30], "cut short"),
     ],
-    ids=["array", "gzip"],
+    ids=["array", "array without its bracket", "gzip"],
 )
 def test_a_file_cut_short_keeps_its_whole_turns(run, api, content, cause):
     assert cause in run(content)
     assert 1 in api.numbers()
+
+
+def test_an_array_may_hold_what_python_writes_and_json_lacks(run, api):
+    values = {"nan": float("nan"), "wei": 10**30, "half": "\ud83c"}
+
+    run(json.dumps([turn(providerEntries=[entry("A", values=values)])], indent=2))
+
+    assert api.turn()["providerEntries"][0]["output"]["values"] == {"nan": "NaN", "wei": 10**30, "half": "\ufffd"}
+
+
+def test_a_syntax_error_in_an_array_is_named_once_with_its_place(run, api):
+    lines = json.dumps([prompted(1), prompted(2), prompted(3)], indent=2).split("\n")
+    broken = next(at for at, line in enumerate(lines) if "Thought 2." in line)
+    lines[broken] = lines[broken].removesuffix(",")
+
+    report = run("\n".join(lines))
+
+    assert f"Expecting ',' delimiter at line {broken + 2}, column 5; reading goes on at line" in report
+    assert ("FAILED: 1 " in report, api.numbers()) == (True, [3, 1])
+
+
+def test_a_syntax_error_in_an_array_on_one_line_says_that_the_rest_is_lost(run, api):
+    report = run(json.dumps([turn(1), turn(2), turn(3)]).replace('"Thought 2."', "oops"))
+
+    assert ("nothing after it was read" in report, api.numbers()) == (True, [1])
 
 
 def test_the_agent_may_be_given_instead(run, api):

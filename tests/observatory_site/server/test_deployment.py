@@ -65,7 +65,7 @@ def test_login_forms_static_files_admin_and_paging_work(public_url, page):
     page.get_by_role("button", name="Good").click()
     expect(page.locator("#review")).to_contain_text("rated good")
     page.goto(f"{public_url}/admin/observatory_app/turn")
-    page.locator(".paginator").get_by_role("link", name="2", exact=True).click()
+    page.locator(".paginator").get_by_text("2", exact=True).click()
     expect(page).to_have_url(f"{public_url}/admin/observatory_app/turn/?p=2")
     assert page.request.get(f"{public_url}/api/agents/{AGENT}/turns/").json()["data"]["count"] == 50
     page.goto(f"{public_url}/api/docs")
