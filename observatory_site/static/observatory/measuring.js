@@ -1,11 +1,12 @@
-// Follows a running measurement, and loads the page again when it ends.
+// This script shows the progress of a running measurement, and reloads the page when it ends.
 (() => {
   const POLL_MS = 1000;
   const progress = document.getElementById("measuring-progress");
   let latest = null;
 
-  // Loading the page again would lose a note that is being written.
-  const hasUnsavedText = () => [...document.querySelectorAll("textarea, input[name=note]")].some((field) => field.value !== field.defaultValue);
+  // Reloading the page would lose a note that the operator is still writing.
+  const hasUnsavedText = () =>
+    [...document.querySelectorAll("textarea, input[name=note]")].some((field) => field.value !== field.defaultValue);
 
   function finish() {
     if (!hasUnsavedText()) return location.reload();

@@ -1,4 +1,4 @@
-// Conveniences only: every page also works without this file.
+// This script only adds conveniences. Every page must also work without it.
 const REFRESH_MS = 5000;
 
 function keepRefreshing(button) {
@@ -36,7 +36,7 @@ function keepRefreshing(button) {
   setTimeout(refresh, REFRESH_MS);
 }
 
-// A provider's output can be large, so the turn page fetches it when it is opened.
+// An entry's output can be large, so the turn page fetches an entry only when it is opened.
 function inlineWhenOpened(link) {
   const load = async () => {
     const response = await fetch(link.href);
@@ -64,7 +64,7 @@ function offerCopy(snippet) {
   snippet.after(button);
 }
 
-// Leaves empty fields out of the address, so that it is fit to share.
+// Leaving out empty fields keeps the address short enough to share.
 function dropEmptyFields({ formData }) {
   for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
 }

@@ -1,4 +1,4 @@
-// Tells the server the viewer's time zone, and redraws a page that was made for another.
+// This script puts the viewer's time zone in a cookie, and reloads the page if the server drew it for another zone.
 (() => {
   const { zone: drawnIn, path, reload } = document.currentScript.dataset;
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
