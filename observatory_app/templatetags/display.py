@@ -1,4 +1,4 @@
-"""Filters for showing recorded values. Available in every template."""
+"""These filters and tags format recorded values. The settings make them available in every template."""
 
 import json
 import re
@@ -18,6 +18,7 @@ register.filter(clip)
 
 SHOWN_CHARS = 100_000
 _EXCERPT_CHARS = 160
+_STATUS_SYMBOLS = {"responded": "✓", "failed": "✕", "timeout": "!", "running": "…", "silent": "–"}
 
 
 @register.filter("when")
@@ -33,14 +34,14 @@ def local_time(timestamp: int | None) -> str:
 
 @register.filter
 def exact(text: str | None) -> str:
-    """Escaped so that a browser keeps even carriage returns, which it would turn into line feeds."""
+    """Escapes a text, including its carriage returns, which a browser would otherwise turn into line feeds."""
     return mark_safe(conditional_escape(text or "").replace("\r", "&#13;"))
 
 
 @register.filter
 def text_box(text: str | None, label: str = "Text") -> str:
-    """A scrolling box that shows a text exactly; the middle of a huge one is left out, and marked."""
-    # A browser drops one line feed after <pre>, so it gets one of ours.
+    """Shows a text exactly, in a scrolling box. The middle of a very long text is replaced by a marker."""
+    # A browser drops the first line feed after <pre>. Adding one here keeps a line feed that starts the text.
     box = '<pre class="text" tabindex="0" role="group" aria-label="{}">\n{}</pre>'
     return format_html(box, label, exact(cut(text or "", SHOWN_CHARS)))
 
@@ -53,6 +54,18 @@ def as_json(value: Any) -> str:
 @register.filter
 def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
+
+
+@register.filter
+def counted(count: int, noun: str) -> str:
+    """Writes a count with its noun. Give an irregular plural after a comma, as in "entry,entries"."""
+    singular, _, plural = noun.partition(",")
+    return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
+
+
+@register.filter
+def status_symbol(status: str) -> str:
+    return _STATUS_SYMBOLS.get(status, "?")
 
 
 @register.filter
@@ -75,14 +88,14 @@ def duration(milliseconds: float | None) -> str:
 
 @register.simple_tag
 def meter(share: float | None, colour: str = "") -> str:
-    """A bar for a figure that is also written beside it."""
+    """Draws a share as a bar. Screen readers skip the bar, so write the figure beside it."""
     svg = '<svg class="meter {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>'
     return format_html(svg, colour, round(100 * min(max(share or 0, 0), 1), 2))
 
 
 @register.filter
 def field_time(timestamp: int | None) -> str:
-    """The value of a datetime-local field."""
+    """Formats a time as the value of a datetime-local input."""
     try:
         return "" if timestamp is None else f"{timezone.localtime(times.to_datetime(timestamp)):%Y-%m-%dT%H:%M:%S}"
     except OverflowError:
@@ -102,7 +115,7 @@ def ago(timestamp: int | None) -> str:
 
 @register.filter
 def found_in(text: str, query: str | None) -> str:
-    """The start of a text, or the part around the query, which is marked."""
+    """Returns the part of a text around the query with the query marked, or its start if the query is not in it."""
     line = " ".join(text.split())
     found = re.search(re.escape(query), line, re.IGNORECASE) if query else None
     if not found:

@@ -1,4 +1,4 @@
-"""Geometry for the SVG charts, in percent of the plot, so that they stretch to any width."""
+"""This module lays out the SVG charts. Positions are percentages, so that a chart stretches to any width."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,10 @@ class Column(NamedTuple):
     x: float
     width: float
     blocks: list[Block]
+
+    @property
+    def query(self) -> str:
+        return f"since={self.bucket.since}&until={self.bucket.until}"
 
 
 @dataclass
@@ -50,14 +54,14 @@ def column_chart(series: Series, kinds: Sequence[str], measured: Sequence[Mappin
 
 
 def polyline(points: Sequence[tuple[float, float]], *, from_zero: bool = False) -> str:
-    """For a viewBox of 100 by 100. A lone point becomes a level line."""
+    """Returns the `points` of an SVG polyline in a 100 by 100 viewBox. A single point becomes a level line."""
     if not points:
         return ""
     xs, ys = [x for x, _ in points], [y for _, y in points]
     low = 0 if from_zero else min(ys)
 
     def height(y: float) -> float:
-        # Halved, so that the range of two huge values cannot overflow.
+        # The values are halved so that the difference between two huge ones cannot overflow.
         return 96 - 92 * ((y / 2 - low / 2) / rise) if rise else 96 if from_zero else 50
 
     left, run, rise = min(xs), max(xs) - min(xs), max(ys) / 2 - low / 2

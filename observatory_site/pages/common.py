@@ -1,10 +1,10 @@
-"""What every page needs: a login, a permission, its agent, and its period."""
+"""The pages share these helpers, which check access and read the agent, period and filters from the address."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -23,11 +23,24 @@ from observatory_app.storage.paging import Position, decode_cursor
 
 View = Callable[..., HttpResponseBase]
 
-PRESETS = {"24h": ("24 hours", times.DAY), "7d": ("7 days", 7 * times.DAY), "30d": ("30 days", 30 * times.DAY)}
+
+class Preset(NamedTuple):
+    label: str
+    milliseconds: int
+
+
+PRESETS = {
+    "24h": Preset("24 hours", times.DAY),
+    "7d": Preset("7 days", 7 * times.DAY),
+    "30d": Preset("30 days", 30 * times.DAY),
+}
 
 
 def page(*permissions: str) -> Callable[[View], View]:
-    """Needs these permissions as well as the one to view. An `agent_id` in the address arrives as `agent`."""
+    """Makes a view require a login, the permission to view turns, and the given permissions.
+
+    If the address has an `agent_id`, the view gets that agent as `agent` instead.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -58,8 +71,22 @@ def cursor_of(request: HttpRequest, order: Sequence[str]) -> Position | None:
 
 
 @dataclass
+class Menu:
+    """A menu is a drop-down filter that sets one query parameter."""
+
+    parameter: str
+    chosen: str
+    # Each option is a value and its label. In a dict, a provider named "items" would hide `.items` from the template.
+    options: list[tuple[str, str]]
+
+    @classmethod
+    def of(cls, request: HttpRequest, parameter: str, labels: Mapping[str, str]) -> "Menu":
+        return cls(parameter, request.GET.get(parameter, ""), list(labels.items()))
+
+
+@dataclass
 class Period:
-    """All time unless asked otherwise, so that old data never opens on an empty range."""
+    """A page covers all time by default, so that it does not look empty when all of an agent's turns are old."""
 
     since: int | None = None
     until: int | None = None
@@ -70,8 +97,8 @@ class Period:
     @classmethod
     def of(cls, request: HttpRequest) -> "Period":
         if (preset := request.GET.get("period", "")) in PRESETS:
-            # From the top of the hour, which the tallies can answer without reading a turn.
-            return cls((times.now() - PRESETS[preset][1]) // times.HOUR * times.HOUR, preset=preset)
+            # The period starts on the hour, because the tallies can then answer it without reading any turns.
+            return cls((times.now() - PRESETS[preset].milliseconds) // times.HOUR * times.HOUR, preset=preset)
         period = cls()
         for name in ("since", "until"):
             try:
@@ -94,7 +121,7 @@ class Period:
 
 
 def _read_time(text: str) -> int:
-    """As the API does; but a time without an offset, as a date field sends it, is in the viewer's zone."""
+    """Reads a time as the API does, except that a time without an offset is taken to be in the viewer's zone."""
     try:
         moment = datetime.fromisoformat(text) if "-" in text else None
     except ValueError:

@@ -1,4 +1,4 @@
-"""How to connect an agent, with a key made on the spot."""
+"""This page explains how to connect an agent, and can make an API key for it."""
 
 from typing import Any
 from uuid import uuid4

@@ -1,5 +1,6 @@
-"""Users and rooms: their lists, and each one's conversation with its stats."""
+"""These pages list an agent's users and rooms, and show the conversation and statistics of each."""
 
+from dataclasses import dataclass
 from uuid import UUID
 
 from django.core.paginator import Paginator
@@ -17,6 +18,22 @@ from timeline_app.service import commonest
 _ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
 _ROWS_A_PAGE = 100
 _TURNS_A_PAGE = 30
+
+
+@dataclass
+class Frequency:
+    """This says how many of a conversation's turns had an action or a provider, and what share of them that is."""
+
+    name: str
+    turns: int
+    share: float
+
+
+@dataclass
+class ProviderFrequency:
+    name: str
+    requested: Frequency
+    ran: Frequency
 
 
 @page()
@@ -41,12 +58,6 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
     found = take_page(
         turns.select_related("rating"), TURN_ORDER, limit=_TURNS_A_PAGE, after=cursor_of(request, TURN_ORDER)
     )
-    asked, ran = activity.counts.get("providers", {}), activity.counts.get("ran", {})
-    providers = dict.fromkeys(name for name, _ in [*commonest(asked), *commonest(ran, limit=20)])
-
-    def bars(group: str) -> list[tuple[str, int, float]]:
-        return [(name, count, count / activity.turns) for name, count in commonest(activity.counts.get(group, {}))]
-
     context = {
         "agent": agent,
         "tab": f"{kind}s",
@@ -56,11 +67,26 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
         "first_seen": turns.order_by("timestamp").values_list("timestamp", flat=True).first(),
         "turns": found.rows[::-1],
         "earlier": found.next_cursor,
-        "actions": bars("actions"),
-        "sequences": bars("sequences"),
-        "providers": [
-            (name, [(counts.get(name, 0), counts.get(name, 0) / activity.turns) for counts in (asked, ran)])
-            for name in providers
-        ],
+        "actions": _commonest(activity, "actions"),
+        "sequences": _commonest(activity, "sequences"),
+        "providers": _providers(activity),
     }
     return render(request, "pages/conversation.html", context)
+
+
+def _frequency(activity: Activity, group: str, name: str) -> Frequency:
+    turns = activity.counts.get(group, {}).get(name, 0)
+    return Frequency(name, turns, turns / activity.turns)
+
+
+def _commonest(activity: Activity, group: str) -> list[Frequency]:
+    return [_frequency(activity, group, name) for name, _ in commonest(activity.counts.get(group, {}))]
+
+
+def _providers(activity: Activity) -> list[ProviderFrequency]:
+    requested, ran = activity.counts.get("providers", {}), activity.counts.get("ran", {})
+    names = dict.fromkeys(name for name, _ in [*commonest(requested), *commonest(ran, limit=20)])
+    return [
+        ProviderFrequency(name, _frequency(activity, "providers", name), _frequency(activity, "ran", name))
+        for name in names
+    ]

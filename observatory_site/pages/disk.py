@@ -1,4 +1,4 @@
-"""Whether the disk is about to fill."""
+"""The start page uses this module to warn when the disk is about to fill."""
 
 import shutil
 from dataclasses import dataclass
@@ -10,21 +10,22 @@ from observatory_app.storage.files import store_bytes
 
 _LOW_BYTES = 10**9
 _LOW_DAYS = 14
-# In a smaller store the empty tables would count as the size of its turns.
+# With fewer turns than this, most of the store is empty tables, so its size says little about its growth.
 _TURNS_TO_JUDGE_BY = 200
 
 
 @dataclass
 class DiskOutlook:
     used: int
-    free: int | None = None  # unknown on PostgreSQL, whose disk may be another machine's
+    # The free space is unknown on PostgreSQL, whose disk may be on another machine.
+    free: int | None = None
     days_left: float | None = None
 
     @property
     def is_low(self) -> bool:
-        """Compacting and upgrading each need room for a second copy of the store."""
         if self.free is None:
             return False
+        # Compacting and upgrading each need room for a second copy of the store.
         return self.free < max(_LOW_BYTES, self.used) or (self.days_left is not None and self.days_left < _LOW_DAYS)
 
 

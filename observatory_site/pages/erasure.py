@@ -1,3 +1,5 @@
+"""This page shows what is stored about a user, and erases it once the operator confirms."""
+
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse

@@ -1,7 +1,8 @@
-"""The turn page's table of providers: the evidence on each, and which of them were left out."""
+"""This module builds the turn page's table of evidence on each provider, and its list of providers left out."""
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from observatory_app.analysis.overlap import Overlap, Passage
 from observatory_app.measuring.shapes import MeasuredProvider, Result
@@ -10,8 +11,11 @@ from observatory_app.turns.shapes import InfluenceClaim
 
 _CONTEXT_CHARS = 90
 _QUOTES = 2
-# Below this, shared words are mostly chance, and quoting them would bury the real ones.
+# Below this score, shared words are mostly chance, and quoting them would hide the passages that matter.
 NOTABLE_OVERLAP = 0.1
+
+# The page lists providers in the order of these reasons.
+Reason = Literal["failed", "unused", "elsewhere", "empty"]
 
 
 @dataclass
@@ -32,14 +36,15 @@ class Influence:
     quotes: list[Quote]
     claims: list[InfluenceClaim]
     measured: MeasuredProvider | None = None
-    measured_share: float = 0  # of the largest effect
+    # This is the measured effect as a share of the largest one, which sets the length of its bar.
+    measured_share: float = 0
     whatif: MeasuredProvider | None = None
 
 
 @dataclass
 class LeftOut:
     name: str
-    reason: str  # failed, unused, elsewhere or empty
+    reason: Reason
     detail: str = ""
     tokens: int = 0
     positions: list[int] = field(default_factory=list)
@@ -53,7 +58,7 @@ def influences(
     scored: Result | None = None,
     whatif: Result | None = None,
 ) -> list[Influence]:
-    """The providers in the main prompt: measured causes first, then by overlap and by size."""
+    """Lists the providers in the main prompt. Measured causes come first, and the rest follow by overlap and size."""
     call = record.main_call
     tokens = (
         call.tokens_by_provider() if call else Counter({e.provider_name: e.tokens for e in record.entries if e.tokens})
@@ -102,13 +107,11 @@ def left_out(record: TurnRecord) -> list[LeftOut]:
             rows.append(LeftOut(name, "elsewhere", positions=list(entries)))
         elif not failed and not any(entry.text_length for entry in entries.values()):
             rows.append(LeftOut(name, "empty", positions=list(entries)))
-    return sorted(
-        rows, key=lambda row: (("failed", "unused", "elsewhere", "empty").index(row.reason), bool(row.detail))
-    )
+    return sorted(rows, key=lambda row: (get_args(Reason).index(row.reason), bool(row.detail)))
 
 
 def _quotes(passages: list[Passage], prompt: str) -> list[Quote]:
-    """The best passages, less those that an earlier quote already shows as its context."""
+    """Quotes the best passages, skipping any that is already visible in the context of an earlier quote."""
     quotes: list[Quote] = []
     for passage in passages:
         if not any(passage["text"] in quote.before + quote.after for quote in quotes):

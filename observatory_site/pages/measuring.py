@@ -1,4 +1,4 @@
-"""Measuring from the turn page: what it will cost, starting, progress and cancelling."""
+"""These views show what measuring a turn will cost, and then start, follow and cancel the measurement."""
 
 from typing import Any
 from uuid import UUID
@@ -67,7 +67,7 @@ def cancel(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResp
 @page()
 @require_safe
 def progress(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
-    """What the turn page polls. It is empty once there is nothing more to wait for."""
+    """The turn page polls this view. An empty response tells it that the measurement has ended."""
     measurement = _measurement(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
     return (
         render(request, "pages/turn/progress.html", {"measurement": measurement})

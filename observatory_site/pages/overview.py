@@ -1,6 +1,7 @@
-"""The start page with every agent, and one agent's overview."""
+"""These views serve the start page, which lists every agent, and the overview of one agent."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
@@ -27,6 +28,15 @@ from observatory_site.pages.disk import disk_outlook
 _RECENT = 5
 
 
+@dataclass
+class AgentRow:
+    agent: Agent
+    turns: int
+    turns_today: int
+    failures: int
+    failures_today: int
+
+
 @page()
 def home(request: HttpRequest) -> HttpResponse:
     agents = sorted(Agent.objects.all(), key=lambda agent: -(agent.last_contact or 0))
@@ -35,13 +45,13 @@ def home(request: HttpRequest) -> HttpResponse:
     still_running = Turn.objects.filter(has_status(Status.RUNNING), agent__in=agents).values_list("agent")
     running = dict(still_running.annotate(Count("pk")))
     rows = [
-        {
-            "agent": agent,
-            "turns": ever[agent.pk].total(),
-            "turns_today": today[agent.pk].total(),
-            "failures": _failures(as_read(ever[agent.pk], still_running=running.get(agent.pk, 0))),
-            "failures_today": _failures(as_read(today[agent.pk], still_running=running.get(agent.pk, 0))),
-        }
+        AgentRow(
+            agent=agent,
+            turns=ever[agent.pk].total(),
+            turns_today=today[agent.pk].total(),
+            failures=_failures(as_read(ever[agent.pk], still_running=running.get(agent.pk, 0))),
+            failures_today=_failures(as_read(today[agent.pk], still_running=running.get(agent.pk, 0))),
+        )
         for agent in agents
     ]
     kept, a_day = (sum(counts.total() for counts in each.values()) for each in (ever, today))
@@ -69,7 +79,7 @@ def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
         "tab": "overview",
         "period": period,
         "report": report,
-        "statuses": dict(statuses),
+        "silences": statuses[Status.SILENT],
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,
         "chart": column_chart(series, Status.values, by_bucket),
@@ -97,7 +107,7 @@ def _failures(statuses: Counter[str]) -> int:
 
 
 def _latest(agent: Agent, period: Period, *stored_statuses: str) -> list[Turn]:
-    """A query for each status, since each can then read its few rows straight off the index."""
+    """Each status gets its own query, because the database can then read the newest rows straight from an index."""
     turns = newest_first(period.narrow(Turn.objects.filter(agent=agent)), TURN_ORDER)
     found: list[Turn] = []
     for status in stored_statuses:

@@ -1,11 +1,14 @@
-"""A model call laid out for the page: a bar by provider, and its text in coloured, highlighted blocks."""
+"""This module lays out a model call as a bar of each provider's share and as coloured blocks of prompt text."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.utils.html import format_html, format_html_join
+
 from observatory_app.analysis.overlap import Overlap
+from observatory_app.templatetags.display import exact
 from observatory_app.text.cutting import cut
 from observatory_app.turns.records import Call
 from observatory_app.turns.totals import TEMPLATE
@@ -31,6 +34,10 @@ class Block(NamedTuple):
     colour: str
     start: int
     pieces: list[Piece]
+
+    @property
+    def html(self) -> str:
+        return _as_html(self.pieces, lambda mark: format_html('id="passage-{}"', mark.start))
 
 
 class Share(NamedTuple):
@@ -63,7 +70,7 @@ class CallView:
 
 
 def colours_for(names: Iterable[str]) -> dict[str, str]:
-    """Neighbours get different colours; the name is always written as well."""
+    """Gives each name a CSS class. The colours repeat, so a page always writes the name beside its colour."""
     return {TEMPLATE: "template"} | {name: f"p{at % _COLOURS}" for at, name in enumerate(dict.fromkeys(names))}
 
 
@@ -92,8 +99,18 @@ def view_call(
     return CallView(number, call, is_main, is_shortened, _shares(call, blocks, colours), blocks, system, response)
 
 
+def reply_html(reply: str, overlap: list[Overlap]) -> str:
+    """Marks the passages of a reply that also appear in a provider's text."""
+    marks = [
+        Mark(passage["replyStart"], passage["replyEnd"], each["providerName"])
+        for each in overlap
+        for passage in each["passages"]
+    ]
+    return _as_html(highlighted(reply, marks), lambda mark: format_html('title="Also in {}"', mark.label))
+
+
 def highlighted(text: str, marks: Iterable[Mark], start: int = 0, end: int | None = None) -> list[Piece]:
-    """`text[start:end]` in pieces. Where marks overlap, the earlier in `marks` wins."""
+    """Splits `text[start:end]` into marked and plain pieces. If two marks overlap, the first in `marks` is kept."""
     end = len(text) if end is None else end
     kept: list[Mark] = []
     for mark in marks:
@@ -106,8 +123,18 @@ def highlighted(text: str, marks: Iterable[Mark], start: int = 0, end: int | Non
     return [piece for piece in (*pieces, Piece(text[start:end])) if piece.text]
 
 
+def _as_html(pieces: list[Piece], attribute_of: Callable[[Mark], str]) -> str:
+    """This markup is built here because the page shows it exactly, so a template's indentation would be visible."""
+
+    def html_of(piece: Piece) -> str:
+        text = exact(piece.text)
+        return format_html("<mark {}>{}</mark>", attribute_of(piece.mark), text) if piece.mark else text
+
+    return format_html_join("", "{}", ([html_of(piece)] for piece in pieces))
+
+
 def _spans(call: Call) -> list[tuple[str, int, int]]:
-    """The whole prompt. Line breaks after a section go with it, so that blocks begin where lines do."""
+    """Splits the prompt by provider. A span keeps the line breaks after it, so that no block opens with a blank."""
     spans, at = [], 0
     next_starts = [*(section.start for section in call.sections[1:]), len(call.prompt)]
     for (name, start, end, _), next_start in zip(call.sections, next_starts, strict=False):

@@ -1,8 +1,9 @@
-"""What providers cost over time, and what their enhancers claim."""
+"""These pages show what providers cost over time, and what their enhancers claim."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import NamedTuple
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
@@ -17,8 +18,9 @@ from observatory_app.models import ASPECT_BITS, Agent, Enhancement, ProviderEntr
 from observatory_app.models.entries import ENTRY_ORDER, has_aspect
 from observatory_app.storage.paging import newest_first, take_page
 from observatory_app.storage.reads import read_entries
+from observatory_app.turns.shapes import EnhancedData, InfluenceClaim
 from observatory_site.pages.charts import column_chart, polyline
-from observatory_site.pages.common import Period, cursor_of, page
+from observatory_site.pages.common import Menu, Period, cursor_of, page
 from timeline_app.models import Activity
 
 _LATEST_ENTRIES = 10
@@ -26,8 +28,63 @@ _ENHANCEMENTS_READ = 1_000
 _MOST_METRICS = 12
 _MOST_ROOMS = 20
 _CARDS_A_PAGE = 20
+_ALL_ROOMS = ""
 
-Claimed = tuple[int, UUID | None, Any]  # time, room, EnhancedData
+
+class Point(NamedTuple):
+    timestamp: int
+    value: float
+
+
+class Claimed(NamedTuple):
+    """This is what an enhancer said about one entry, with the entry's time and room."""
+
+    timestamp: int
+    room_id: UUID | None
+    enhanced: EnhancedData
+
+
+@dataclass
+class ProviderCost:
+    usage: ProviderRow
+    # Each point is the mean number of prompt tokens that the provider added to a turn at that time.
+    trend: list[Point]
+
+    @property
+    def ms_a_run(self) -> float | None:
+        return _ms_a_run(self.usage)
+
+    @property
+    def trend_line(self) -> str:
+        return polyline(self.trend, from_zero=True)
+
+    @property
+    def first_tokens(self) -> float:
+        return self.trend[0].value
+
+    @property
+    def last_tokens(self) -> float:
+        return self.trend[-1].value
+
+
+@dataclass
+class MetricChart:
+    name: str
+    explanation: str
+    line: str
+    first: Point
+    last: Point
+    low: float
+    high: float
+
+
+@dataclass
+class RoomClaims:
+    key: str
+    name: str | None
+    entries: int
+    # There is one mean for each aspect in the table. It is None if no entry in the room claims that aspect.
+    means: list[float | None]
 
 
 @page()
@@ -38,9 +95,9 @@ def provider_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     buckets = list(zip(series.buckets, turns, series.counts(Tally.Kind.PROVIDER, "prompt_tokens"), strict=True))
     rows = []
     for usage in report["providers"]:
-        trend = [(bucket.since, tokens[usage["providerName"]] / count) for bucket, count, tokens in buckets if count]
-        ends = (trend[0][1], trend[-1][1]) if trend else ()
-        rows.append({**usage, "ms_a_run": _ms_a_run(usage), "trend": polyline(trend, from_zero=True), "ends": ends})
+        name = usage["providerName"]
+        trend = [Point(bucket.since, tokens[name] / count) for bucket, count, tokens in buckets if count]
+        rows.append(ProviderCost(usage, trend))
     template_share = report["templateTokens"] / report["promptTokens"] if report["promptTokens"] else 0
     context = {"agent": agent, "tab": "providers", "period": period, "report": report, "rows": rows}
     return render(request, "pages/providers.html", context | {"template_share": template_share})
@@ -56,7 +113,9 @@ def provider_page(request: HttpRequest, agent: Agent) -> HttpResponse:
     usage = next((row for row in report["providers"] if row["providerName"] == name), None)
     entries = newest_first(period.narrow(ProviderEntry.objects.filter(agent=agent, provider_name=name)), ENTRY_ORDER)
     enhanced = newest_first(period.narrow(Enhancement.objects.filter(agent=agent, provider_name=name)), ENTRY_ORDER)
-    claimed = list(enhanced.values_list("timestamp", "turn__room_id", "data")[:_ENHANCEMENTS_READ])[::-1]
+    latest = enhanced.values_list("timestamp", "turn__room_id", "data")[:_ENHANCEMENTS_READ]
+    claimed = [Claimed(*row) for row in latest][::-1]
+    aspects = _claimed_aspects(claimed)
     context = {
         "agent": agent,
         "tab": "providers",
@@ -68,7 +127,8 @@ def provider_page(request: HttpRequest, agent: Agent) -> HttpResponse:
         "entries": read_entries(list(entries[:_LATEST_ENTRIES])).values(),
         "claimed_count": len(claimed),
         "metrics": _metrics(claimed),
-        **_claims_by_room(agent, claimed),
+        "aspects": aspects,
+        "rooms": _claims_by_room(agent, claimed, aspects),
     }
     return render(request, "pages/provider.html", context)
 
@@ -82,12 +142,13 @@ def enhanced_list(request: HttpRequest, agent: Agent) -> HttpResponse:
         if aspect not in ASPECT_BITS:
             raise BadRequest(f"aspect must be one of: {', '.join(ASPECT_BITS)}")
         rows = rows.filter(has_aspect(aspect))
+    providers = {name: name for name, usage in sorted(totals_between(agent).providers.items()) if usage.enhanced}
     context = {
         "agent": agent,
         "tab": "enhanced",
         "found": take_page(rows, ENTRY_ORDER, limit=_CARDS_A_PAGE, after=cursor_of(request, ENTRY_ORDER)),
-        "providers": [(name, name) for name, usage in sorted(totals_between(agent).providers.items()) if usage.enhanced],
-        "aspects": [(aspect, aspect) for aspect in ASPECT_BITS],
+        "provider_menu": Menu.of(request, "providerName", providers),
+        "aspect_menu": Menu.of(request, "aspect", {aspect: aspect for aspect in ASPECT_BITS}),
     }
     return render(request, "pages/enhanced.html", context)
 
@@ -101,45 +162,47 @@ def _ms_a_run(usage: ProviderRow) -> float | None:
     return usage["durationMs"] / usage["runs"] if usage["durationMs"] else None
 
 
-def _metrics(claimed: Sequence[Claimed]) -> list[dict[str, Any]]:
-    points: dict[str, list[tuple[int, float]]] = {}
+def _metrics(claimed: Sequence[Claimed]) -> list[MetricChart]:
+    points: dict[str, list[Point]] = {}
     explanations = {}
     for timestamp, _, enhanced in claimed:
         for metric in enhanced.get("metrics", ()):
             if isinstance(metric["value"], int | float) and abs(metric["value"]) < 1e308:
-                points.setdefault(metric["name"], []).append((timestamp, metric["value"]))
+                points.setdefault(metric["name"], []).append(Point(timestamp, metric["value"]))
                 explanations[metric["name"]] = metric.get("explanation", "")
     return [
-        {
-            "name": name,
-            "explanation": explanations[name],
-            "line": polyline(values),
-            "first": values[0],
-            "last": values[-1],
-            "low": min(value for _, value in values),
-            "high": max(value for _, value in values),
-        }
-        for name, values in list(points.items())[:_MOST_METRICS]
+        MetricChart(
+            name=name,
+            explanation=explanations[name],
+            line=polyline(series),
+            first=series[0],
+            last=series[-1],
+            low=min(point.value for point in series),
+            high=max(point.value for point in series),
+        )
+        for name, series in list(points.items())[:_MOST_METRICS]
     ]
 
 
-def _claims_by_room(agent: Agent, claimed: Sequence[Claimed]) -> dict[str, Any]:
-    """The mean strength of each aspect, over the entries that claim it."""
-    by_room: dict[str, list[Any]] = {}
+def _claimed_aspects(claimed: Sequence[Claimed]) -> list[str]:
+    found = {claim["aspect"] for each in claimed for claim in each.enhanced["influences"]}
+    return [aspect for aspect in ASPECT_BITS if aspect in found]
+
+
+def _claims_by_room(agent: Agent, claimed: Sequence[Claimed], aspects: list[str]) -> list[RoomClaims]:
+    """Returns a row for all rooms together, and then one for each of the busiest rooms."""
+    by_room: dict[str, list[list[InfluenceClaim]]] = {}
     for _, room_id, enhanced in claimed:
-        for key in ("", str(room_id)) if room_id else ("",):
+        for key in (_ALL_ROOMS, str(room_id)) if room_id else (_ALL_ROOMS,):
             by_room.setdefault(key, []).append(enhanced["influences"])
     busiest = sorted(by_room, key=lambda key: -len(by_room[key]))[: _MOST_ROOMS + 1]
     rooms = Activity.objects.filter(agent=agent, kind=Activity.Kind.ROOM, key__in=busiest)
     names = dict(rooms.values_list("key", "name"))
-    aspects = [a for a in ASPECT_BITS if any(c["aspect"] == a for claims in by_room.get("", ()) for c in claims)]
 
     def mean(key: str, aspect: str) -> float | None:
         strengths = [claim["strength"] for claims in by_room[key] for claim in claims if claim["aspect"] == aspect]
         return fmean(strengths) if strengths else None
 
-    rows = [
-        {"key": key, "name": names.get(key), "entries": len(by_room[key]), "means": [mean(key, a) for a in aspects]}
-        for key in busiest
+    return [
+        RoomClaims(key, names.get(key), len(by_room[key]), [mean(key, aspect) for aspect in aspects]) for key in busiest
     ]
-    return {"aspects": aspects, "rooms": rows}

@@ -1,5 +1,6 @@
-"""One turn: what was said, what reached the model, and which provider the reply resembles."""
+"""The turn page shows what was said, what reached the model, and which providers the reply resembles."""
 
+from dataclasses import dataclass
 from uuid import UUID
 
 from django.contrib import messages
@@ -15,16 +16,23 @@ from observatory_app.models import Agent, Rating, Turn
 from observatory_app.permissions import RATE_PERMISSION
 from observatory_app.ratings import save_rating
 from observatory_app.storage.reads import read_prompts, read_record, with_contents, with_prompts
-from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.records import Entry, TurnRecord
 from observatory_app.turns.serializers import present_entry
 from observatory_site.pages.common import page, turn_or_404
 from observatory_site.pages.influences import NOTABLE_OVERLAP, influences, left_out
 from observatory_site.pages.measuring import measuring_context
-from observatory_site.pages.prompts import CallView, Mark, colours_for, highlighted, view_call
+from observatory_site.pages.prompts import CallView, colours_for, reply_html, view_call
 
-# Past these, a prompt is shortened on the page, which stays quick, and offered whole as plain text.
+# A longer prompt is shortened so that the page stays quick. Its plain text link still gives all of it.
 _MAIN_PROMPT_CHARS = 200_000
 _OTHER_PROMPTS_CHARS = 300_000
+
+
+@dataclass
+class Timings:
+    model_ms: float | None
+    provider_runs: int
+    slowest: Entry | None
 
 
 @page()
@@ -49,14 +57,13 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         for number, call in enumerate(record.calls, 1)
     ]
     calls.sort(key=lambda view: not view.is_main)
-    marks = [Mark(p["replyStart"], p["replyEnd"], each["providerName"]) for each in notable for p in each["passages"]]
     measuring = measuring_context(record)
     context = {
         "agent": agent,
         "tab": "turns",
         "turn": turn,
         "record": record,
-        "reply": highlighted(turn.response_text, marks),
+        "reply": reply_html(turn.response_text, notable),
         "influences": influences(record, overlap, colours, scored=measuring["scored"], whatif=measuring["whatif"]),
         "left_out": left_out(record),
         "calls": calls,
@@ -64,8 +71,8 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "enhanced": [entry for entry in record.entries if entry.enhanced],
         "previous": earlier_in_room(turn).only("interaction_id").first(),
         "next": _next_in_room(turn),
+        "timings": _timings(record),
         **measuring,
-        **_timings(record),
     }
     return render(request, "pages/turn.html", context)
 
@@ -112,11 +119,11 @@ def _next_in_room(turn: Turn) -> Turn | None:
     return later.order_by("timestamp", "pk").only("interaction_id").first()
 
 
-def _timings(record: TurnRecord) -> dict[str, object]:
+def _timings(record: TurnRecord) -> Timings:
     timed_calls = [call.duration_ms for call in record.calls if call.duration_ms is not None]
     timed_entries = [entry for entry in record.entries if entry.duration_ms is not None]
-    return {
-        "model_ms": sum(timed_calls) if timed_calls else None,
-        "slowest": max(timed_entries, key=lambda entry: (entry.duration_ms or 0) / entry.runs, default=None),
-        "provider_runs": sum(entry.runs for entry in record.entries),
-    }
+    return Timings(
+        model_ms=sum(timed_calls) if timed_calls else None,
+        provider_runs=sum(entry.runs for entry in record.entries),
+        slowest=max(timed_entries, key=lambda entry: (entry.duration_ms or 0) / entry.runs, default=None),
+    )

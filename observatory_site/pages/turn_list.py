@@ -1,4 +1,4 @@
-"""Searching, filtering and exporting an agent's turns."""
+"""These views search, filter and export an agent's turns."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from observatory_app.search.filters import TurnFilterSet
 from observatory_app.search.prompts import find_turns
 from observatory_app.storage.paging import TURN_ORDER
 from observatory_app.transfer.exports import FORMATS, as_download, audit_export, export_turns
-from observatory_site.pages.common import Period, cursor_of, page
+from observatory_site.pages.common import Menu, Period, cursor_of, page
 from timeline_app.models import Activity
 
 _PAGE = 50
@@ -35,25 +35,12 @@ def turn_list(request: HttpRequest, agent: Agent) -> HttpResponse:
         "prompt_search": _same_search_in_prompts(request),
         "is_filtered": bool(in_use),
         "has_more_filters": bool(in_use - {"q", "status"}),
-        # A scan of prompts is too costly to repeat, and a later page gets no new turns.
+        # Searching prompts is too slow to repeat every few seconds, and new turns only appear on the first page.
         "can_refresh": not (problems or prompt_text or after),
     }
     if request.headers.get("X-Results-Only"):
         return render(request, "pages/turns_results.html", context)
-    menus = {
-        "status": {status: status for status in Status.values},
-        "rating": {"good": "good", "bad": "bad", "none": "not rated"},
-        "entityId": _names(agent, Activity.Kind.USER, request.GET.get("entityId")),
-        "roomId": _names(agent, Activity.Kind.ROOM, request.GET.get("roomId")),
-        "action": {name: name for name in commonest_names(Tally.Kind.ACTION, _MENU_LENGTH, agent)},
-        "providerName": {name: name for name in commonest_names(Tally.Kind.PROVIDER, _MENU_LENGTH, agent)},
-    }
-    for name, menu in menus.items():
-        if chosen := request.GET.get(name):
-            menu.setdefault(chosen, chosen)
-    # In a template, `menu.items` would find an action named "items" before it found the method.
-    context["menus"] = {name: list(menu.items()) for name, menu in menus.items()}
-    return render(request, "pages/turns.html", context)
+    return render(request, "pages/turns.html", context | {"menus": _menus(request, agent)})
 
 
 @page(EXPORT.permission)
@@ -74,6 +61,22 @@ def _filters(request: HttpRequest, agent: Agent) -> tuple[Period, TurnFilterSet,
     filterset = TurnFilterSet(asked, period.narrow(agent.turn_set.all()))
     problems = [f"{name} {causes[0]}" for name, causes in filterset.errors.items()]
     return period, filterset, [period.error, *problems] if period.error else problems
+
+
+def _menus(request: HttpRequest, agent: Agent) -> dict[str, Menu]:
+    labels_by_parameter = {
+        "status": {status: status for status in Status.values},
+        "rating": {"good": "good", "bad": "bad", "none": "not rated"},
+        "entityId": _names(agent, Activity.Kind.USER, request.GET.get("entityId")),
+        "roomId": _names(agent, Activity.Kind.ROOM, request.GET.get("roomId")),
+        "action": {name: name for name in commonest_names(Tally.Kind.ACTION, _MENU_LENGTH, agent)},
+        "providerName": {name: name for name in commonest_names(Tally.Kind.PROVIDER, _MENU_LENGTH, agent)},
+    }
+    for parameter, labels in labels_by_parameter.items():
+        # A menu lists only the commonest values, but it must still show the one that the address asks for.
+        if chosen := request.GET.get(parameter):
+            labels.setdefault(chosen, chosen)
+    return {parameter: Menu.of(request, parameter, labels) for parameter, labels in labels_by_parameter.items()}
 
 
 def _same_search_in_prompts(request: HttpRequest) -> str:

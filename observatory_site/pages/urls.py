@@ -17,7 +17,7 @@ from observatory_site.pages import (
 
 
 class IdConverter:
-    """Django's own takes lower case only."""
+    """This matches an id in either case, whereas Django's `uuid` converter matches only lower case."""
 
     regex = ID_PATTERN
 
@@ -47,7 +47,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("turns/<id:interaction_id>/", include(_of_turn)),
     path("export/", turn_list.export, name="export"),
     path("providers/", providers.provider_list, name="providers"),
-    # The name is a parameter because it may hold anything, slashes and dots included.
+    # The provider's name goes in the query, because it may hold slashes and dots that would break a path.
     path("provider/", providers.provider_page, name="provider"),
     path("enhanced/", providers.enhanced_list, name="enhanced"),
     path("users/", conversations.activity_list, {"kind": "user"}, name="users"),

@@ -1,4 +1,4 @@
-"""The operator's jobs, in Chromium against a real server."""
+"""These tests do the operator's jobs in Chromium, against a real server."""
 
 import csv
 import subprocess
@@ -84,7 +84,7 @@ def test_a_prompt_is_shown_exactly_and_times_are_the_viewers(page, sqlite_instal
 
     page.goto(f"{url}/agents/{AGENT}/turns/{turn_id(1)}/")
 
-    assert page.locator(".prompt").text_content() == prompt
+    assert "".join(page.locator(".prompt > div").all_text_contents()) == prompt
     local = datetime.fromtimestamp(sent["timestamp"] / 1000, ZoneInfo("Pacific/Auckland"))
     expect(page.locator("time").first).to_have_text(f"{local:%Y-%m-%d %H:%M:%S}")
 

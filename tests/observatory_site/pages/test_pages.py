@@ -8,10 +8,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.observatory_site.pages.support import HOME
 from tests.support.pages import every_page
-from tests.support.turns import AGENT, ANA, BEN, ENHANCED, LOBBY, PRIVATE, entry, prompted, turn, turn_id
+from tests.support.turns import ANA, BEN, ENHANCED, LOBBY, PRIVATE, entry, prompted, turn, turn_id
 
-HOME = f"/agents/{AGENT}"
 TAG = "<img src=x onerror=alert(1)>"
 
 
@@ -109,7 +109,7 @@ def test_the_start_page_shows_failures_drops_and_a_filling_disk(api, admin_clien
     response = admin_client.get("/")
 
     [row] = response.context["rows"]
-    assert (row["turns"], row["failures"], row["agent"].dropped_turns) == (3, 2, 7)
+    assert (row.turns, row.failures, row.agent.dropped_turns) == (3, 2, 7)
     assert ("The disk is filling up" in response.text) == (connection.vendor == "sqlite")
 
 
@@ -145,9 +145,9 @@ def test_claims_are_comparable_between_rooms(api, admin_client):
 
     context = admin_client.get(f"{HOME}/provider/", {"name": "MOOD"}).context
 
-    means = {room["key"]: room["means"][0] for room in context["rooms"]}
+    means = {room.key: room.means[0] for room in context["rooms"]}
     assert means == pytest.approx({"": 0.5, LOBBY: 0.3, PRIVATE: 0.9})
-    assert [metric["last"][1] for metric in context["metrics"]] == [-3]
+    assert [metric.last.value for metric in context["metrics"]] == [-3]
     assert len(admin_client.get(f"{HOME}/enhanced/", {"aspect": "tone"}).context["found"].rows) == 3
 
 
@@ -160,6 +160,6 @@ def test_users_are_listed_by_name_and_activity_with_their_stats(api, admin_clien
 
     assert (names(), names(order="turns"), names(q="äNN")) == (["Ben", "Änne"], ["Änne", "Ben"], ["Änne"])
     context = admin_client.get(f"{HOME}/users/{ANA}/").context
-    assert [(name, count) for name, count, _ in context["sequences"]] == [("REPLY", 2), ("REPLY → SEARCH", 1)]
-    asked_and_ran = {name: [count for count, _ in counts] for name, counts in context["providers"]}
+    assert [(row.name, row.turns) for row in context["sequences"]] == [("REPLY", 2), ("REPLY → SEARCH", 1)]
+    asked_and_ran = {row.name: [row.requested.turns, row.ran.turns] for row in context["providers"]}
     assert asked_and_ran == {"WALLET": [1, 0], "CHARACTER": [0, 1], "KNOWLEDGE": [0, 1]}
