@@ -1,4 +1,4 @@
-"""The real settings, on a throwaway data folder. TEST_DATABASE_URL runs the suite on PostgreSQL."""
+"""Tests use the real settings with a throwaway data folder. Set TEST_DATABASE_URL to run them on PostgreSQL."""
 
 import atexit
 import os
@@ -14,3 +14,6 @@ atexit.register(shutil.rmtree, os.environ["OBSERVATORY_DATA_DIR"], ignore_errors
 from observatory_site.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+# The coverage plugin needs the line numbers that Django records only for templates in debug mode.
+TEMPLATES[0]["OPTIONS"]["debug"] = True  # type: ignore[index]  # noqa: F405

@@ -6,6 +6,7 @@ import pytest
 from observatory_app.admin import lists
 from observatory_app.models import Agent, ApiKey, ProviderEntry, Turn
 from observatory_app.times import DAY
+from tests.observatory_site.pages.support import visit
 from tests.support.api import Api, streamed
 from tests.support.turns import AGENT, ANA, BEN, ENHANCED, OTHER_AGENT, START, entry, turn, turn_id
 
@@ -83,6 +84,31 @@ def test_an_enhanced_entry_is_a_card_and_a_users_stats_are_a_click_away(recorded
     assert all(words in card for words in ("Cheerful mood", "70%", "<blockquote>Smile first", "would be flat"))
     assert "strength" not in card
     assert f'href="/agents/{AGENT}/users/{ANA}/"' in admin_client.get(TIMELINE).text
+
+
+def test_a_turns_page_shows_its_conversation_and_model_calls(api, admin_client):
+    call = {"purpose": "reply", "model": "tiny", "system": "Be brief.", "prompt": "Greet.", "response": "Hello."}
+    api.send(turn(1, error="Too slow", modelCalls=[call]), turn(2))
+
+    with_call, without = (visit(admin_client, f"{TURNS}{row.pk}/change/") for row in Turn.objects.order_by("timestamp"))
+
+    assert "Reply Answer 1. Error Too slow Actions chosen REPLY" in with_call
+    assert "1. reply tiny, about 2 prompt tokens System Be brief. Prompt Greet. Response Hello." in with_call
+    assert "Reply Answer 2. Actions chosen" in without and "Model calls: –" in without
+
+
+def test_a_list_says_when_it_stopped_counting(recorded, admin_client, monkeypatch):
+    assert "Counting stopped" not in visit(admin_client, TURNS)
+    monkeypatch.setattr(lists.BoundedPaginator, "bound", 2)
+
+    assert "Counting stopped at 2; there may be more." in visit(admin_client, TURNS)
+
+
+def test_the_date_filter_and_the_exports_keep_the_other_filters(recorded, admin_client):
+    page = visit(admin_client, TURNS, status="failed")
+
+    assert '<input type="hidden" name="status" value="failed">' in page.html.partition('class="date-range"')[2]
+    assert page.links["Export all that match: csv"] == "export/csv?status=failed"
 
 
 def test_a_key_is_shown_once_and_can_be_revoked(db, admin_client):

@@ -1,0 +1,90 @@
+from observatory_site.pages import conversations
+from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
+from tests.support.turns import ANA, BEN, LOBBY, OTHER_AGENT, prompted, turn
+from timeline_app.erasure import eraser
+
+USERS = f"{HOME}/users/"
+ANAS_PAGE = f"{USERS}{ANA}/"
+ERASE_ANA = f"{ANAS_PAGE}erase/"
+
+
+def test_users_are_listed_a_page_at_a_time(api, admin_client, monkeypatch):
+    monkeypatch.setattr(conversations, "_ROWS_A_PAGE", 1)
+    api.send(turn(1), turn(2, entityId=BEN, entityName=None))
+
+    first = visit(admin_client, USERS)
+    second = visit(admin_client, USERS + first.links["Next"])
+
+    assert first.links["user bbbbbbbb"] == f"{USERS}{BEN}/" and "Page 1 of 2" in first
+    assert second.links["Ana"] == ANAS_PAGE and second.links["Previous"] == "?page=1"
+    assert "No user matches." in visit(admin_client, USERS, q="Carla")
+
+
+def test_a_users_conversation_shows_each_turn_and_the_statistics(api, admin_client):
+    api.send(
+        prompted(1, actions=["REPLY", "SEARCH"], providers=["WALLET"], roomName="#lobby"),
+        turn(2, responseText="", status="failed", error="No route", actions=[], roomId=None, roomName="a call"),
+    )
+    admin_client.post(f"{turn_path(1)}review/", {"rating": "bad"})
+
+    page = visit(admin_client, ANAS_PAGE)
+
+    assert "Ana 2 turns, from 2026-05-28 20:26:41 to 2026-05-28 20:26:42" in page
+    assert "· #lobby rated bad Question 1? Answer 1. Thought 1. REPLY → SEARCH · Explain" in page
+    assert "· a call ✕ failed Question 2? The turn failed before a reply. No route Thought 2. Explain" in page
+    assert "Commonest action sequences REPLY → SEARCH 1" in page and "WALLET 1 0 CHARACTER 0 1" in page
+    assert page.links["Erase this user…"] == ERASE_ANA
+    assert "Erase this user" not in visit(reader_client(), ANAS_PAGE)
+
+
+def test_a_room_without_a_name_goes_by_its_id_and_says_who_spoke(api, admin_client):
+    api.send(turn(1, actions=[]))
+
+    page = visit(admin_client, f"{HOME}/rooms/{LOBBY}/")
+
+    assert "Room cccccccc 1 turn," in page and page.links["Ana"] == ANAS_PAGE
+    assert "Commonest actions turns None." in page
+
+
+def test_a_long_conversation_opens_on_its_latest_turns(api, admin_client, monkeypatch):
+    monkeypatch.setattr(conversations, "_TURNS_A_PAGE", 5)
+    api.send(*(turn(number) for number in range(1, 7)))
+
+    latest = visit(admin_client, ANAS_PAGE)
+    earlier = visit(admin_client, ANAS_PAGE + latest.links["Earlier turns"])
+
+    assert "Question 1?" not in latest and latest.links["Jump to the latest"] == "#latest"
+    assert "Question 1?" in earlier and earlier.links["Latest"] == f"{ANAS_PAGE}#latest"
+
+
+def test_erasing_shows_the_counts_before_and_after(api, admin_client):
+    api.send(prompted(1), turn(2, entityId=BEN, entityName="Ben", questionText=f"Who is {ANA}?"))
+
+    before = visit(admin_client, ERASE_ANA)
+    after = Page(admin_client.post(ERASE_ANA))
+
+    assert "Erase Ana?" in before
+    assert "Now Their turns 1 Provider entries of those turns 2 Other turns" in before and "messages 1 Out" in before
+    assert "The user is erased" in after and after.links["Back to the users"] == USERS
+    assert "Before After Their turns 1 0 Provider entries of those turns 2 0" in after and "messages 1 0" in after
+    assert "An erased user's words were removed from this turn." in visit(admin_client, turn_path(2))
+
+
+def test_erasing_offers_to_cover_the_other_agents_that_the_user_wrote_to(api, admin_client):
+    api.send(turn(1, agentName="Juniper"))
+    api.of(OTHER_AGENT).send(turn(2, agentId=None))
+
+    here = visit(admin_client, ERASE_ANA)
+    everywhere = visit(admin_client, ERASE_ANA + here.links["erase them from all"])
+
+    assert "From Juniper. They also wrote to 1 other agent: erase them from all." in here
+    assert "From every agent. What is stored Now Their turns 2" in everywhere
+
+
+def test_erasing_says_when_it_did_not_count_every_mention(api, admin_client, monkeypatch):
+    monkeypatch.setattr(eraser, "SURVEYED_TURNS", 0)
+    api.send(turn(1), turn(2, entityId=BEN, entityName="Ben"))
+
+    page = visit(admin_client, ERASE_ANA)
+
+    assert "messages at least 0" in page and "but the erasure reads every turn." in page
