@@ -16,8 +16,8 @@ _CHUNK_CHARS = 2**20
 _LONGEST_ITEM = 4 * limits.BODY_BYTES
 _LONGEST_TOKEN = len("-Infinity")
 _CUT_SHORT = "the file ends in the middle of its JSON"
-# Between items there may be an array's punctuation, and what joining files or saving them on DOS leaves behind.
-_BETWEEN_ITEMS = re.compile(r"[\s,\[\]\ufeff\x1a]*")
+# Between items there may be an array's punctuation, a code fence, and marks left by joining files or by DOS.
+_BETWEEN_ITEMS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|```\w*)*")
 # This only finds where an item ends. Unlike the streaming parsers, it gets past NaN and numbers of any size.
 _decode = json.JSONDecoder(parse_int=str).raw_decode
 

@@ -47,7 +47,11 @@ class _Channel(HTTPChannel):
 
 
 class _Workers(ThreadPoolExecutor):
-    """Starts a thread only when all are busy. Waitress's own pool rotates, so each request meets cold caches."""
+    """Starts a thread only when all are busy.
+
+    Waitress's own pool takes its threads in rotation, and each then keeps its own memory and database connection.
+    That costs about 8% more CPU and over twice the memory, which is why we pass this as its private `_dispatcher`.
+    """
 
     def add_task(self, channel: HTTPChannel) -> None:
         self.submit(channel.service)

@@ -46,6 +46,7 @@ FORMS = {
     "xz of UTF-16": lzma.compress(LINES.encode("utf-16")),
     "bzip2": bz2.compress(LINES.encode()),
     "joined files": LINES.replace("\n", "\n\ufeff") + "\x1a",
+    "array in a code fence": f"```json\n{json.dumps(TURNS, indent=2)}\n```\n",
     "array": json.dumps(TURNS),
     "indented array": json.dumps(TURNS, indent=2, ensure_ascii=False),
     "indented objects": "\n".join(json.dumps(each, indent=2) for each in TURNS),
@@ -123,6 +124,13 @@ def test_a_syntax_error_in_an_array_on_one_line_says_that_the_rest_is_lost(run, 
     report = run(json.dumps([turn(1), turn(2), turn(3)]).replace('"Thought 2."', "oops"))
 
     assert ("nothing after it was read" in report, api.numbers()) == (True, [1])
+
+
+def test_a_comment_before_an_array_is_one_error_and_the_array_is_read(run, api):
+    report = run(f"// Exported on Monday\n// by Kim\n{json.dumps(TURNS, indent=2)}")
+
+    assert "Line 1: not valid JSON: Expecting value at line 1, column 1; reading goes on at line 3" in report
+    assert ("FAILED: 1 " in report, api.numbers()) == (True, [2, 1])
 
 
 def test_the_agent_may_be_given_instead(run, api):

@@ -2,8 +2,10 @@
 
 import socket
 
+import psutil
 import pytest
 
+from observatory_site.server.http import THREADS
 from tests.support.turns import AGENT
 
 pytestmark = pytest.mark.once
@@ -22,3 +24,10 @@ def test_a_request_that_waitress_itself_refuses_gets_the_envelope(sqlite_install
 
     assert answer.split()[1] == status
     assert b'"success": false' in answer and code in answer
+
+
+def test_threads_are_started_only_as_requests_need_them(sqlite_install):
+    server = sqlite_install.serve()
+
+    assert {server.request("GET", "/healthz")[0] for _ in range(2 * THREADS)} == {200}
+    assert psutil.Process(server.process.pid).num_threads() < THREADS
