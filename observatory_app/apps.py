@@ -8,12 +8,15 @@ class ObservatoryConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing a module with tasks is what registers them.
-        from observatory_app import enhancers, pruning, rebuild, signals  # noqa: F401
+        from observatory_app import enhancers, pruning, ratings, signals
         from observatory_app.measuring.measurements import discard_outdated
         from observatory_app.storage import derived, entry_index, search_index, tallies
+        from observatory_app.upkeep import rebuild
 
         derived.TURN_TABLES += [entry_index.ENTRY_INDEX, search_index.SEARCH_INDEX]
         derived.TOTALS_TABLES.append(tallies.TALLIES)
         signals.batch_recorded.connect(pruning.prune_after_batch)
         signals.turns_rewritten.connect(discard_outdated)
+        signals.totals_lost.connect(rebuild.start_rebuild)
+        signals.words_removed.connect(ratings.edit_notes)
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

@@ -2,6 +2,8 @@
 
 BODY_BYTES = 32 * 1024 * 1024
 BATCH_TURNS = 5_000
+JSON_CONTAINERS = 500_000
+JSON_VALUES = 2_000_000
 # Pydantic's JSON parser sets these two limits. They are here so that error messages can name them.
 NESTING_DEPTH = 200
 NUMBER_DIGITS = 4_300

@@ -116,7 +116,7 @@ def _drop_oldest_entries(agent: Agent, count: int) -> int:
     partly_kept = set(ProviderEntry.objects.filter(turn__in=list(positions)).values_list("turn_id", flat=True))
     TurnOutputs.objects.filter(pk__in=positions.keys() - partly_kept).delete()
     for outputs in TurnOutputs.objects.filter(pk__in=partly_kept).select_related("turn__body__dictionary"):
-        packed = without_outputs(outputs.turn.body, bytes(outputs.packed), positions[outputs.pk])
+        packed = without_outputs(outputs, positions[outputs.pk])
         TurnOutputs.objects.filter(pk=outputs.pk).update(packed=packed)
     # Finding fewer rows than `entry_count` promised means that some were deleted by hand, and that none is left.
     agent.entry_count = agent.entry_count - dropped if dropped == count else 0

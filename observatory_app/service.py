@@ -36,7 +36,7 @@ class ObservatoryService:
         self.agent_id = parse_id(agent_id)
 
     def record_turns(self, turns: Sequence[Mapping[str, Any]]) -> BatchResult:
-        return record_batch(self.agent_id, as_parsed(turns))
+        return record_batch(self.agent_id, [as_parsed(turn) for turn in turns])
 
     def record_provider_output(self, entry: Mapping[str, Any], *, warn: Warn = lambda *_: None) -> EntryData:
         """Adds an entry to its turn. Raises a ValueError that names the field if the entry is invalid."""

@@ -12,6 +12,8 @@ Usage: observatory COMMAND [options]
   export_turns     Write turns to standard output
   prune            Apply retention now and give the disk space back
   rebuild          Remake the totals and indexes from the stored turns
+  verify           Name the turns that are damaged
+  mask             Apply today's masking rules to stored turns
   erase_entity     Erase one user
   backup           Copy the SQLite store while the server runs
   measure          Measure which providers caused one turn's reply

@@ -42,9 +42,9 @@ def empty_enhancer_registry(monkeypatch):
 
 
 def pytest_collection_modifyitems(config, items):
-    """On PostgreSQL, leave out the tests that the database makes no difference to."""
-    if os.environ.get("TEST_DATABASE_URL"):
-        items[:] = [item for item in items if not item.get_closest_marker("once")]
+    """Leaves out the tests that are meant for the other database."""
+    other = "once" if os.environ.get("TEST_DATABASE_URL") else "postgres"
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
 @pytest.hookimpl(wrapper=True)

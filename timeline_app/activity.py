@@ -1,22 +1,30 @@
 """Keeps counts by user and room up to date with each write, so that stats never read a whole timeline."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 from pydantic_core import to_json
 
-from observatory_app.models import Turn
-from observatory_app.storage.bulk import insert_rows
+from observatory_app import limits
+from observatory_app.models import Agent, Turn
+from observatory_app.storage.bulk import add_to_rows, insert_rows
 from observatory_app.storage.derived import TotalsChange, TotalsTable
+from observatory_app.storage.paging import in_chunks
+from observatory_app.text.edits import Editor, edit_value
 from observatory_app.text.folding import fold
-from timeline_app.models import Activity
+from timeline_app.models import Activity, RareCount
 
 Kind = Activity.Kind
 SEQUENCE_ARROW = " → "
 _SEQUENCE_LENGTH = 10
+# PostgreSQL cannot index a much longer name.
+_SEQUENCE_CHARS = 500
+_MOST_NAMES = 300
 _IDENTITY = ("agent_id", "kind", "key", "generation")
 
 
@@ -43,9 +51,12 @@ def update_activity(totals: TotalsChange) -> None:
     candidates = activities.filter(kind__in=Kind.values, key__in=[key for _, key in changes])
     stored = {(row.kind, row.key): row for row in candidates}
     leaving = {turn.pk for turn in removed} - {turn.pk for turn in added}
-    rows, emptied = [], []
+    rows, emptied, rare = [], [], list[tuple[Any, ...]]()
     for (kind, key), change in changes.items():
         before = stored.get((kind, key)) or Activity(name="", turns=0, last_seen=0, counts={})
+        identity = (totals.agent.pk, kind, key, totals.generation)
+        counts, overflow = _add_counts(before, change)
+        rare += [(*identity, *each) for each in overflow]
         if before.turns + change.turns <= 0:
             emptied.append(before.pk)
             continue
@@ -54,15 +65,67 @@ def update_activity(totals: TotalsChange) -> None:
         if kind != Kind.MEMBER and change.last_removed >= last_seen > change.last_added:
             last_seen = _last_seen(totals.counted.exclude(pk__in=leaving), kind, key)
         name = change.name if change.name and (change.named_at >= before.last_seen or not before.name) else before.name
-        for group, counts in before.counts.items():
-            change.counts.setdefault(group, Counter()).update(counts)
-        counts_json = to_json({group: +counts for group, counts in change.counts.items()}).decode()
-        identity = (totals.agent.pk, kind, key, totals.generation)
-        rows.append((*identity, name, fold(name), before.turns + change.turns, last_seen, counts_json))
-    columns = (*_IDENTITY, "name", "folded_name", "turns", "last_seen", "counts")
+        turns = before.turns + change.turns
+        rows.append(
+            (*identity, name, fold(name), turns, last_seen, to_json(counts).decode(), before.is_full or bool(overflow))
+        )
+    _add_rare_counts(totals, rare)
+    columns = (*_IDENTITY, "name", "folded_name", "turns", "last_seen", "counts", "is_full")
     insert_rows(Activity, columns, rows, upsert_on=_IDENTITY)
     if emptied:
         activities.filter(pk__in=emptied).delete()
+
+
+def counts_of(activity: Activity, group: str) -> dict[str, int]:
+    """Returns the number of turns that had each name of this group."""
+    counts = dict(activity.counts.get(group, {}))
+    if activity.is_full:
+        rare = RareCount.objects.filter(agent=activity.agent_id, kind=activity.kind, key=activity.key, group=group)
+        counts.update(rare.values_list("name", "turns"))
+    return counts
+
+
+def commonest(counts: Mapping[str, int], limit: int = 10) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit]
+
+
+def edit_names(agent: Agent, editor_for: Callable[[Turn], Editor], dry_run: bool, **_: Any) -> int:
+    """Receives `words_removed`. A room keeps the name that its latest turn gave it, even once that turn is gone."""
+    changed = 0
+    named = Activity.all_generations.filter(agent=agent, kind=Kind.ROOM).exclude(name="").defer("counts")
+    for room in itertools.chain.from_iterable(in_chunks(named, ["pk"], size=500)):
+        editor = editor_for(Turn(room_id=UUID(room.key), timestamp=room.last_seen))
+        if (name := edit_value(room.name, editor)[: limits.NAME_CHARS]) != room.name:
+            changed += 1
+            if not dry_run:
+                named.filter(pk=room.pk).update(name=name, folded_name=fold(name))
+    return changed
+
+
+def _add_counts(before: Activity, change: _Change) -> tuple[dict[str, dict[str, int]], list[tuple[str, str, int]]]:
+    """Returns the activity's new counts, and the changes that belong in RareCount."""
+    counts = {group: dict(names) for group, names in before.counts.items()}
+    room = 0 if before.is_full else _MOST_NAMES - sum(map(len, counts.values()))
+    overflow = []
+    for group, changes in change.counts.items():
+        names = counts.setdefault(group, {})
+        for name, turns in changes.items():
+            if name in names or room > 0:
+                room -= name not in names
+                names[name] = names.get(name, 0) + turns
+            elif turns:
+                overflow.append((group, name, turns))
+    return {group: {name: n for name, n in names.items() if n > 0} for group, names in counts.items()}, overflow
+
+
+def _add_rare_counts(totals: TotalsChange, rows: list[tuple[Any, ...]]) -> None:
+    add_to_rows(RareCount, (*_IDENTITY, "group", "name"), ["turns"], rows)
+    if lowered := [row for row in rows if row[-1] < 0]:
+        keys, groups, names = ({row[at] for row in lowered} for at in (2, 4, 5))
+        counts = RareCount.all_generations.filter(
+            agent=totals.agent, generation=totals.generation, kind__in=Kind.values
+        )
+        counts.filter(key__in=keys, group__in=groups, name__in=names, turns__lte=0).delete()
 
 
 def _changes(added: Sequence[Turn], removed: Sequence[Turn]) -> dict[tuple[str, str], _Change]:
@@ -91,7 +154,7 @@ def _scopes(turn: Turn) -> Iterator[tuple[str, str, str, dict[str, set[str]]]]:
     The counted names are sets, because an action or provider counts only once per turn.
     """
     stats_counts = {"actions": set(turn.actions), "providers": set(turn.providers)}
-    sequence = SEQUENCE_ARROW.join(turn.actions[:_SEQUENCE_LENGTH])
+    sequence = SEQUENCE_ARROW.join(turn.actions[:_SEQUENCE_LENGTH])[:_SEQUENCE_CHARS]
     counts = {**stats_counts, "ran": set(turn.providers_run), "sequences": {sequence} - {""}}
     if turn.entity_id:
         yield "user", str(turn.entity_id), turn.entity_name, counts
@@ -106,4 +169,4 @@ def _last_seen(turns: QuerySet[Turn], kind: str, key: str) -> int:
     return theirs.order_by("-timestamp").values_list("timestamp", flat=True).first() or 0
 
 
-ACTIVITY = TotalsTable(Activity, update_activity)
+ACTIVITY = TotalsTable((Activity, RareCount), update_activity)

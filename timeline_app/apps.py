@@ -6,8 +6,12 @@ class TimelineConfig(AppConfig):
     verbose_name = "Timeline"
 
     def ready(self) -> None:
+        from observatory_app import signals
         from observatory_app.storage import derived
         from timeline_app import activity, timeline_index
+        from timeline_app.erasure import arrivals, eraser  # noqa: F401  Importing it registers its task.
 
         derived.TURN_TABLES.append(timeline_index.TIMELINE_INDEX)
         derived.TOTALS_TABLES.append(activity.ACTIVITY)
+        signals.words_removed.connect(activity.edit_names)
+        signals.turns_arriving.connect(arrivals.scrub_arrivals)

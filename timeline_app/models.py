@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 from django.db import models
 
 from observatory_app import limits
@@ -41,6 +43,8 @@ class Activity(RunningTotal):
     turns = models.BigIntegerField()
     last_seen = models.BigIntegerField()
     counts = models.JSONField()
+    # Once this is set, a name that is not in `counts` is counted in RareCount.
+    is_full = models.BooleanField(default=False)
 
     class Meta:
         verbose_name_plural = "activities"
@@ -49,3 +53,44 @@ class Activity(RunningTotal):
 
     def __str__(self) -> str:
         return self.name or self.key
+
+
+class RareCount(RunningTotal):
+    """A count that did not fit into its Activity, which would otherwise grow with every new name."""
+
+    kind = models.CharField(max_length=6, choices=Activity.Kind.choices)
+    key = models.CharField(max_length=73)
+    group = models.CharField(max_length=10)
+    name = models.TextField()
+    turns = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "kind", "key", "group", "name", "generation"], name="rare_count_identity"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ErasureRequest(models.Model):
+    """One erasure's progress and result. It holds the user's id only until their turns are gone."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    entity_id = models.UUIDField("user id", null=True)
+    # Without an agent, the user is erased from every one.
+    agent_uuid = models.UUIDField("agent id", null=True)
+    all_rooms = models.BooleanField(default=False)
+    actor = models.TextField()
+    progress = models.TextField(default="")
+    result = models.JSONField(null=True)
+    is_done = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Erasure by {self.actor}"

@@ -1,6 +1,5 @@
 """Reads timelines. Lists are newest first."""
 
-from collections.abc import Mapping
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -8,7 +7,7 @@ from django.db.models import QuerySet
 from observatory_app.ids import id_text, parse_id
 from observatory_app.models import Agent
 from observatory_app.storage.paging import TURN_ORDER, newest_first
-from timeline_app.activity import member_key
+from timeline_app.activity import commonest, counts_of, member_key
 from timeline_app.models import Activity, TimelineEntry
 from timeline_app.shapes import TimelineEntryData, TimelineStats
 
@@ -61,12 +60,6 @@ def stats_of(agent: Agent, entity_id: UUID, room_id: UUID | None = None) -> Time
     return {
         "totalEntries": activity.turns,
         "timeRange": {"start": moments.first() or 0, "end": moments.last() or 0},
-        "mostCommonActions": [{"action": a, "count": n} for a, n in commonest(activity.counts.get("actions", {}))],
-        "mostCommonProviders": [
-            {"provider": p, "count": n} for p, n in commonest(activity.counts.get("providers", {}))
-        ],
+        "mostCommonActions": [{"action": a, "count": n} for a, n in commonest(counts_of(activity, "actions"))],
+        "mostCommonProviders": [{"provider": p, "count": n} for p, n in commonest(counts_of(activity, "providers"))],
     }
-
-
-def commonest(counts: Mapping[str, int], limit: int = 10) -> list[tuple[str, int]]:
-    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit]

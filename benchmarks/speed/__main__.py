@@ -6,9 +6,9 @@ import json
 import os
 from pathlib import Path
 
-from benchmarks.speed import beside_mlflow, crowd, growth, turns
+from benchmarks.speed import beside_mlflow, crowd, growth, sizes, turns, worst_texts
 
-PARTS = ("mlflow", "recording", "reading", "crowd")
+PARTS = ("mlflow", "recording", "reading", "crowd", "sizes", "fuzz")
 
 
 def main() -> None:
@@ -36,6 +36,10 @@ def main() -> None:
         growth.reading(postgres, (10_000, int(1_000_000 * options.scale)))
     if "crowd" in parts:
         crowd.browse_beside_agents(postgres, seconds_between_turns=options.gap)
+    if "sizes" in parts:
+        sizes.measure_sizes(postgres, options.scale)
+    if "fuzz" in parts:
+        worst_texts.fuzz(options.scale)
 
 
 main()

@@ -21,6 +21,8 @@ class Request:
     path: str
     body: bytes | None = None
     headers: Mapping[str, str] | None = None
+    method: str | None = None
+    statuses: tuple[int, ...] = (200,)
 
 
 class Client:
@@ -29,7 +31,8 @@ class Client:
         self._headers = headers
 
     def send(self, request: Request) -> bytes:
-        method, headers = "GET" if request.body is None else "POST", {**self._headers, **(request.headers or {})}
+        method = request.method or ("GET" if request.body is None else "POST")
+        headers = {**self._headers, **(request.headers or {})}
         try:
             self._connection.request(method, request.path, request.body, headers)
             response = self._connection.getresponse()
@@ -37,7 +40,7 @@ class Client:
         except (OSError, http.client.HTTPException):
             self._connection.close()
             raise
-        if response.status != 200:
+        if response.status not in request.statuses:
             raise RuntimeError(f"{request.path} answered {response.status}: {content[:300]!r}")
         return content
 
@@ -80,6 +83,15 @@ class Server:
 
     def memory_bytes(self) -> int:
         return sum(process.memory_info().rss for process in self._family())
+
+    def cap_memory(self, most_bytes: int) -> None:
+        """This works on Linux only."""
+        psutil.Process(self._process.pid).rlimit(psutil.RLIMIT_AS, (most_bytes, most_bytes))
+
+    def peak_memory_bytes(self) -> int:
+        """This works on Linux only."""
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
     def _family(self) -> list[psutil.Process]:
         parent = psutil.Process(self._process.pid)

@@ -85,7 +85,7 @@ class Store:
             subprocess.check_output(
                 [*_COMMAND, *arguments], env=os.environ | self.env, text=True, stderr=subprocess.DEVNULL
             )
-            for arguments in (["create_key", "bench"], ["shell", "-v0", "-c", _LOG_IN])
+            for arguments in (["create_key", "bench", "--scopes", "read,write,delete"], ["shell", "-v0", "-c", _LOG_IN])
         )
         return {"X-API-KEY": key.strip(), "Cookie": f"observatory_session={session.strip()}"}
 

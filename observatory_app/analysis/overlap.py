@@ -1,5 +1,6 @@
 """Finds the rare words and phrases that a reply shares with each provider. Overlap is a hint, not proof of cause."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -24,7 +25,7 @@ _FILLER = frozenset(
     )
 )
 _REPLY_TERMS = 1_000
-_PROMPT_CHARS = 600_000
+_PROMPT_CHARS = 200_000
 _PLACES_PER_TERM = 8
 _PASSAGES = 8
 
@@ -106,21 +107,26 @@ def _sources(record: TurnRecord) -> list[tuple[str, str, int | None]]:
     return sources
 
 
-def _shared_runs(text: str, offset: int | None, places: dict[str, list[int]], distinctive: set[str]) -> Iterator[_Run]:
-    line_start = 0
+def _shared_runs(text: str, offset: int | None, places: dict[str, list[int]], telling: set[str]) -> Iterator[_Run]:
+    """A run is given only where it first stands, since a table of figures repeats the same ones without end."""
+    line_start, seen = 0, set()
     for line in text.split("\n"):
-        folded = fold(line)
-        # Splitting a line into terms is the expensive part, and most lines share nothing with the reply.
-        if any(word in folded for word in distinctive):
-            for first, last, start, end in _runs_in_line(line, places):
+        for first, last, start, end in _runs_in_line(line, places) if _may_share(fold(line), telling) else ():
+            if (first, last) not in seen:
+                seen.add((first, last))
                 yield _Run(first, last, line[start:end], None if offset is None else offset + line_start + start)
         line_start += len(line) + 1
+
+
+def _may_share(folded_line: str, telling: set[str]) -> bool:
+    """Cutting a line into terms is the expensive part, and most lines share nothing. A short line is quicker cut."""
+    return len(folded_line) < len(telling) or any(word in folded_line for word in telling)
 
 
 def _runs_in_line(line: str, places: dict[str, list[int]]) -> Iterator[tuple[int, int, int, int]]:
     # Each unfinished run is keyed by the index of the last reply term that it has matched.
     growing: dict[int, tuple[int, int, int, int]] = {}
-    for word, start, end in [*_terms(line), _Term("", 0, 0)]:
+    for word, start, end in itertools.chain(_terms(line), [_Term("", 0, 0)]):
         grown = {}
         for at in places.get(word, ())[:_PLACES_PER_TERM]:
             first, _, run_start, _ = growing.pop(at - 1, (at, at, start, end))

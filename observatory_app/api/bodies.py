@@ -12,7 +12,7 @@ from rest_framework.request import Request
 
 from observatory_app import limits
 from observatory_app.api.errors import ApiError
-from observatory_app.text.json_text import BadJson, parse_json
+from observatory_app.text.json_text import BadJson, TooMuchJson, parse_json
 
 TOO_LARGE = f"The body is over the limit of {limits.BODY_BYTES // 2**20} MiB, zipped or not. Send smaller batches."
 
@@ -31,6 +31,8 @@ class JsonParser(BaseParser):
             raise ApiError("UNSUPPORTED_ENCODING", "Content-Encoding must be gzip, or absent.", status=415)
         try:
             return parse_json(stream.read() if encoding == "identity" else _unzip(stream))
+        except TooMuchJson as error:
+            raise ApiError("BODY_TOO_LARGE", f"The body {error}. Send smaller batches.", status=413) from None
         except BadJson as error:
             raise ApiError("INVALID_JSON", f"The body is refused: {error}.") from None
 

@@ -4,6 +4,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
 
 from observatory_app import limits
 from observatory_app.ingest.drafts import Draft, Warn
@@ -31,6 +32,7 @@ T = TypeVar("T")
 
 def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
     """Raises Refusal if the turn is invalid or names another agent."""
+    raw = _within_limits(raw, warn)
     try:
         sent = TurnIn.model_validate(raw)
     except ValidationError as error:
@@ -42,9 +44,10 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
     for entry in sent.provider_entries or ():
         if entry.output:
             masker.mask_by_key([entry.output.values, entry.output.data])
+    has_secrets = masker.scan([raw])
     fields = {name: value for name in _TURN_FIELDS if (value := getattr(sent, name)) is not None}
     for name in fields.keys() & LIST_FIELDS:
-        fields[name] = _first(fields[name], limits.LIST_NAMES, TurnIn.model_fields[name].alias or name, warn)
+        fields[name] = _first(fields[name], limits.LIST_NAMES, to_camel(name), warn)
     draft = Draft(
         interaction_id=sent.interaction_id,
         agent_name=_name(sent.agent_name or "", masker),
@@ -56,15 +59,31 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
         warn=warn,
     )
     if sent.model_calls is not None:
-        calls = _first(sent.model_calls, limits.TURN_CALLS, "modelCalls", warn)
-        draft.calls = [_call(call, f"modelCalls[{at}]", draft) for at, call in enumerate(calls)]
+        draft.calls = [_call(call, f"modelCalls[{at}]", draft) for at, call in enumerate(sent.model_calls)]
     if sent.provider_entries is not None:
-        entries = _first(sent.provider_entries, limits.TURN_ENTRIES, "providerEntries", warn)
-        draft.entries = [_entry(entry, f"providerEntries[{at}]", draft) for at, entry in enumerate(entries)]
-    if not masker.finds_nothing_in(raw):
+        draft.entries = [
+            _entry(entry, f"providerEntries[{at}]", draft) for at, entry in enumerate(sent.provider_entries)
+        ]
+    if has_secrets:
         _mask(draft)
     enhance_entries(draft, agent_id)
     return draft
+
+
+def _within_limits(raw: object, warn: Warn) -> object:
+    """The long lists are cut before they are validated, which would otherwise take most of the time and memory."""
+    if not isinstance(raw, dict):
+        return raw
+    if raw.get("damaged") is True:
+        # Its lists are incomplete, and must not replace those of a whole copy.
+        warn("damaged", "is set, so its entries and calls are left out")
+        return raw | {"providerEntries": None, "modelCalls": None}
+    limited = {"providerEntries": limits.TURN_ENTRIES, "modelCalls": limits.TURN_CALLS}
+    return raw | {
+        field: _first(raw[field], limit, field, warn)
+        for field, limit in limited.items()
+        if isinstance(raw.get(field), list)
+    }
 
 
 def _mask(draft: Draft) -> None:

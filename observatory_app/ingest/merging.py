@@ -9,7 +9,7 @@ from observatory_app.ingest.sections import section_record
 from observatory_app.models import Status, Turn
 from observatory_app.turns.cutting import cut_record
 from observatory_app.turns.edits import edit_record
-from observatory_app.turns.records import Entry, TurnRecord
+from observatory_app.turns.records import Damage, Entry, TurnRecord
 
 
 def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -> TurnRecord:
@@ -27,9 +27,10 @@ def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -
     for entry in record.entries:
         if entry.timestamp == record.turn.timestamp:
             entry.timestamp = None
-    section_record(record)
+    if not record.damage:
+        section_record(record)
     for call in record.calls:
-        if call.purpose_inferred:
+        if call.purpose_inferred and not record.damage:
             call.purpose = infer_purpose(call, record.turn.response_text)
     # Cutting comes last, so that a provider whose text is cut out of a prompt is still known to have reached it.
     cut_record(record)
@@ -52,10 +53,14 @@ def _apply_draft(record: TurnRecord, draft: Draft) -> None:
         setattr(turn, name, value)
     if draft.status is not None:
         turn.stored_status, turn.status_inferred = draft.status, False
+    elif turn.stored_status == Status.RUNNING and draft.fields.get("response_text"):
+        turn.stored_status, turn.status_inferred = Status.RESPONDED.value, True
     elif turn.status_inferred:
         inferred = Status.RESPONDED if turn.response_text else Status.SILENT if turn.question_text else Status.UNKNOWN
         turn.stored_status = inferred.value
 
+    if record.damage and (draft.entries is not None or draft.calls is not None):
+        _forget_damaged_parts(record)
     if draft.entries is not None and draft.adds_entries:
         _add_entries(record, draft)
     elif draft.entries is not None:
@@ -69,6 +74,13 @@ def _apply_draft(record: TurnRecord, draft: Draft) -> None:
         record.calls = [replace(call, sections=kept[call.prompt]) for call in record.calls]
     else:
         record.calls = [replace(c, sections=c.sections or kept.get(c.prompt, [])) for c in draft.calls]
+
+
+def _forget_damaged_parts(record: TurnRecord) -> None:
+    """A copy that brings entries or calls makes the turn readable again. Lost outputs then read as pruned."""
+    if record.damage is Damage.PROMPTS:
+        record.calls = []
+    record.damage = None
 
 
 def _add_entries(record: TurnRecord, draft: Draft) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from typing import cast
 from uuid import UUID
 
 from django.conf import settings
@@ -61,6 +62,7 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
             else:
                 stored = read_record(turn)
                 ready[key] = make_ready(merge(copies[key], stored, received_at=received_at), replaces=stored)
+        _let_receivers_change(agent, ready)
         agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
         agent.last_contact = received_at
         if dropped and _is_new_drop_report(agent, drafts, dropped, batch_id):
@@ -87,6 +89,13 @@ def _erased(agent_id: UUID, ready: dict[UUID, ReadyTurn]) -> set[UUID]:
             suspects.setdefault(Erasure.digest_of(scope, turn.entity_id or key), []).append((key, turn.timestamp))
     found = Erasure.objects.in_bulk(suspects).values()
     return {key for erasure in found for key, since in suspects[erasure.digest] if since <= erasure.erased_at}
+
+
+def _let_receivers_change(agent: Agent, ready: dict[UUID, ReadyTurn]) -> None:
+    records = [each.record for each in ready.values()]
+    for _, changed in signals.turns_arriving.send(Turn, agent=agent, records=records):
+        for key, record in cast(dict[UUID, TurnRecord], changed).items():
+            ready[key] = make_ready(record, replaces=ready[key].replaces)
 
 
 def _is_new_drop_report(agent: Agent, drafts: list[Draft], dropped: int, batch_id: str) -> bool:

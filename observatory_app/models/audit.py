@@ -26,7 +26,8 @@ class Erasure(models.Model):
     """Keeps an erased turn, or an erased user's past, from coming back with a retry."""
 
     digest = models.CharField(max_length=32, primary_key=True)
-    erased_at = models.BigIntegerField()
+    # For a user, this is when they were erased. For a turn it is not read.
+    erased_at = models.BigIntegerField(db_index=True)
 
     def __str__(self) -> str:
         return self.digest

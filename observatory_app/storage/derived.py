@@ -29,7 +29,7 @@ class TotalsChange(NamedTuple):
 class TotalsTable(NamedTuple):
     """A table in which each row sums up many turns."""
 
-    model: type[RunningTotal]
+    models: Sequence[type[RunningTotal]]
     update: Callable[[TotalsChange], None]
 
 
@@ -67,11 +67,11 @@ def update_next_generation(agent: Agent, *, added: Sequence[TurnRecord], removed
 
 
 def drop_old_generations(agent: Agent) -> None:
-    for table in TOTALS_TABLES:
-        old = table.model.all_generations.filter(agent=agent, generation__lt=F("agent__generation"))
+    for model in (model for table in TOTALS_TABLES for model in table.models):
+        old = model.all_generations.filter(agent=agent, generation__lt=F("agent__generation"))
         while keys := list(old.values_list("pk", flat=True)[:_ROWS_PER_STEP]):
             with agent_transaction(agent.uuid):
-                table.model.all_generations.filter(pk__in=keys).delete()
+                model.all_generations.filter(pk__in=keys).delete()
             let_others_write()
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from observatory_app.models import Agent, Dictionary, Turn, TurnBody
 from observatory_app.storage.frames import compress, compressor_against, decompress
-from observatory_app.storage.packing import unpack_call_texts
+from observatory_app.storage.packing import UNREADABLE, unpack_call_texts
 
 # This is bounded because retiring a dictionary recompresses all its turns in one transaction.
 TURNS_PER_DICTIONARY = 200
@@ -41,13 +41,13 @@ def retire_dictionaries(turn_ids: Sequence[int]) -> None:
     staying = TurnBody.objects.filter(dictionary__in=retired).exclude(pk__in=turn_ids)
     for pk in list(staying.values_list("pk", flat=True)):
         body = TurnBody.objects.filter(pk=pk)
-        body.update(dictionary=None, call_texts=compress(unpack_call_texts(body.select_related("dictionary").get())))
+        body.update(dictionary=None, call_texts=_compressed_alone(body.select_related("dictionary").get()))
     Dictionary.objects.filter(pk__in=retired).delete()
 
 
 def _dictionary_for(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> Dictionary | None:
     newest = Dictionary.objects.filter(agent=agent).order_by("-pk").first()
-    if newest and TurnBody.objects.filter(dictionary=newest).count() >= TURNS_PER_DICTIONARY:
+    if newest and (_is_damaged(newest) or TurnBody.objects.filter(dictionary=newest).count() >= TURNS_PER_DICTIONARY):
         newest = None
     # A running turn would make a poor dictionary, because it is about to be rewritten.
     if finished := [(turn, text) for turn, text in texts if turn.is_finished]:
@@ -56,3 +56,17 @@ def _dictionary_for(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> Dictio
         if newest is None or len(content) > _REPLACEMENT_RATIO * newest.size:
             return Dictionary.objects.create(agent=agent, source=source, size=len(content), packed=compress(content))
     return newest
+
+
+def _compressed_alone(body: TurnBody) -> bytes:
+    try:
+        return compress(unpack_call_texts(body))
+    except UNREADABLE:
+        return b""
+
+
+def _is_damaged(dictionary: Dictionary) -> bool:
+    try:
+        return len(decompress(dictionary.packed)) != dictionary.size
+    except UNREADABLE:
+        return True

@@ -1,4 +1,4 @@
-"""Measures, copies and compacts the store on disk."""
+"""The store as bytes on a disk: its size, and copies of it."""
 
 import os
 import sqlite3
@@ -7,10 +7,8 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-import tenacity
-from django.apps import apps
 from django.conf import settings
-from django.db import OperationalError, connection
+from django.db import connection
 
 
 def store_bytes() -> int:
@@ -39,29 +37,3 @@ def copy_store(target: Path, progress: Callable[[int, int], None] | None = None)
         Path(partial).replace(target)
     finally:
         Path(partial).unlink(missing_ok=True)
-
-
-def compact_store() -> None:
-    """Rewrites the store without its free space, and so without any trace of deleted rows. Writers have to wait."""
-    with connection.cursor() as cursor:
-        if connection.vendor != "sqlite":
-            for model in (
-                m for app in ("observatory_app", "timeline_app") for m in apps.get_app_config(app).get_models()
-            ):
-                cursor.execute(f"VACUUM (FULL, ANALYZE) {connection.ops.quote_name(model._meta.db_table)}")
-            return
-        # FTS5 only marks a row as deleted; merging its segments is what removes the words.
-        cursor.execute("INSERT INTO observatory_search(observatory_search) VALUES ('optimize')")
-        cursor.execute("VACUUM")
-    _empty_log()
-
-
-@tenacity.retry(
-    retry=tenacity.retry_if_exception_type(OperationalError), stop=tenacity.stop_after_attempt(3), reraise=True
-)
-def _empty_log() -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        is_blocked = cursor.fetchone()[0]
-    if is_blocked:
-        raise OperationalError("a long read, such as a backup, has the log locked")

@@ -1,4 +1,7 @@
-"""Compresses bytes into zstd frames, alone or against other bytes that are known to resemble them."""
+"""Compresses bytes into zstd frames, alone or against other bytes that are known to resemble them.
+
+Each frame has a checksum, or damage or a wrong dictionary could give wrong words rather than an error.
+"""
 
 import threading
 
@@ -11,17 +14,17 @@ _per_thread = threading.local()
 
 def compress(data: bytes) -> bytes:
     if not hasattr(_per_thread, "compressor"):
-        _per_thread.compressor = zstandard.ZstdCompressor(level=_LEVEL)
+        _per_thread.compressor = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True)
     compressor: zstandard.ZstdCompressor = _per_thread.compressor
     return compressor.compress(data)
 
 
 def compress_quickly(data: bytes, *, against: bytes) -> bytes:
-    return zstandard.ZstdCompressor(level=_QUICKEST_LEVEL, dict_data=_dictionary(against)).compress(data)
+    compressor = zstandard.ZstdCompressor(level=_QUICKEST_LEVEL, dict_data=_dictionary(against), write_checksum=True)
+    return compressor.compress(data)
 
 
 def compressor_against(content: bytes) -> zstandard.ZstdCompressor:
-    # Without the checksum, a wrong dictionary would give garbled text rather than an error.
     return zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(content), write_checksum=True)
 
 

@@ -17,13 +17,17 @@ _sqlite_writer = threading.RLock()
 @contextmanager
 def agent_transaction(agent_id: UUID, *, create: bool = False) -> Iterator[Agent]:
     """Locks the agent. Without `create` it raises Agent.DoesNotExist, so that no job brings a deleted agent back."""
-    with _sqlite_queue(), transaction.atomic():
+    with sqlite_write_queue(), transaction.atomic():
+        if connection.vendor == "postgresql":
+            # Behind a connection pooler, only a setting made inside the transaction is sure to apply to it.
+            with connection.cursor() as cursor:
+                cursor.execute(f"SET LOCAL lock_timeout = '{settings.OBSERVATORY_BUSY_SECONDS}s'")
         agents = Agent.objects.select_for_update()
         yield agents.get_or_create(uuid=agent_id)[0] if create else agents.get(uuid=agent_id)
 
 
 @contextmanager
-def _sqlite_queue() -> Iterator[None]:
+def sqlite_write_queue() -> Iterator[None]:
     """Queues this process's writers on a lock, because SQLite's own sleep-and-retry wait can starve a thread."""
     if connection.vendor != "sqlite":
         yield

@@ -2,12 +2,17 @@
 
 from typing import Any, NamedTuple
 
+from django.core.exceptions import ObjectDoesNotExist
 from pydantic_core import from_json, to_json
+from zstandard import ZstdError
 
-from observatory_app.models import TurnBody
-from observatory_app.storage.formats import READERS, Reader, format2
+from observatory_app.models import Turn, TurnBody, TurnOutputs
+from observatory_app.storage.formats import READERS, format2
 from observatory_app.storage.frames import compress, compress_quickly, decompress
-from observatory_app.turns.records import Call, Entry, TurnRecord
+from observatory_app.turns.records import Damage, TurnRecord
+
+# These are what zstd, the JSON parser and the readers raise on bytes that are cut, altered or missing.
+UNREADABLE = (ZstdError, MemoryError, ValueError, TypeError, LookupError, AttributeError, ObjectDoesNotExist)
 
 
 class Packed(NamedTuple):
@@ -18,45 +23,52 @@ class Packed(NamedTuple):
 
 
 def pack(record: TurnRecord) -> Packed:
-    outline = to_json(format2.write_outline(record.entries, record.calls))
+    """A part that was lost is written as no bytes, so that the turn goes on reading as damaged."""
+    if record.damage is Damage.OUTLINE:
+        return Packed(b"", b"", None)
+    outline = compress(to_json(format2.write_outline(record.entries, record.calls)))
+    if record.damage is Damage.PROMPTS:
+        return Packed(outline, b"", None)
     call_texts = to_json([format2.write_call_texts(call) for call in record.calls])
     outputs = [entry.output and format2.write_output(entry.output) for entry in record.entries]
-    return Packed(compress(outline), call_texts, _pack_outputs(outputs, call_texts))
+    return Packed(outline, call_texts, b"" if record.damage else _pack_outputs(outputs, call_texts))
 
 
-def unpack_outline(body: TurnBody) -> tuple[list[Entry], list[Call]]:
-    return _reader(body).read_outline(from_json(decompress(body.outline)))
-
-
-def unpack(body: TurnBody, outputs: bytes | None) -> tuple[list[Entry], list[Call]]:
-    entries, calls = unpack_outline(body)
-    reader, call_texts = _reader(body), unpack_call_texts(body)
-    for call, texts in zip(calls, from_json(call_texts), strict=True):
-        reader.read_call_texts(call, texts)
-    if outputs is not None:
-        for entry, output in zip(entries, _unpack_outputs(outputs, call_texts), strict=True):
+def unpack(turn: Turn, *, up_to: Damage) -> TurnRecord:
+    """Reads the parts up to this one. If one cannot be read, the record has those before it and names the damage."""
+    record, part = TurnRecord(turn), Damage.OUTLINE
+    try:
+        reader = READERS[turn.body.format]
+        record.entries, record.calls = reader.read_outline(from_json(decompress(turn.body.outline)))
+        if up_to is part:
+            return record
+        part = Damage.PROMPTS
+        call_texts = unpack_call_texts(turn.body)
+        for call, texts in zip(record.calls, from_json(call_texts), strict=True):
+            reader.read_call_texts(call, texts)
+        if up_to is part or not hasattr(turn, "outputs"):
+            return record
+        part = Damage.OUTPUTS
+        for entry, output in zip(record.entries, _unpack_outputs(turn.outputs.packed, call_texts), strict=True):
             entry.output = reader.read_output(output) if output else None
-    return entries, calls
+    except UNREADABLE:
+        record.damage = part
+    return record
 
 
 def unpack_call_texts(body: TurnBody) -> bytes:
     return decompress(body.call_texts, against=decompress(body.dictionary.packed) if body.dictionary else None)
 
 
-def without_outputs(body: TurnBody, outputs: bytes, positions: set[int]) -> bytes | None:
-    """Returns the outputs frame with the outputs at these positions removed.
-
-    In every format the frame is a list with null for a pruned entry, so the turn keeps its format.
-    """
-    call_texts = unpack_call_texts(body)
-    stored = _unpack_outputs(outputs, call_texts)
-    return _pack_outputs([None if at in positions else each for at, each in enumerate(stored)], call_texts)
-
-
-def _reader(body: TurnBody) -> Reader:
-    if body.format not in READERS:
-        raise RuntimeError(f"Turn {body.pk} is in storage format {body.format}; upgrade Observatory to read it.")
-    return READERS[body.format]
+def without_outputs(outputs: TurnOutputs, positions: set[int]) -> bytes:
+    """In every format the frame is a list with null for a pruned entry, so the turn keeps its format."""
+    try:
+        call_texts = unpack_call_texts(outputs.turn.body)
+        stored = _unpack_outputs(outputs.packed, call_texts)
+    except UNREADABLE:
+        return b""
+    kept = [None if at in positions else each for at, each in enumerate(stored)]
+    return compress_quickly(to_json(kept), against=call_texts)
 
 
 def _pack_outputs(outputs: list[Any], call_texts: bytes) -> bytes | None:
@@ -67,5 +79,5 @@ def _pack_outputs(outputs: list[Any], call_texts: bytes) -> bytes | None:
     return compress_quickly(to_json(outputs, inf_nan_mode="strings"), against=call_texts) if any(outputs) else None
 
 
-def _unpack_outputs(outputs: bytes, call_texts: bytes) -> list[Any]:
+def _unpack_outputs(outputs: bytes | memoryview, call_texts: bytes) -> list[Any]:
     return list(from_json(decompress(outputs, against=call_texts)))

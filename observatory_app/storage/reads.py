@@ -6,9 +6,9 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from observatory_app.models import ProviderEntry, Turn
-from observatory_app.storage.packing import unpack, unpack_outline
+from observatory_app.storage.packing import unpack
 from observatory_app.storage.shortlists import shortlisted
-from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.records import Damage, TurnRecord
 from observatory_app.turns.serializers import present_entry
 from observatory_app.turns.shapes import EntryData
 
@@ -27,18 +27,18 @@ def with_outlines(turns: QuerySet[Turn]) -> QuerySet[Turn]:
 
 
 def read_record(turn: Turn) -> TurnRecord:
-    outputs = bytes(turn.outputs.packed) if hasattr(turn, "outputs") else None
-    return TurnRecord(turn, *unpack(turn.body, outputs))
+    """Like the other two readers it never fails on a damaged turn, but sets the record's `damage`."""
+    return unpack(turn, up_to=Damage.OUTPUTS)
 
 
 def read_prompts(turn: Turn) -> TurnRecord:
     """Reads the turn without its entries' outputs."""
-    return TurnRecord(turn, *unpack(turn.body, None))
+    return unpack(turn, up_to=Damage.PROMPTS)
 
 
 def read_outline(turn: Turn) -> TurnRecord:
     """Reads the turn without its entries' outputs or its calls' texts."""
-    return TurnRecord(turn, *unpack_outline(turn.body))
+    return unpack(turn, up_to=Damage.OUTLINE)
 
 
 def entries_of_interaction(rows: QuerySet[ProviderEntry], interaction_id: UUID) -> QuerySet[ProviderEntry]:

@@ -55,4 +55,4 @@ def _delete_emptied(change: TotalsChange, by_period: dict[tuple[int, int], Total
         emptied.filter(span=span, start__in=[start for each, start in by_period if each == span]).delete()
 
 
-TALLIES = TotalsTable(Tally, update_tallies)
+TALLIES = TotalsTable((Tally,), update_tallies)

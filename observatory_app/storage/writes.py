@@ -17,7 +17,7 @@ from observatory_app.storage.bulk import insert_objects, insert_rows
 from observatory_app.storage.derived import clear_turn_tables, fill_turn_tables, update_totals
 from observatory_app.storage.dictionaries import compress_call_texts, retire_dictionaries
 from observatory_app.storage.reads import read_outline, with_outlines
-from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.records import Damage, TurnRecord
 
 
 class ReadyTurn(NamedTuple):
@@ -48,11 +48,12 @@ def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
     frames = compress_call_texts(agent, [(r.record.turn, r.packed.call_texts) for r in ready])
     bodies = [(r.record.turn.pk, formats.NEWEST, r.packed.outline, *f) for r, f in zip(ready, frames, strict=True)]
     insert_rows(TurnBody, ("turn_id", "format", "outline", "dictionary_id", "call_texts"), bodies)
-    outputs = [(r.record.turn.pk, r.packed.outputs) for r in ready if r.packed.outputs]
+    outputs = [(r.record.turn.pk, r.packed.outputs) for r in ready if r.packed.outputs is not None]
     insert_rows(TurnOutputs, ("turn_id", "packed"), outputs)
     fill_turn_tables(agent, records)
     update_totals(agent, added=records, removed=replaced)
     agent.save()
+    _ask_for_recount(agent, replaced)
     if replaced:
         signals.turns_rewritten.send(Turn, turn_ids=[record.turn.pk for record in replaced])
 
@@ -68,7 +69,14 @@ def remove_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Turn]:
         clear_turn_tables(agent, ids)
         Turn.objects.filter(pk__in=ids).only("pk").delete()
         agent.save()
+        _ask_for_recount(agent, records)
     return removed
+
+
+def _ask_for_recount(agent: Agent, removed: Sequence[TurnRecord]) -> None:
+    """What a turn added to the totals is in its outline, so without that it cannot be taken out again."""
+    if any(record.damage is Damage.OUTLINE for record in removed):
+        signals.totals_lost.send(Agent, agent=agent)
 
 
 def _insert_turns(agent: Agent, turns: list[Turn]) -> None:

@@ -1,5 +1,7 @@
 """Replaces parts of a text, and follows offsets through the change."""
 
+import itertools
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -47,18 +49,31 @@ def edit_value(value: Any, editor: Editor) -> Any:
     for key, item in value.items():
         new_key = apply_edits(key, editor(key))
         while new_key in edited:
-            new_key += "'"
+            new_key = f"{new_key} {len(edited) + 1}"
         edited[new_key] = edit_value(item, editor)
     return edited
 
 
-def moved_offset(offset: int, edits: list[Edit]) -> int:
-    """Returns the offset in the edited text. An offset inside an edit moves to the end of its replacement."""
-    shift = 0
-    for start, end, replacement in edits:
-        if offset <= start:
-            break
-        if offset < end:
-            return start + shift + len(replacement)
-        shift += len(replacement) - (end - start)
-    return offset + shift
+def texts_in(container: dict[str, Any] | list[Any], found: set[str] | None = None) -> set[str]:
+    """Returns every distinct string in a JSON value, keys included."""
+    found = set() if found is None else found
+    if isinstance(container, dict):
+        found.update(container)
+    for item in container.values() if isinstance(container, dict) else container:
+        if isinstance(item, str):
+            found.add(item)
+        elif isinstance(item, (dict, list)):
+            texts_in(item, found)
+    return found
+
+
+def offset_mover(edits: list[Edit]) -> Callable[[int], int]:
+    """Leads from an offset to its place in the edited text. One inside an edit moves to the end of its replacement."""
+    starts = [edit.start for edit in edits]
+    shifts = list(itertools.accumulate(len(new) - (end - start) for start, end, new in edits))
+
+    def move(offset: int) -> int:
+        last = bisect_left(starts, offset) - 1
+        return offset if last < 0 else max(offset, edits[last].end) + shifts[last]
+
+    return move

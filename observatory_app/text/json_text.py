@@ -16,12 +16,21 @@ _UNSTORABLE_ESCAPES = re.compile(
 _UNSTORABLE_CHARACTERS = re.compile("[\x00\ud800-\udfff]")
 
 
+# A smaller text cannot fill the memory, whatever it holds.
+_UNCHECKED_BYTES = 2**22
+
+
 class BadJson(ValueError):
+    pass
+
+
+class TooMuchJson(BadJson):
     pass
 
 
 def parse_json(raw: bytes) -> Any:
     """Parses JSON, replacing each NUL, lone surrogate and byte that is not UTF-8 with U+FFFD."""
+    _check_size(raw)
     if b"\\u0000" not in raw:
         try:
             return from_json(raw, cache_strings="keys")
@@ -44,6 +53,22 @@ def as_parsed(value: object) -> Any:
 
 def storable(text: str) -> str:
     return _UNSTORABLE_CHARACTERS.sub("\ufffd", text)
+
+
+def _check_size(raw: bytes) -> None:
+    """An empty object takes 3 bytes here and 70 in memory, so the limit on bytes alone does not bound the memory."""
+    if len(raw) > _UNCHECKED_BYTES and _excess(raw):
+        # Only now is it worth leaving out the brackets and commas that are inside strings.
+        unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
+        is_crowded = unescaped.count(b'"') > 4 * limits.JSON_VALUES
+        if excess := _excess(unescaped if is_crowded else re.sub(rb'"[^"]*"', b"", unescaped)):
+            raise TooMuchJson(f"holds over the limit of {excess}")
+
+
+def _excess(raw: bytes) -> str:
+    if raw.count(b"{") + raw.count(b"[") > limits.JSON_CONTAINERS:
+        return f"{limits.JSON_CONTAINERS:,} objects and lists"
+    return f"{limits.JSON_VALUES:,} values" if raw.count(b",") > limits.JSON_VALUES else ""
 
 
 def _explain(cause: str) -> str:

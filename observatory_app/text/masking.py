@@ -1,4 +1,4 @@
-"""Finds secrets by the key that they are stored under and by their shape, and masks them."""
+"""Masks the secrets of one turn, wherever in it they recur."""
 
 import json
 import re
@@ -6,99 +6,152 @@ from typing import Any
 
 from django.conf import settings
 
-from observatory_app.text.edits import Edit, in_order
-from observatory_app.text.secret_rules import PATTERNS, kind_of_key, looks_like_credential, may_hold_secret
+from observatory_app.text.edits import Edit, apply_edits, in_order, texts_in
+from observatory_app.text.patterns import Phrases, Span
+from observatory_app.text.secrets.in_text import find_secrets
+from observatory_app.text.secrets.key_names import KeyKind, kind_of_key
+from observatory_app.text.secrets.own_patterns import find_own_pattern
+from observatory_app.text.secrets.seed_phrases import find_seed_phrases
+from observatory_app.text.secrets.values import is_coin, is_words, looks_random
 
 MASK = "[masked]"
-# A shorter secret is masked only under its key, because elsewhere it may be an ordinary word.
+# A shorter secret is masked only where it was found, because elsewhere it may be an ordinary word.
 SPREADS_FROM_CHARS = 8
+_SECRET_KINDS = (KeyKind.DOUBTFUL, KeyKind.SECRET, KeyKind.PASSWORD)
+_SCHEME = re.compile(r"^(?i:bearer|basic|token|bot) +")
+_COIN_NAME_CHARS = 12
 
 
 class Masker:
-    """Masks one turn. Call `mask_by_key` first, because it collects the secrets that `edits` then looks for."""
+    """Call `mask_by_key` and then `scan` on the whole turn first. They collect the secrets that `edits` looks for."""
 
     def __init__(self) -> None:
         self.secrets: set[str] = set()
-        self._extra_keys: tuple[str, ...] = settings.OBSERVATORY_MASK_KEYS
-        self._extra_patterns: list[re.Pattern[str]] = settings.OBSERVATORY_MASK_PATTERNS
+        self._own_keys = (settings.OBSERVATORY_MASK_KEYS, settings.OBSERVATORY_UNMASKED_KEYS)
+        self._own_patterns: list[re.Pattern[str]] = settings.OBSERVATORY_MASK_PATTERNS
+        self._phrases: Phrases | None = None
+        self._found: dict[str, list[Span]] = {}
 
     def mask_by_key(self, value: Any) -> None:
         """Masks the values under secret keys, in place."""
         if isinstance(value, list):
-            if len(value) == 2 and isinstance(value[1], str) and self._is_header(value[0]):
-                value[1] = self._mask_whole(value[1])
-            for item in value:
-                if isinstance(item, (dict, list)):
-                    self.mask_by_key(item)
+            self._mask_list(value)
         elif isinstance(value, dict):
-            if "value" in value and self._declares_secret(value):
-                value["value"] = self._mask_whole(value["value"])
+            if "value" in value and (kind := self._declared_kind(value)):
+                value["value"] = self._mask_whole(value["value"], kind)
             for key, item in value.items():
-                kind = kind_of_key(key, self._extra_keys)
-                if kind == "secret" or (kind == "token" and isinstance(item, str) and looks_like_credential(key, item)):
-                    value[key] = self._mask_whole(item)
+                kind = kind_of_key(key, *self._own_keys)
+                if kind in _SECRET_KINDS or (kind is KeyKind.TOKEN and _is_credential(key, item)):
+                    value[key] = self._mask_whole(item, kind)
                 elif isinstance(item, (dict, list)):
                     self.mask_by_key(item)
 
-    def finds_nothing_in(self, turn: Any) -> bool:
-        """Tells whether masking can be skipped.
-
-        Checking all of a turn's texts at once is much cheaper than editing each, and most turns hold no secret.
-        """
-        if self.secrets or self._extra_patterns:
-            return False
-        texts: set[str] = set()
-        _gather_texts(turn, texts)
-        # ASCII texts are joined separately.
-        # One other character would widen the string, which then needs encoding again.
-        plain = set(filter(str.isascii, texts))
-        return not may_hold_secret("\0".join(plain)) and not any(map(may_hold_secret, texts - plain))
+    def scan(self, value: Any) -> bool:
+        """Collects the secrets in the texts of a JSON value, and says whether there is anything to mask."""
+        texts = texts_in(value)
+        # Most turns hold no secret, and one look at all their texts is much cheaper than a look at each.
+        if self._own_patterns or any(find_secrets("\n\0\n".join(texts))):
+            for text in texts:
+                for start, end in self._find(text):
+                    if _spreads(secret := text[start:end], KeyKind.SECRET):
+                        self._learn(secret)
+        return bool(self.secrets) or any(self._found.values())
 
     def edits(self, text: str) -> list[Edit]:
-        patterns = PATTERNS + self._extra_patterns if may_hold_secret(text) else self._extra_patterns
-        if not patterns and not self.secrets:
-            return []
-        spans = [found.span(found.lastindex or 0) for pattern in patterns for found in pattern.finditer(text)]
-        for secret in self.secrets:
-            at = text.find(secret)
-            while at >= 0:
-                spans.append((at, at + len(secret)))
-                at = text.find(secret, at + len(secret))
-        return in_order(Edit(start, end, MASK) for start, end in spans if start < end)
+        spans = self._find(text)
+        if self.secrets and len(text) >= SPREADS_FROM_CHARS:
+            self._phrases = self._phrases or Phrases(self.secrets)
+            spans = [*spans, *self._phrases.spans(text)]
+        return in_order(Edit(start, end, MASK) for start, end in spans)
 
-    def _is_header(self, name: object) -> bool:
+    def _find(self, text: str) -> list[Span]:
+        if text not in self._found:
+            own = (span for each in self._own_patterns for span in find_own_pattern(each.pattern, text))
+            spans = (*find_secrets(text), *own)
+            self._found[text] = [(start, end) for start, end in spans if start < end and text[start:end] != MASK]
+        return self._found[text]
+
+    def _learn(self, secret: str) -> None:
+        bare = _SCHEME.sub("", secret)
+        spellings = {secret, bare, json.dumps(secret, ensure_ascii=False)[1:-1]}
+        if re.fullmatch(r"(?:0[xX])?[0-9a-fA-F]{32,}", secret):
+            digits = secret.lower().removeprefix("0x")
+            spellings |= {prefix + each for prefix in ("", "0x") for each in (digits, digits.upper())}
+        self.secrets.update(each for each in spellings if len(each) >= SPREADS_FROM_CHARS and MASK not in each)
+        self._phrases = None
+
+    def _mask_list(self, items: list[Any]) -> None:
+        if len(items) == 2 and isinstance(items[1], str) and (kind := self._header_kind(items[0])):
+            items[1] = self._mask_whole(items[1], kind)
+        elif len(items) in range(12, 25, 3) and any(find_seed_phrases(" ".join(filter(_is_word, items)))):
+            items[:] = [MASK] * len(items)
+        for item in items:
+            if isinstance(item, (dict, list)):
+                self.mask_by_key(item)
+
+    def _header_kind(self, name: object) -> KeyKind | None:
         """Accepts the name in a pair like ["Authorization", "…"], but not in a list like ["secret", "plan"]."""
-        if not isinstance(name, str) or " " in name or kind_of_key(name, self._extra_keys) != "secret":
-            return False
-        return not name.isalpha() or name.lower() in ("authorization", "cookie")
+        if (
+            not isinstance(name, str)
+            or " " in name
+            or (name.isalpha() and name.lower() not in ("authorization", "cookie"))
+        ):
+            return None
+        return self._secret_kind(name)
 
-    def _declares_secret(self, setting: dict[str, Any]) -> bool:
-        name = setting.get("name", setting.get("key"))
-        has_secret_name = isinstance(name, str) and kind_of_key(name, self._extra_keys) == "secret"
-        return has_secret_name or setting.get("secret") in (True, "true")
+    def _declared_kind(self, setting: dict[str, Any]) -> KeyKind | None:
+        kind = self._secret_kind(setting.get("name", setting.get("key")))
+        return kind or (KeyKind.SECRET if setting.get("secret") in (True, "true") else None)
 
-    def _mask_whole(self, value: Any) -> Any:
+    def _secret_kind(self, key: object) -> KeyKind | None:
+        kind = kind_of_key(key, *self._own_keys) if isinstance(key, str) else None
+        return kind if kind in _SECRET_KINDS else None
+
+    def _mask_whole(self, value: Any, kind: KeyKind) -> Any:
         if value is None or isinstance(value, bool) or value in ("", MASK):
             return value
         if isinstance(value, list):
-            return [self._mask_whole(item) for item in value]
+            # The words of a phrase are no secret one by one.
+            return [self._mask_whole(item, KeyKind.SECRET if kind is KeyKind.PASSWORD else kind) for item in value]
         if isinstance(value, dict):
-            # A dict with a "value" is an elizaOS setting.
-            # Its name and descriptions are not secret, and masking them would also remove them from the prompts.
-            described = ("name", "description", "usageDescription") if "value" in value else ()
-            return {key: item if key in described else self._mask_whole(item) for key, item in value.items()}
-        text = str(value)
-        without_scheme = re.sub(r"^(?i:bearer|basic|token|bot) +", "", text)
-        spellings = (text, without_scheme, json.dumps(text, ensure_ascii=False)[1:-1])
-        self.secrets.update(spelling for spelling in spellings if len(spelling) >= SPREADS_FROM_CHARS)
+            return {key: self._mask_member(key, item, value, kind) for key, item in value.items()}
+        if _spreads(text := str(value), kind):
+            self._learn(text)
         return MASK
 
+    def _mask_member(self, key: str, item: Any, within: dict[str, Any], kind: KeyKind) -> Any:
+        # A dict with a "value" is an elizaOS setting, whose name and descriptions recur in the prompts.
+        is_description = "value" in within and key in ("name", "description", "usageDescription")
+        if is_description or kind_of_key(key, *self._own_keys) is KeyKind.PUBLIC:
+            self.mask_by_key(item)
+            return item
+        return self._mask_whole(item, self._secret_kind(key) or kind)
 
-def _gather_texts(container: dict[str, Any] | list[Any], texts: set[str]) -> None:
-    if isinstance(container, dict):
-        texts.update(container)
-    for item in container.values() if isinstance(container, dict) else container:
-        if isinstance(item, str):
-            texts.add(item)
-        elif isinstance(item, (dict, list)):
-            _gather_texts(item, texts)
+
+def secrets_in(text: str) -> list[Edit]:
+    """Returns the edits that mask a text that stands alone, such as a note."""
+    masker = Masker()
+    return masker.edits(text) if masker.scan([text]) else []
+
+
+def mask_text(text: str) -> str:
+    return apply_edits(text, secrets_in(text))
+
+
+def _is_word(value: object) -> bool:
+    return isinstance(value, str) and value.isalpha()
+
+
+def _is_credential(key: str, value: object) -> bool:
+    if not isinstance(value, str) or " " in value or is_coin(value):
+        return False
+    is_environment_variable = key.isupper() and "_" in key
+    return is_environment_variable or (len(value) > _COIN_NAME_CHARS and not is_words(value))
+
+
+def _spreads(secret: str, kind: KeyKind) -> bool:
+    """Says whether it is also masked in the rest of the turn, where an ordinary word would ruin the reply."""
+    if kind is KeyKind.DOUBTFUL:
+        return looks_random(_SCHEME.sub("", secret).partition("; ")[0])
+    is_ordinary = is_words(secret) and secret.replace(" ", "").isalpha() and secret.count(" ") < 11
+    return kind is KeyKind.PASSWORD or not is_ordinary

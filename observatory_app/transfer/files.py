@@ -19,13 +19,14 @@ _CUT_SHORT = "the file ends in the middle of its JSON"
 # Between items there may be an array's punctuation, a code fence, and marks left by joining files or by DOS.
 _BETWEEN_ITEMS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|```\w*)*")
 # This only finds where an item ends. Unlike the streaming parsers, it gets past NaN and numbers of any size.
-_decode = json.JSONDecoder(parse_int=str).raw_decode
+_decode = json.JSONDecoder(parse_int=len, object_hook=len).raw_decode
 
 
 class Item(NamedTuple):
     line: int
     value: Any = None
     problem: str | None = None
+    chars: int = 0
 
 
 class UnreadableFile(Exception):
@@ -132,6 +133,6 @@ def _take_item(reader: _Reader) -> str:
 
 def _parsed(text: str, line: int) -> Item:
     try:
-        return Item(line, parse_json(text.encode()))
+        return Item(line, parse_json(text.encode()), chars=len(text))
     except BadJson as error:
         return Item(line, problem=str(error))

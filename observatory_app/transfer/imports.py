@@ -19,7 +19,7 @@ from observatory_app.transfer.legacy import turns_in
 from observatory_app.turns.wire import Refusal, Time, Wire
 
 _BATCH_TURNS = 1_000
-_BATCH_CHARS = 2_000_000
+_BATCH_CHARS = 4_000_000
 
 
 class RatingIn(Wire):
@@ -49,6 +49,10 @@ class Importer:
             return
         for number, turn in enumerate(turns, 1):
             self._add_turn(turn, f"Line {item.line}" + (f", turn {number}" if len(turns) > 1 else ""))
+
+        self._waiting_chars += item.chars
+        if self._waiting_chars >= _BATCH_CHARS:
+            self.flush()
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, {}
@@ -90,8 +94,7 @@ class Importer:
             self._oldest[agent_id] = min(timestamp, self._oldest.get(agent_id, timestamp))
         self._waiting.setdefault(agent_id, []).append((draft, turn.get("review")))
         self._waiting_turns += 1
-        self._waiting_chars += sum(len(c.prompt) for c in draft.calls or ()) + sum(len(o.text) for o in outputs)
-        if self._waiting_turns >= _BATCH_TURNS or self._waiting_chars >= _BATCH_CHARS:
+        if self._waiting_turns >= _BATCH_TURNS:
             self.flush()
 
     def _agent_of(self, turn: Any) -> UUID:

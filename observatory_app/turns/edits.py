@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from observatory_app.text.edits import Editor, apply_edits, edit_value, moved_offset
+from observatory_app.text.edits import Editor, apply_edits, edit_value, offset_mover, texts_in
 from observatory_app.text.tokens import estimate_tokens
 from observatory_app.turns.records import Call, Entry, Output, Section, TurnRecord
 
@@ -49,7 +49,8 @@ def edit_call(call: Call, editor: Editor) -> Call:
     if edits:
         call.prompt = apply_edits(call.prompt, edits)
         call.prompt_tokens = estimate_tokens(call.prompt)
-        moved = ((s.provider_name, moved_offset(s.start, edits), moved_offset(s.end, edits)) for s in call.sections)
+        move = offset_mover(edits)
+        moved = ((section.provider_name, move(section.start), move(section.end)) for section in call.sections)
         call.sections = [
             Section(name, start, end, estimate_tokens(call.prompt[start:end]))
             for name, start, end in moved
@@ -63,3 +64,17 @@ def edit_record(record: TurnRecord, editor: Editor) -> None:
         setattr(record.turn, name, edit_value(getattr(record.turn, name), editor))
     record.entries = [edit_entry(entry, editor) for entry in record.entries]
     record.calls = [edit_call(call, editor) for call in record.calls]
+
+
+def texts_of(record: TurnRecord) -> set[str]:
+    """Returns every distinct text that `edit_record` would hand to its editor."""
+    turn = [getattr(record.turn, name) for name in (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS)]
+    entries = [[entry.error, entry.enhanced, *(entry.output or ())] for entry in record.entries]
+    calls = [[call.system, call.prompt, call.response, call.error] for call in record.calls]
+    return texts_in([turn, entries, calls])
+
+
+def is_changed(record: TurnRecord, stored: TurnRecord) -> bool:
+    names = (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS)
+    same_fields = all(getattr(record.turn, name) == getattr(stored.turn, name) for name in names)
+    return not same_fields or (record.entries, record.calls) != (stored.entries, stored.calls)

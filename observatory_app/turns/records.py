@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from dataclasses import dataclass, field, fields
+from enum import StrEnum
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -77,18 +78,37 @@ class Call:
         return max(self.prompt_tokens - sum(section.tokens for section in self.sections), 0)
 
 
+class Damage(StrEnum):
+    """The first of a turn's stored parts that cannot be read. Each is needed to read those after it."""
+
+    OUTLINE = "outline"
+    PROMPTS = "prompts"
+    OUTPUTS = "outputs"
+
+    @property
+    def lost(self) -> str:
+        return {
+            Damage.OUTLINE: "its provider entries and model calls",
+            Damage.PROMPTS: "its prompts and its providers' outputs",
+            Damage.OUTPUTS: "its providers' outputs",
+        }[self]
+
+
 @dataclass(slots=True)
 class TurnRecord:
     turn: Turn
     entries: list[Entry] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+    damage: Damage | None = None
 
     def copy(self) -> "TurnRecord":
         """Returns a copy whose turn and entries can be changed. The calls are shared with the original."""
-        return TurnRecord(copy.copy(self.turn), [entry.copy() for entry in self.entries], self.calls)
+        return TurnRecord(copy.copy(self.turn), [entry.copy() for entry in self.entries], self.calls, self.damage)
 
     def derive_columns(self) -> dict[str, object]:
         """Sets the turn's columns that follow from its entries and calls, and returns those that changed."""
+        if self.damage is Damage.OUTLINE:
+            return {}
         turn = self.turn
         columns = {
             "labels": turn.make_labels(entry.provider_name for entry in self.entries),

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from observatory_app.ids import id_text
 from observatory_app.models import Turn
-from observatory_app.turns.records import Call, Entry, Output, TurnRecord
+from observatory_app.turns.records import Call, Damage, Entry, Output, TurnRecord
 from observatory_app.turns.shapes import CallData, EntryData, ListedTurn, RatingData, TurnData, WholeTurn
 
 
@@ -84,10 +84,12 @@ def present_listed(turn: Turn) -> ListedTurn:
 
 
 def present_whole(record: TurnRecord) -> WholeTurn:
+    calls = [] if record.damage is Damage.PROMPTS else record.calls
     return {
         **present_listed(record.turn),
         "providerEntries": [present_entry(record.turn, at, entry) for at, entry in enumerate(record.entries)],
-        "modelCalls": [present_call(call) for call in record.calls],
+        "modelCalls": [present_call(call) for call in calls],
+        "damaged": record.damage is not None,
     }
 
 

@@ -24,7 +24,7 @@ class Concept(TypedDict):
 
 class Education(TypedDict):
     framework: NotRequired[str]
-    concepts: NotRequired[list[Concept]]
+    concepts: NotRequired[Annotated[list[Concept], Field(fail_fast=True)]]
 
 
 class Metric(TypedDict):
@@ -40,9 +40,9 @@ class Metric(TypedDict):
 
 class EnhancedData(TypedDict):
     description: str
-    influences: list[InfluenceClaim]
+    influences: Annotated[list[InfluenceClaim], Field(fail_fast=True)]
     education: NotRequired[Education]
-    metrics: NotRequired[list[Metric]]
+    metrics: NotRequired[Annotated[list[Metric], Field(fail_fast=True)]]
     counterfactual: NotRequired[str]
 
 
@@ -161,3 +161,4 @@ class ListedTurn(TurnData):
 class WholeTurn(ListedTurn):
     providerEntries: list[EntryData]
     modelCalls: list[CallData]
+    damaged: bool

@@ -31,7 +31,9 @@ Time = Annotated[
     PlainValidator(parse_event_time),
     WithJsonSchema({"type": ["integer", "string"], "description": "Milliseconds, or ISO 8601 with an offset"}),
 ]
-Names = Annotated[list[str], BeforeValidator(_split_names, json_schema_input_type=list[str] | str)]
+Names = Annotated[
+    list[str], Field(fail_fast=True), BeforeValidator(_split_names, json_schema_input_type=list[str] | str)
+]
 Duration = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
@@ -84,7 +86,9 @@ class CallIn(Wire):
     duration_ms: Duration | None = None
     usage: UsageIn | None = None
     error: str | None = None
-    sections: list[SectionIn] | None = Field(None, description="From an export; found by the server if absent")
+    sections: Annotated[list[SectionIn], Field(fail_fast=True)] | None = Field(
+        None, description="From an export; found by the server if absent"
+    )
 
 
 class TurnIn(Wire):
@@ -107,8 +111,8 @@ class TurnIn(Wire):
     executed_actions: Names | None = None
     providers: Names | None = None
     tags: Names | None = None
-    provider_entries: list[EntryIn] | None = None
-    model_calls: list[CallIn] | None = None
+    provider_entries: Annotated[list[EntryIn], Field(fail_fast=True)] | None = None
+    model_calls: Annotated[list[CallIn], Field(fail_fast=True)] | None = None
 
 
 class BatchIn(Wire):

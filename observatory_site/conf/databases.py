@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import dj_database_url
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from observatory_site.conf.data_folder import private_file
 
@@ -33,7 +35,7 @@ def sqlite(path: Path, *, busy_seconds: int) -> dict[str, Any]:
     }
 
 
-def postgres(url: str, *, busy_seconds: int) -> dict[str, Any]:
+def postgres(url: str) -> dict[str, Any]:
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset for SQLite.")
     if not find_spec("psycopg"):
@@ -43,5 +45,12 @@ def postgres(url: str, *, busy_seconds: int) -> dict[str, Any]:
     except ValueError:
         raise ImproperlyConfigured("DATABASE_URL cannot be read; percent-encode its name and password.") from None
     given: Any = config.get("OPTIONS", {})
-    session = f"-c lock_timeout={busy_seconds}s -c jit=off {given.get('options', '')}"
-    return {**config, "OPTIONS": {"connect_timeout": 5, **given, "options": session}}
+    # A pooler may hand each statement to another connection, where a cursor on the server would be unknown.
+    return {**config, "DISABLE_SERVER_SIDE_CURSORS": True, "OPTIONS": {"connect_timeout": 5, **given}}
+
+
+def set_up_session(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """Receives `connection_created`. PgBouncer refuses these settings as start-up options."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET lock_timeout = '{settings.OBSERVATORY_BUSY_SECONDS}s'; SET jit = off")

@@ -48,6 +48,7 @@ class Environment(BaseSettings):
     OBSERVATORY_VERBOSE: bool = False
     OBSERVATORY_ENHANCERS: Names = ()
     OBSERVATORY_MASK_KEYS: Names = ()
+    OBSERVATORY_UNMASKED_KEYS: Names = ()
     OBSERVATORY_MASK_PATTERNS: Patterns = []
     OBSERVATORY_RATE_LIMIT: NonNegativeInt = 12_000
     OBSERVATORY_BUSY_SECONDS: Seconds = 10

@@ -30,6 +30,11 @@ def chosen_agents(agent_id: UUID | None) -> list[Agent]:
     return agents
 
 
+def printable(text: str) -> str:
+    """Replaces unprintable characters, so that recorded text cannot send control codes to the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text[:400])
+
+
 class StoreCommand(BaseCommand):
     """A command that prepares the store first, so that it works on a new data folder too.
 

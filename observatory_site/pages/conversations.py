@@ -12,8 +12,8 @@ from observatory_app.models import Agent, Turn
 from observatory_app.storage.paging import TURN_ORDER, take_page
 from observatory_app.text.folding import fold
 from observatory_site.pages.common import cursor_of, page
+from timeline_app.activity import commonest, counts_of
 from timeline_app.models import Activity
-from timeline_app.service import commonest
 
 _ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
 _ROWS_A_PAGE = 100
@@ -74,19 +74,15 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
     return render(request, "pages/conversation.html", context)
 
 
-def _frequency(activity: Activity, group: str, name: str) -> Frequency:
-    turns = activity.counts.get(group, {}).get(name, 0)
-    return Frequency(name, turns, turns / activity.turns)
-
-
 def _commonest(activity: Activity, group: str) -> list[Frequency]:
-    return [_frequency(activity, group, name) for name, _ in commonest(activity.counts.get(group, {}))]
+    return [Frequency(name, turns, turns / activity.turns) for name, turns in commonest(counts_of(activity, group))]
 
 
 def _providers(activity: Activity) -> list[ProviderFrequency]:
-    requested, ran = activity.counts.get("providers", {}), activity.counts.get("ran", {})
+    requested, ran = counts_of(activity, "providers"), counts_of(activity, "ran")
+
+    def frequency(counts: dict[str, int], name: str) -> Frequency:
+        return Frequency(name, counts.get(name, 0), counts.get(name, 0) / activity.turns)
+
     names = dict.fromkeys(name for name, _ in [*commonest(requested), *commonest(ran, limit=20)])
-    return [
-        ProviderFrequency(name, _frequency(activity, "providers", name), _frequency(activity, "ran", name))
-        for name in names
-    ]
+    return [ProviderFrequency(name, frequency(requested, name), frequency(ran, name)) for name in names]

@@ -53,6 +53,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("users/", conversations.activity_list, {"kind": "user"}, name="users"),
     path("users/<id:key>/", conversations.conversation, {"kind": "user"}, name="user"),
     path("users/<id:key>/erase/", erasure.erase_page, name="erase"),
+    path("erasures/<id:erasure_id>/", erasure.erasure_page, name="erasure"),
     path("rooms/", conversations.activity_list, {"kind": "room"}, name="rooms"),
     path("rooms/<id:key>/", conversations.conversation, {"kind": "room"}, name="room"),
 ]

@@ -63,6 +63,7 @@ class Server:
     def __init__(self, host: str, port: int) -> None:
         self._sockets: dict[int, Any] = {}
         self._stopping = threading.Event()
+        self._last_stall_check = 0.0
         create_server(
             get_wsgi_application(),
             map=self._sockets,
@@ -94,6 +95,7 @@ class Server:
             signal.signal(number, self._stop)
         while not self._stopping.is_set():
             self._poll()
+            self._drop_stalled_readers()
         for listener in self._listeners:
             wasyncore.dispatcher.close(listener)
         deadline = time.monotonic() + _STOP_SECONDS
@@ -109,6 +111,15 @@ class Server:
 
     def _poll(self, seconds: float = 0.5) -> None:
         wasyncore.loop(timeout=seconds, map=self._sockets, use_poll=True, count=1)
+
+    def _drop_stalled_readers(self) -> None:
+        """Waitress times out idle connections, but lets one that has stopped reading keep its thread for good."""
+        if time.time() - self._last_stall_check < 1:
+            return
+        self._last_stall_check = time.time()
+        for channel in self._channels():
+            if channel.total_outbufs_len and time.time() - channel.last_activity > settings.STALLED_SECONDS:
+                channel.handle_close()
 
     def _is_busy(self) -> bool:
         return any(each.request or each.requests or each.total_outbufs_len for each in self._channels())

@@ -11,12 +11,13 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import QuerySet
 from django.utils import timezone
 from filelock import FileLock
 
 from observatory_app.models import Agent
-from observatory_app.rebuild import finish_rebuild
 from observatory_app.storage.files import copy_store
+from observatory_app.upkeep.rebuild import finish_rebuild
 
 READ_ONLY_GROUP = "Read-only"
 _VIEWABLE = ("agent", "turn", "providerentry", "timelineentry")
@@ -29,13 +30,14 @@ def prepare_store(say: Callable[[str], None], progress: Callable[[str], None]) -
         if connection.vendor == "sqlite":
             with connection.cursor() as cursor:
                 cursor.execute("PRAGMA journal_mode=WAL")
-        if _pending_migrations():
+        # Permissions are made at the end of migrating, which an earlier version could be killed before.
+        if _pending_migrations() or len(_viewing_permissions()) < len(_VIEWABLE):
             _copy_before_upgrade(say)
             say("Setting up the database.")
             # SQLite can only change its tables with these checks off, and cannot switch them in a transaction.
             with connection.constraint_checks_disabled(), _setup_transaction():
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        if not Group.objects.filter(name=READ_ONLY_GROUP).exists():
+        if not Group.objects.filter(name=READ_ONLY_GROUP).exclude(permissions=None).exists():
             with _setup_transaction():
                 ensure_read_only_group()
     for agent in Agent.objects.filter(needs_rebuild=True):
@@ -43,9 +45,14 @@ def prepare_store(say: Callable[[str], None], progress: Callable[[str], None]) -
 
 
 def ensure_read_only_group() -> None:
-    group, is_new = Group.objects.get_or_create(name=READ_ONLY_GROUP)
-    if is_new:
-        group.permissions.set(Permission.objects.filter(codename__in=[f"view_{model}" for model in _VIEWABLE]))
+    """An administrator may change the group's permissions, so only one that has none is filled."""
+    group, _ = Group.objects.get_or_create(name=READ_ONLY_GROUP)
+    if not group.permissions.exists():
+        group.permissions.set(_viewing_permissions())
+
+
+def _viewing_permissions() -> QuerySet[Permission]:
+    return Permission.objects.filter(codename__in=[f"view_{model}" for model in _VIEWABLE])
 
 
 def ensure_operator() -> str | None:

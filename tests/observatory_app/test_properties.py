@@ -12,6 +12,7 @@ from observatory_app.pruning import delete_agent
 from observatory_app.text.cutting import cut
 from observatory_app.text.edits import Edit, in_order
 from observatory_app.text.json_text import parse_json
+from observatory_app.text.masking import secrets_in
 from observatory_app.transfer.exports import export_turns
 from observatory_app.transfer.files import read_items
 from observatory_app.transfer.imports import Importer
@@ -131,3 +132,21 @@ def test_an_export_imports_to_the_same_export(settings, said, outputs, kept):
 
     assert through_the_store(once) == once
     assert len(json.loads(once, parse_constant=pytest.fail)["providerEntries"]) == len(outputs)
+
+
+fragments = st.sampled_from(
+    [
+        *("password", "private key", "eyJ-", "sk-", "Bearer ", "://", "@", "?key=", "0x", "5e" * 16, "abandon ", "[1,"),
+        *":= \"'\n\\(é私",
+    ]
+)
+
+
+@seeded
+@given(st.lists(st.tuples(fragments, st.integers(1, 14)), max_size=10))
+def test_masking_any_text_gives_ordered_edits_inside_it(pieces):
+    text = "".join(fragment * count for fragment, count in pieces)
+
+    bounds = [0, *(bound for edit in secrets_in(text) for bound in edit[:2]), len(text)]
+
+    assert bounds == sorted(bounds)

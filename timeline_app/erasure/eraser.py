@@ -1,35 +1,33 @@
-"""Erases one user: their turns are deleted, and their words are scrubbed from everyone else's."""
+"""Erases one user: their turns go, and their words are scrubbed from everyone else's.
 
-import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import NamedTuple
+It is a job, so a server finishes one that was interrupted. Their own turns say what to look for, so those go last.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import cast
 from uuid import UUID
 
-from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db import OperationalError, transaction
 from typing_extensions import TypedDict
 
 from observatory_app import times
-from observatory_app.limits import NAME_CHARS
-from observatory_app.models import Agent, AuditRecord, Erasure, ProviderEntry, Rating, Turn
+from observatory_app.jobs.leases import Lease
+from observatory_app.jobs.queue import enqueue
+from observatory_app.jobs.tasks import task
+from observatory_app.models import Agent, AuditRecord, Erasure, Job, ProviderEntry, Turn
 from observatory_app.pruning import TURNS_PER_STEP
-from observatory_app.storage.derived import drop_old_generations
-from observatory_app.storage.files import compact_store
+from observatory_app.storage.compaction import remove_deleted_words
 from observatory_app.storage.locks import agent_transaction, let_others_write
-from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
-from observatory_app.storage.reads import read_record, with_contents
-from observatory_app.storage.writes import make_ready, remove_turns, store_turns
-from observatory_app.text.edits import edit_value
-from observatory_app.text.folding import fold
-from observatory_app.turns.cutting import cut_record
-from observatory_app.turns.edits import LIST_FIELDS, MESSAGE_FIELDS, NAME_FIELDS, edit_record
-from observatory_app.turns.records import Output, TurnRecord
-from timeline_app.erasure.traces import Traces
-from timeline_app.models import Activity
+from observatory_app.storage.rewrites import remove_words_elsewhere, rewrite_turns
+from observatory_app.storage.writes import remove_turns
+from timeline_app.erasure.leftovers import Leftovers, search_leftovers
+from timeline_app.erasure.profiles import Profile
+from timeline_app.erasure.scrubber import Scrubber
+from timeline_app.models import ErasureRequest
 
-SURVEYED_TURNS = 2_000
-_CHUNK = 100
+_PROGRESS_SECONDS = 1
 
 
 class Erased(TypedDict):
@@ -38,141 +36,115 @@ class Erased(TypedDict):
     providerEntries: int
     scrubbedTurns: int
     remainingTurns: int
+    leftovers: Leftovers
 
 
-class Survey(NamedTuple):
-    turns: int
-    provider_entries: int
-    mentioning_turns: int
-    # This is true if the search for mentions stopped at an agent's newest SURVEYED_TURNS turns.
-    is_partial: bool
+def agents_in_scope(agent_id: UUID | None) -> list[Agent]:
+    return list(Agent.objects.filter(uuid=agent_id) if agent_id else Agent.objects.all())
 
 
-class Eraser:
-    """Erases one user from one agent, or from all agents."""
+def queue_erasure(request: ErasureRequest) -> Job:
+    with transaction.atomic():
+        request.save()
+        return enqueue(erase_user, request.pk, request_id=str(request.pk))
 
-    def __init__(self, entity_id: UUID, agent_id: UUID | None = None) -> None:
-        self.entity_id, self.agent_id = entity_id, agent_id
-        self.agents = list(Agent.objects.filter(uuid=agent_id) if agent_id else Agent.objects.all())
 
-    def survey(self) -> Survey:
-        """Counts what there is to erase, and changes nothing. After `erase` it still knows what to look for."""
-        own = self._own_turns()
-        mentions, is_partial = 0, False
-        for agent in self.agents:
-            for number, chunk in enumerate(in_chunks(self._other_turns(agent), TURN_ORDER, size=_CHUNK)):
-                if number * _CHUNK >= SURVEYED_TURNS:
-                    is_partial = True
-                    break
-                mentions += sum(self._scrubbed(read_record(turn)) is not None for turn in chunk)
-        return Survey(own.count(), ProviderEntry.objects.filter(turn__in=own).count(), mentions, is_partial)
+def erase_now(request: ErasureRequest, progress: Callable[[str], None] = lambda _: None) -> Erased:
+    with transaction.atomic():
+        lease = Lease.take_over(queue_erasure(request))
+    if not lease.run(report=progress):
+        raise OperationalError("the erasure lost its lock, and a server will finish it")
+    request.refresh_from_db()
+    return cast(Erased, request.result)
 
-    def erase(self, *, actor: str, progress: Callable[[str], None] = lambda _: None) -> Erased:
-        """Erases the user, and is safe to run again after a failure.
 
-        The user's own turns are deleted last, because they hold the names and messages to look for.
-        """
-        digest = Erasure.digest_of(self.agent_id, self.entity_id)
+@task("erase", lane="store")
+def erase_user(lease: Lease, request_id: str, report: Callable[[str], None] = lambda _: None) -> None:
+    request = ErasureRequest.objects.get(pk=request_id)
+    last_saved = 0.0
+
+    def progress(message: str) -> None:
+        nonlocal last_saved
+        lease.check()
+        report(message)
+        if time.monotonic() - last_saved > _PROGRESS_SECONDS:
+            last_saved = time.monotonic()
+            with suppress(OperationalError):
+                ErasureRequest.objects.filter(pk=request_id).update(progress=message)
+
+    if request.entity_id:
+        _Erasure(request, request.entity_id, progress).carry_out()
+    remove_deleted_words(progress)
+    ErasureRequest.objects.filter(pk=request_id).update(is_done=True, progress="")
+
+
+class _Erasure:
+    def __init__(self, request: ErasureRequest, entity_id: UUID, progress: Callable[[str], None]) -> None:
+        self._request, self._entity_id, self._progress = request, entity_id, progress
+        self._agents = agents_in_scope(request.agent_uuid)
+        self._own = Turn.objects.filter(agent__in=self._agents, entity_id=entity_id)
+
+    def carry_out(self) -> None:
+        request = self._request
+        if request.result is None:
+            self._refuse_earlier_turns()
+            request.result = self._scrub_others()
+            request.save(update_fields=["result"])
+        self._refuse_earlier_turns()
+        for agent in self._agents:
+            self._remove_own(agent)
+        request.result["remainingTurns"], request.entity_id = self._own.count(), None
+        counts = {name: count for name, count in request.result.items() if name != "leftovers"}
+        details = {"user (hashed)": Erasure.digest_of(None, self._entity_id), **counts}
+        with transaction.atomic():
+            request.save(update_fields=["result", "entity_id"])
+            AuditRecord.objects.create(
+                actor=request.actor, action=AuditRecord.Action.ERASE, agent_uuid=request.agent_uuid, details=details
+            )
+
+    def _refuse_earlier_turns(self) -> None:
+        digest = Erasure.digest_of(self._request.agent_uuid, self._entity_id)
         Erasure.objects.update_or_create(digest=digest, defaults={"erased_at": times.now()})
-        scrubbed = sum(self._scrub_others(agent, progress) for agent in self.agents)
-        for agent in self.agents:
-            drop_old_generations(agent)
-        self._scrub_notes_and_room_names()
-        entries = ProviderEntry.objects.filter(turn__in=self._own_turns()).count()
-        turns = sum(self._remove_own(agent) for agent in self.agents)
-        erased: Erased = {
+        for agent in self._agents:
+            # A batch that was already past its check is on disk once this lock has been had.
+            with agent_transaction(agent.uuid):
+                pass
+
+    def _scrub_others(self) -> Erased:
+        profile = Profile.from_turns(self._entity_id, self._own)
+        scrubbed = sum(self._scrub_agent(agent, profile) for agent in self._agents)
+        others = (Turn.objects.filter(agent=agent).exclude(entity_id=self._entity_id) for agent in self._agents)
+        leftovers = search_leftovers(
+            profile, others, lambda read: self._progress(f"Searched {read:,} turns for what is left")
+        )
+        turns = self._own.count()
+        return {
             "turns": turns,
             "timelineEntries": turns,
-            "providerEntries": entries,
+            "providerEntries": ProviderEntry.objects.filter(turn__in=self._own).count(),
             "scrubbedTurns": scrubbed,
-            "remainingTurns": self._own_turns().count(),
+            "remainingTurns": turns,
+            "leftovers": leftovers,
         }
-        details = {"user (hashed)": Erasure.digest_of(None, self.entity_id), **erased}
-        AuditRecord.objects.create(
-            actor=actor, action=AuditRecord.Action.ERASE, agent_uuid=self.agent_id, details=details
-        )
-        if connection.vendor == "sqlite":
-            progress("Rewriting the store's files")
-            transaction.on_commit(compact_store)
-        return erased
 
-    @cached_property
-    def _traces(self) -> Traces:
-        names: set[str] = set()
-        messages: set[str] = set()
-        for name, question in self._own_turns().values_list("entity_name", "question_text").iterator():
-            names.add(name.strip())
-            messages.update(_with_lines(question))
-        others = Turn.objects.filter(agent__in=self.agents).exclude(entity_id=self.entity_id)
-        shared: set[str] = set()
-        other_names = {agent.name for agent in self.agents}
-        for name, question, user in others.values_list("entity_name", "question_text", "entity_id").iterator():
-            if user:
-                other_names.add(name)
-                shared.update(messages.intersection([question.strip()]))
-        everyone_else = "\n".join(other_names)
-        shared.update(name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", everyone_else))
-        shared = {part for phrase in shared for part in _with_lines(phrase)}
-        return Traces(self.entity_id, names=names - {""}, messages=messages - {""}, shared=shared)
+    def _scrub_agent(self, agent: Agent, profile: Profile) -> int:
+        scrubber = Scrubber(profile, agent, all_rooms=self._request.all_rooms)
+        total = Turn.objects.filter(agent=agent).count()
 
-    def _own_turns(self) -> QuerySet[Turn]:
-        return Turn.objects.filter(agent__in=self.agents, entity_id=self.entity_id)
+        def progress(read: int, scrubbed: int) -> None:
+            self._progress(f"{agent}: read {read:,} of {max(read, total):,} turns, and scrubbed {scrubbed:,}")
 
-    def _other_turns(self, agent: Agent) -> QuerySet[Turn]:
-        return with_contents(Turn.objects.filter(agent=agent).exclude(entity_id=self.entity_id))
-
-    def _scrubbed(self, stored: TurnRecord) -> TurnRecord | None:
-        """Returns a copy of the turn without the user's traces, or None if it has none."""
-        record = stored.copy()
-        for entry in record.entries:
-            if entry.output:
-                entry.output = Output(entry.output.text, *map(self._traces.scrub_own_objects, entry.output[1:]))
-        edit_record(record, self._traces.edits)
-        fields = (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS)
-        same_fields = all(getattr(record.turn, name) == getattr(stored.turn, name) for name in fields)
-        if same_fields and (record.entries, record.calls) == (stored.entries, stored.calls):
-            return None
-        record.turn.scrubbed = True
-        cut_record(record)
-        return record
-
-    def _scrub_others(self, agent: Agent, progress: Callable[[str], None]) -> int:
-        read = scrubbed = 0
-        for chunk in in_chunks(self._other_turns(agent), TURN_ORDER, size=_CHUNK, ordering=oldest_first):
-            if found := [turn.pk for turn in chunk if self._scrubbed(read_record(turn))]:
-                with agent_transaction(agent.uuid) as locked:
-                    # The turns are read again under the lock, because the agent may have sent a newer copy since.
-                    stored = [read_record(turn) for turn in with_contents(Turn.objects.filter(pk__in=found))]
-                    ready = [make_ready(new, replaces=old) for old in stored if (new := self._scrubbed(old))]
-                    store_turns(locked, ready)
-                scrubbed += len(ready)
-            read += len(chunk)
-            progress(f"{agent}: read {read:,} turns and scrubbed {scrubbed:,}")
+        scrubbed = rewrite_turns(agent, scrubber.scrubbed, progress)
+        remove_words_elsewhere(agent, scrubber.editor_for)
         return scrubbed
 
-    def _scrub_notes_and_room_names(self) -> None:
-        for pk, note in list(Rating.objects.filter(turn__agent__in=self.agents).values_list("pk", "note")):
-            if (scrubbed := edit_value(note, self._traces.edits)) != note:
-                Rating.objects.filter(pk=pk).update(note=scrubbed)
-        rooms = Activity.all_generations.filter(agent__in=self.agents, kind=Activity.Kind.ROOM)
-        for pk, name in list(rooms.values_list("pk", "name")):
-            if (scrubbed := edit_value(name, self._traces.edits)[:NAME_CHARS]) != name:
-                rooms.filter(pk=pk).update(name=scrubbed, folded_name=fold(scrubbed))
-
-    def _remove_own(self, agent: Agent) -> int:
-        total = 0
+    def _remove_own(self, agent: Agent) -> None:
         while True:
             with agent_transaction(agent.uuid) as locked:
-                removed = remove_turns(locked, self._own_turns().filter(agent=agent)[:TURNS_PER_STEP])
+                removed = remove_turns(locked, self._own.filter(agent=agent).order_by("timestamp")[:TURNS_PER_STEP])
                 digests = (Erasure.digest_of(agent.uuid, turn.interaction_id) for turn in removed)
-                Erasure.objects.bulk_create((Erasure(digest, times.now()) for digest in digests), ignore_conflicts=True)
-            total += len(removed)
+                Erasure.objects.bulk_create((Erasure(digest, 0) for digest in digests), ignore_conflicts=True)
             if len(removed) < TURNS_PER_STEP:
-                return total
+                return
+            self._progress(f"{agent}: deleting their own turns")
             let_others_write()
-
-
-def _with_lines(message: str) -> Iterator[str]:
-    """Yields the message and each of its lines, because a chat history may hold it in either form."""
-    yield message.strip()
-    yield from map(str.strip, message.splitlines())

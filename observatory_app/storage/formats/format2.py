@@ -77,8 +77,5 @@ def _named(source: object, names: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _attributes(stored: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    try:
-        return {names[name]: value for name, value in stored.items()}
-    except KeyError as unknown:
-        # Reading on without the field would lose it as soon as the turn was written again.
-        raise RuntimeError(f"A turn has the stored field {unknown}; upgrade Observatory to read it.") from None
+    """Raises KeyError for a field of a later version, which would otherwise be lost without a word."""
+    return {names[name]: value for name, value in stored.items()}

@@ -1,9 +1,12 @@
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from django.urls import reverse
 
-from observatory_site.management.base import ACTOR, StoreCommand, id_argument
-from timeline_app.erasure.eraser import Eraser, Survey
+from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents, id_argument, printable
+from timeline_app.erasure.eraser import Erased, erase_now
+from timeline_app.erasure.preview import Preview, preview_erasure
+from timeline_app.models import ErasureRequest
 
 
 class Command(StoreCommand):
@@ -12,25 +15,45 @@ class Command(StoreCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("entity_id", type=id_argument)
         parser.add_argument("--agent", type=id_argument, help="Default: every agent")
+        parser.add_argument("--all-rooms", action="store_true", help="Also erase the name in rooms they were never in")
         parser.add_argument("--no-input", action="store_true", help="Do not ask first")
 
     def run(self, **options: Any) -> None:
-        eraser = Eraser(options["entity_id"], options["agent"])
-        if options["agent"] and not eraser.agents:
-            raise CommandError(f"No agent {options['agent']} has written here.")
-        self._show("Before", eraser.survey())
+        entity_id, all_rooms = options["entity_id"], options["all_rooms"]
+        self._show(
+            preview_erasure(entity_id, chosen_agents(options["agent"]), all_rooms=all_rooms), options["no_input"]
+        )
         if not options["no_input"] and not self._is_confirmed():
             raise CommandError("Nothing was erased. To erase without being asked, pass --no-input.")
-        erased = eraser.erase(actor=ACTOR, progress=self.progress)
+        request = ErasureRequest(entity_id=entity_id, agent_uuid=options["agent"], all_rooms=all_rooms, actor=ACTOR)
+        erased = erase_now(request, self.progress)
         self.stdout.write(f"Erased {erased['turns']:,} turns, and scrubbed {erased['scrubbedTurns']:,} of other users.")
-        self._show("After", eraser.survey())
+        self._show_leftovers(erased)
         self.say("Backups, pre-migration copies, paraphrases and the agent's own memory are out of reach.")
 
-    def _show(self, when: str, survey: Survey) -> None:
+    def _show(self, preview: Preview, is_unattended: bool) -> None:
         self.stdout.write(
-            f"{when}: {survey.turns:,} turns of theirs with {survey.provider_entries:,} provider entries; "
-            f"{survey.mentioning_turns:,} {'of the newest ' * survey.is_partial}other turns mention them."
+            f"Before: {preview.turns:,} turns of theirs with {preview.provider_entries:,} provider entries; "
+            f"{'at least ' * preview.is_partial}{preview.changed_turns:,} other turns mention them."
         )
+        # The output of an unattended run is often logged, and must not keep the words that are being erased.
+        if preview.samples and not is_unattended:
+            self.stdout.write("Samples of what will go from those, between «marks»:")
+            for sample in preview.samples:
+                self.stdout.write(printable(f"  {sample.before}«{sample.words}»{sample.after}"))
+
+    def _show_leftovers(self, erased: Erased) -> None:
+        self.stdout.write(f"After: {erased['remainingTurns']:,} turns of theirs. In the others, a plain search finds:")
+        left = erased["leftovers"]
+        for what, found in (
+            ("their id", left["id"]),
+            ("their name", left["name"]),
+            ("their name only in another case, which may be a plain word,", left["nameInOtherCase"]),
+            ("a message that they sent, and others may have sent too,", left["messages"]),
+        ):
+            self.stdout.write(f"  {what} in {found['turns']:,}")
+            for turn in found["examples"][:5]:
+                self.stdout.write(f"    {reverse('turn', args=[turn['agentId'], turn['interactionId']])}")
 
     def _is_confirmed(self) -> bool:
         try:

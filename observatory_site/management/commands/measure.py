@@ -9,7 +9,7 @@ from observatory_app.measuring.measurements import cancel_measurement, start_mea
 from observatory_app.measuring.serializers import present_measurement
 from observatory_app.measuring.shapes import MeasurementData
 from observatory_app.models import Measurement, Turn
-from observatory_site.management.base import ACTOR, StoreCommand, id_argument
+from observatory_site.management.base import ACTOR, StoreCommand, id_argument, printable
 
 
 class Command(StoreCommand):
@@ -68,19 +68,14 @@ def _describe(data: MeasurementData) -> list[str]:
     lines = [
         f"{'Measured' if is_scored else 'What-if'} on {data['model']}{' (proxy)' if data['proxy'] else ''}, "
         f"in {data['calls']} calls.",
-        f"The {explained['part']}: {_one_line(explained['text'])}",
+        f"The {explained['part']}: {printable(explained['text'])}",
         "",
     ]
     width = max(len(each["providerName"]) for each in data["providers"])
     for each in data["providers"]:
         effect = f"{each['effect']:6.1f} nats" if is_scored else f"{each['effect']:5.0%} of the wording lost"
-        lines.append(f"{_one_line(each['providerName']):{width}}  {each['verdict']:12} {effect}")
-        lines += [f"    {line['effect']:.1f} nats: {_one_line(line['text'])}" for line in each.get("lines", [])]
+        lines.append(f"{printable(each['providerName']):{width}}  {each['verdict']:12} {effect}")
+        lines += [f"    {line['effect']:.1f} nats: {printable(line['text'])}" for line in each.get("lines", [])]
         if each["verdict"] == "needed":
-            lines += [f"    without it: {_one_line(reply)}" for reply in each.get("replies", [])[:3]]
+            lines += [f"    without it: {printable(reply)}" for reply in each.get("replies", [])[:3]]
     return lines + [f"\n{note}" for note in data["notes"]]
-
-
-def _one_line(text: str) -> str:
-    """Replaces unprintable characters, so that recorded text cannot send control codes to the terminal."""
-    return "".join(each if each.isprintable() else " " for each in text[:300])

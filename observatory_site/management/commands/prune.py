@@ -4,7 +4,8 @@ from django.core.management.base import CommandParser
 
 from observatory_app.models import Agent
 from observatory_app.pruning import Pruned, due_for_pruning, prune_agent
-from observatory_app.storage.files import compact_store, store_bytes
+from observatory_app.storage.compaction import compact_store
+from observatory_app.storage.files import store_bytes
 from observatory_site.management.base import StoreCommand
 
 
@@ -22,7 +23,7 @@ class Command(StoreCommand):
             self.stdout.write(f"{agent}: {verb} {pruned.turns:,} turns and {pruned.entries:,} provider entries.")
         if not options["dry_run"]:
             self.say("Compacting the store; writers wait meanwhile…")
-            compact_store()
+            compact_store(self.progress)
             self.stdout.write(f"The store went from {size_before / 1e6:,.1f} MB to {store_bytes() / 1e6:,.1f} MB.")
 
     def _report(self, pruned: Pruned) -> None:

@@ -4,7 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from observatory_app.jobs.leases import Lease
 from observatory_app.models import Agent, Turn
-from observatory_app.rebuild import start_rebuild
+from observatory_app.upkeep.rebuild import start_rebuild
 from observatory_site.management.base import StoreCommand, chosen_agents, id_argument
 
 

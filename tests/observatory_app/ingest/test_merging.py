@@ -1,5 +1,6 @@
 import time
 
+from observatory_app.models import Turn
 from tests.support.api import data_of
 from tests.support.turns import ANA, BEN, entry, prompted, section_texts, turn, turn_id
 
@@ -82,3 +83,13 @@ def test_a_merge_keeps_the_sections_of_pruned_entries(api):
     api.send(prompted(providerEntries=None, thought="Later."))
 
     assert [name for name, _ in section_texts(api.turn()["modelCalls"][0])] == ["CHARACTER", "KNOWLEDGE"]
+
+
+def test_a_late_reply_to_a_running_turn_makes_it_responded(api):
+    api.send(turn(status="running", responseText=None))
+    api.send({"interactionId": turn_id(1), "tags": ["no reply yet"]})
+    assert Turn.objects.get().stored_status == "running"
+
+    api.send({"interactionId": turn_id(1), "responseText": "Here it is."})
+
+    assert api.turn()["status"] == "responded"

@@ -64,7 +64,7 @@ def test_a_dictionary_gives_way_when_it_is_full_or_a_finished_turn_is_much_longe
 def test_words_leave_the_dictionary_with_their_turn(api, settings, way):
     ana = {"entityId": ANA, "entityName": "Ana", "questionText": CONFESSION}
     api.send(ruled(1, CONFESSION, **({} if way == "scrubbed" else ana)))
-    api.send(ruled(2, timestamp=times.now()), prompted(3, **ana))
+    api.send(ruled(2, timestamp=times.now()), prompted(3, timestamp=START, **ana))
     assert CONFESSION in dictionary_texts()
 
     if way == "rewritten":

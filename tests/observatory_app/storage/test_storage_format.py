@@ -8,11 +8,11 @@ import pytest
 import zstandard
 from django.db.models import FloatField
 
-from observatory_app.models import Dictionary, Tally, Turn, TurnBody
+from observatory_app.models import Dictionary, Tally, Turn, TurnBody, TurnOutputs
 from observatory_app.storage.formats import format2
 from observatory_app.storage.frames import compress
 from observatory_app.storage.packing import pack, unpack, unpack_call_texts
-from observatory_app.turns.records import Call, Entry, Output, Section, TurnRecord
+from observatory_app.turns.records import Call, Damage, Entry, Output, Section, TurnRecord
 from observatory_app.turns.totals import COUNTERS
 
 OUTLINE = b64decode(
@@ -27,8 +27,21 @@ DICTIONARY = b64decode(
 CALL_TEXTS_WITH_DICTIONARY = b64decode("KLUv/SQ8lQAAWHNpeC4iLCJSIl1dAQACUQAC5VhZFg==")
 
 
+def read(body, outputs=None):
+    turn = Turn(pk=1)
+    turn.body = body
+    turn.outputs = TurnOutputs(packed=outputs or b"")
+    return unpack(turn, up_to=Damage.OUTPUTS if outputs else Damage.PROMPTS)
+
+
+def parts(body, outputs):
+    record = read(body, outputs)
+    assert record.damage is None
+    return record.entries, record.calls
+
+
 def test_format_1_still_reads():
-    (fact, old), [call] = unpack(TurnBody(format=1, outline=OUTLINE, call_texts=CALL_TEXTS), OUTPUTS)
+    (fact, old), [call] = parts(TurnBody(format=1, outline=OUTLINE, call_texts=CALL_TEXTS), OUTPUTS)
 
     assert (fact.provider_name, fact.text_length, fact.tokens, fact.runs, fact.duration_ms) == ("FACT", 23, 6, 3, 1.5)
     assert (fact.error, fact.reached_prompt, fact.timestamp) == ("slow", True, 1780000000007)
@@ -50,9 +63,8 @@ def test_format_1_reads_with_its_dictionary_and_with_no_other():
         unpack_call_texts(body)
 
 
-def test_a_newer_format_is_refused_with_advice():
-    with pytest.raises(RuntimeError, match="upgrade Observatory"):
-        unpack(TurnBody(format=3, outline=OUTLINE, call_texts=CALL_TEXTS), None)
+def test_a_newer_format_is_not_misread():
+    assert read(TurnBody(format=3, outline=OUTLINE, call_texts=CALL_TEXTS)).damage is Damage.OUTLINE
 
 
 FORMAT_2_OUTLINE = {
@@ -90,11 +102,11 @@ FORMAT_2_OUTPUTS = [{"text": "The café opens at nine.", "values": {"a": 1}, "da
 
 def format_2(outline, call_texts=(), outputs=None):
     frames = [compress(json.dumps(each).encode()) for each in (outline, call_texts, outputs)]
-    return unpack(TurnBody(format=2, outline=frames[0], call_texts=frames[1]), outputs and frames[2])
+    return parts(TurnBody(format=2, outline=frames[0], call_texts=frames[1]), outputs and frames[2])
 
 
 def test_format_2_reads_as_format_1_does():
-    from_format_1 = unpack(TurnBody(format=1, outline=OUTLINE, call_texts=CALL_TEXTS), OUTPUTS)
+    from_format_1 = parts(TurnBody(format=1, outline=OUTLINE, call_texts=CALL_TEXTS), OUTPUTS)
 
     assert format_2(FORMAT_2_OUTLINE, FORMAT_2_CALL_TEXTS, FORMAT_2_OUTPUTS) == from_format_1
 
@@ -105,7 +117,7 @@ def test_format_2_reads_what_it_writes():
     packed = pack(TurnRecord(Turn(), entries, calls))
 
     body = TurnBody(format=2, outline=packed.outline, call_texts=compress(packed.call_texts))
-    assert unpack(body, packed.outputs) == (entries, calls)
+    assert parts(body, packed.outputs) == (entries, calls)
 
 
 def test_format_2_has_a_name_for_every_field():
@@ -116,8 +128,8 @@ def test_format_2_has_a_name_for_every_field():
 
 def test_format_2_reads_without_a_field_and_refuses_one_that_it_does_not_know():
     assert format_2({"entries": [{"provider": "A"}], "calls": []}) == ([Entry("A")], [])
-    with pytest.raises(RuntimeError, match="'colour'; upgrade Observatory"):
-        format_2({"entries": [{"provider": "A", "colour": "red"}], "calls": []})
+    with pytest.raises(KeyError, match="colour"):
+        format2.read_outline({"entries": [{"provider": "A", "colour": "red"}], "calls": []})
 
 
 def test_every_counter_has_its_column():

@@ -131,3 +131,74 @@ def test_an_operator_can_add_rules(api, settings):
         "memberNumber": MASK,
         "note": f"card {MASK}, pin:{MASK}",
     }
+
+
+def test_a_key_that_is_labelled_in_the_question_is_masked_where_it_stands_bare(api):
+    api.send(turn(questionText=f"my private key is {HASH}", responseText=f"Never post {HASH[2:].upper()} again."))
+
+    assert api.turn()["responseText"] == f"Never post {MASK} again."
+
+
+@pytest.mark.parametrize(
+    "coin", ["wrapped-bitcoin", "0x2::sui::SUI", "ibc/27394FB092D2ECCD56123C74F36E4C1F926001CEADA9CA97EA622B25F41E5EB2"]
+)
+def test_a_coin_stays_in_the_value_and_in_the_reply(api, coin):
+    values = {"token": coin, "keypair": {"publicKey": SOLANA, "secretKey": "x"}}
+    reply = f"Price of {coin} for {SOLANA}"
+
+    api.send(turn(providerEntries=[entry("A", values=values)], responseText=reply))
+
+    stored = api.turn()
+    assert stored["providerEntries"][0]["output"]["values"] == values | {
+        "keypair": {"publicKey": SOLANA, "secretKey": MASK}
+    }
+    assert stored["responseText"] == reply
+
+
+def test_ordinary_words_under_a_secret_key_stay_in_the_reply_and_a_setting_exempts_the_key(api, settings):
+    settings.OBSERVATORY_UNMASKED_KEYS = ("cookies",)
+    data = {"authorization": "approved", "cookies": ["shortbread"], "credentials": ["Registered nurse", "k3J9x7Qp2LmZ"]}
+    reply = "Registered nurse approved the shortbread with "
+
+    api.send(turn(providerEntries=[entry("A", data=data)], responseText=reply + "k3J9x7Qp2LmZ"))
+
+    stored = api.turn()
+    assert stored["responseText"] == reply + MASK
+    kept = stored["providerEntries"][0]["output"]["data"]
+    assert kept == {"authorization": MASK, "cookies": ["shortbread"], "credentials": [MASK, MASK]}
+
+
+def test_an_operators_key_is_a_whole_word_of_a_key(api, settings):
+    settings.OBSERVATORY_MASK_KEYS = ("pin",)
+
+    stored = stored_data(api, dict.fromkeys(["pin", "cardPin", "CARD_PIN_2", "shipping", "opinion"], 1))
+
+    assert [key for key, value in stored.items() if value == MASK] == ["pin", "cardPin", "CARD_PIN_2"]
+
+
+def test_a_seed_phrase_is_masked_as_a_list_of_words_too(api):
+    assert stored_data(api, {"words": ["zoo"] * 11 + ["wrong"]}) == {"words": [MASK] * 12}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "masked"),
+    [
+        (r"(a+)+$", "a" * 5000 + "!", "a" * 5000 + "!"),
+        (r"name:(\w+)", "name:Zoë!", f"name:{MASK}!"),
+        (r"(\w|\w\w)+!", "é" + "a" * 60, "é" + "a" * 60),
+        (r"(?<!x)(a|aa)+$", "a" * 60 + "!", MASK),
+    ],
+    ids=["backtracks", "not ASCII", "both", "backtracks and looks behind"],
+)
+def test_an_operators_pattern_keeps_its_meaning_and_cannot_run_for_ever(api, settings, pattern, text, masked):
+    settings.OBSERVATORY_MASK_PATTERNS = [re.compile(pattern)]
+
+    api.send(turn(questionText=text))
+
+    assert api.turn()["questionText"] == masked
+
+
+def test_keys_that_mask_alike_all_keep_their_values(api):
+    stored = stored_data(api, {f"ghp_{number:x<36}": number for number in range(300)})
+
+    assert (sorted(stored.values()), max(map(len, stored))) == (list(range(300)), len(f"{MASK} 300"))

@@ -8,6 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from observatory_app.transfer import files
+from observatory_app.transfer.imports import Importer
 from tests.support.turns import AGENT, ANA, LOBBY, START, entry, prompted, turn, turn_id
 from timeline_app.service import get_timeline_entries
 
@@ -173,3 +174,13 @@ def test_the_command_reads_standard_input_and_fails_with_status_1(install):
     assert (done.returncode, done.stdout) == (1, "Imported 2 turns.\n")
     assert "Line 3" in done.stderr
     assert "No such file" in install.run("import_turns", "missing.jsonl", check=False).stderr
+
+
+def test_turns_are_stored_once_a_few_megabytes_of_any_field_are_waiting(db):
+    importer = Importer(say=pytest.fail)
+    lines = (json.dumps(turn(number, modelCalls=[{"system": "s " * 150_000}])) for number in range(20))
+
+    for item in files.read_items(io.BufferedReader(io.BytesIO("\n".join(lines).encode()))):
+        importer.add(item)
+
+    assert importer.imported == 14

@@ -257,3 +257,41 @@ def test_a_sqlite_store_moves_to_another_database_whole(sqlite_install, install,
     assert new.data(TURNS, {"turns": [bulky(3), bulky(4, entityId=turn_id(7))]})["warnings"][0]["index"] == 1
     assert new.data(f"{TURNS}?q=question")["count"] == 3
     assert_totals_agree(new, 3)
+
+
+def test_erasures_and_prunes_finish_beside_writers(install):
+    server, users = install.serve(), [turn_id(500 + number) for number in range(6)]
+    install.load(
+        [turn(n, entityId=user, entityName="", questionText=f"Confession-{n}") for n, user in enumerate(users)]
+    )
+
+    with Writers(server, 3, pause=0.1) as writers:
+        wait_for(lambda: writers.acknowledged)
+        for number, user in enumerate(users):
+            assert server.request("DELETE", f"/api/agents/{AGENT}/entities/{user}")[0] == 200
+            files = b"".join(path.read_bytes() for path in install.folder.glob("observatory.sqlite3*"))
+            assert f"Confession-{number}".encode() not in files
+        for _ in range(3):
+            install.run("prune")
+
+    assert set(writers.statuses) == {200}
+
+
+@pytest.mark.once
+def test_an_erasure_waits_for_a_long_read_and_writers_do_not(sqlite_install):
+    sqlite_install.load([turn(1, entityId=turn_id(500), questionText="Confession")])
+    server = sqlite_install.serve(OBSERVATORY_BUSY_SECONDS="2")
+
+    with ThreadPoolExecutor() as pool, direct_connection(sqlite_install) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM observatory_app_turn").fetchone()
+        erasure = pool.submit(server.request, "DELETE", f"/api/agents/{AGENT}/entities/{turn_id(500)}")
+        with Writers(server, 1, pause=0.2) as writers:
+            wait_for(lambda: len(writers.acknowledged) > 75)
+        assert not erasure.done()
+        reader.execute("COMMIT")
+
+    assert (erasure.result()[0], set(writers.statuses)) == (200, {200})
+    assert b"Confession" not in b"".join(
+        path.read_bytes() for path in sqlite_install.folder.glob("observatory.sqlite3*")
+    )

@@ -6,7 +6,9 @@ Each step is one transaction that also notes how far it got, so a rebuild that i
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
+from observatory_app import times
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
@@ -41,11 +43,19 @@ def rebuild_agent(lease: Lease, agent_pk: int, progress: Progress = lambda *_: N
         finish_rebuild(Agent.objects.get(pk=agent_pk), after_step)
 
 
-def start_rebuild(agent: Agent) -> Job:
-    """Queues a rebuild, unless one is under way."""
-    with agent_transaction(agent.uuid) as agent:
-        agent.rebuilt_to = agent.rebuilt_to or [0, 0]
-        agent.save(update_fields=["rebuilt_to"])
+@task("find unfinished rebuilds", every=times.MINUTE)
+def queue_unfinished(lease: Lease) -> None:
+    """A rebuild that is asked for just as the last one ends finds that one's job, which is then deleted."""
+    for agent in Agent.objects.filter(rebuilt_to__isnull=False):
+        enqueue(rebuild_agent, agent.pk, agent_pk=agent.pk)
+
+
+def start_rebuild(agent: Agent, **_: Any) -> Job:
+    """Queues a rebuild, unless one is under way. It also receives `totals_lost`."""
+    with agent_transaction(agent.uuid) as locked:
+        # The caller may go on to save its own copy of the agent.
+        agent.rebuilt_to = locked.rebuilt_to = locked.rebuilt_to or [0, 0]
+        locked.save(update_fields=["rebuilt_to"])
         return enqueue(rebuild_agent, agent.pk, agent_pk=agent.pk)
 
 

@@ -33,9 +33,18 @@ def erase(api):
 
 @pytest.mark.parametrize("name", [NAME, "Al"])
 def test_their_turns_go_and_other_turns_lose_only_their_traces(api, name):
-    api.send(*conversation(name))
+    earlier = prompted(0, texts={"FACT": FACT}, entityId=BEN, entityName="Ben")
+    api.send(earlier, *conversation(name))
 
-    assert erase(api) == {
+    erased = erase(api)
+
+    assert {kind: found["turns"] for kind, found in erased.pop("leftovers").items()} == {
+        "id": 0,
+        "name": 2 if name == "Al" else 0,
+        "nameInOtherCase": 0,
+        "messages": 0,
+    }
+    assert erased == {
         "turns": 2,
         "timelineEntries": 2,
         "providerEntries": 2,
@@ -43,7 +52,7 @@ def test_their_turns_go_and_other_turns_lose_only_their_traces(api, name):
         "remainingTurns": 0,
     }
 
-    assert api.numbers() == [3]
+    assert api.numbers() == [3, 0]
     bens = api.turn(3)
     assert section_texts(bens["modelCalls"][0]) == [
         ("PEOPLE", f'"[erased]"\nID: [erased]\n\n"Ben"\nID: {BEN}'),
@@ -62,7 +71,7 @@ def test_their_turns_go_and_other_turns_lose_only_their_traces(api, name):
         {"entityId": "[erased]", "content": {"text": "[erased]"}, "embedding": None},
         {"entityId": BEN, "content": {"text": "ok"}, "embedding": [0.5]},
     ]
-    assert (bens["questionText"], api.data("plugins/observatory/providers")["turns"]) == ("ok", 1)
+    assert (bens["questionText"], api.data("plugins/observatory/providers")["turns"]) == ("ok", 2)
 
 
 def test_pruned_turns_notes_and_room_names_are_scrubbed_too(api, admin_client):
@@ -115,8 +124,9 @@ def test_the_command_asks_first_and_erases_from_every_agent(install):
     done = install.run("erase_entity", ANA, stdin=b"yes\n")
 
     assert (declined.returncode, "--no-input" in declined.stderr) == (1, True)
+    assert f"«{NAME}»" in done.stdout
     assert "Before: 4 turns of theirs with 4 provider entries; 2 other turns" in done.stdout
-    assert "After: 0 turns of theirs with 0 provider entries; 0 other turns" in done.stdout
+    assert "a plain search finds:\n  their id in 0\n  their name in 0" in done.stdout
 
 
 @pytest.mark.once

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+
+from observatory_site.conf.databases import set_up_session
+
+
+class SiteConfig(AppConfig):
+    name = "observatory_site"
+
+    def ready(self) -> None:
+        connection_created.connect(set_up_session)

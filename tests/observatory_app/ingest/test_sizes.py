@@ -1,0 +1,60 @@
+"""Input that is under the body limit but odd in size gets its right answer. benchmarks/speed/sizes.py times it."""
+
+import json
+
+from tests.support.api import error_of
+from tests.support.turns import ANA, entry, prompted, turn, turn_id
+from timeline_app.models import Activity
+
+
+def empty_entries(count):
+    return b'{"turns":[{"interactionId":"%s","providerEntries":[%s{}]}]}' % (turn_id(1).encode(), b"{}," * count)
+
+
+def test_a_million_empty_entries_are_one_refusal(api):
+    details = error_of(api.post("turns", empty_entries(10**6)), 400)["details"]
+
+    assert [each["field"] for each in details["rejected"]] == ["providerEntries[0].providerName"]
+
+
+def test_ten_million_are_refused_before_they_are_parsed(api):
+    assert "500,000 objects and lists" in error_of(api.post("turns", empty_entries(10**7)), 413)["message"]
+
+
+def test_brackets_and_commas_inside_texts_do_not_count(api):
+    assert api.send(turn(modelCalls=[{"prompt": '{"a"},' * 600_000}] * 2))["accepted"] == 1
+
+
+def test_a_password_behind_a_long_run_of_token_starts_is_masked(api):
+    api.send(turn(questionText="eyJ-" * 24_000 + " password: Tr0ub4dor&3"))
+
+    assert api.turn()["questionText"].endswith("eyJ- password: [masked]")
+
+
+def test_thousands_of_secrets_are_each_masked_in_the_prompt(api):
+    tokens = [f"k{number:08x}Zq7w{number:05}" for number in range(3000)]
+    rows = entry("A", data={"rows": [{"token": token} for token in tokens]})
+
+    api.send(turn(providerEntries=[rows], modelCalls=[{"prompt": " ".join(tokens)}]))
+
+    assert api.turn()["modelCalls"][0]["prompt"] == " ".join(["[masked]"] * 3000)
+
+
+def test_a_huge_table_of_digits_is_still_matched_to_its_provider(api):
+    table = "\n".join(" ".join(str((row * column) % 10) for column in range(100)) for row in range(3000))
+
+    api.send(prompted(texts={"TABLE": table}, responseText=table))
+
+    assert api.turn()["overlap"][0]["providerName"] == "TABLE"
+
+
+def test_thousands_of_names_are_all_counted_and_the_rows_that_every_write_reads_stay_small(api):
+    names = [[f"N{batch}-{number}" for number in range(200)] for batch in range(10)]
+    api.send(*(turn(at, actions=each, providerEntries=[entry(name) for name in each]) for at, each in enumerate(names)))
+    api.send(turn(20, actions=["N9-7"]), turn(21, actions=["N9-7"]))
+
+    stats = api.data(f"plugins/timeline/timeline/entity/{ANA}/stats")["stats"]
+
+    assert stats["mostCommonActions"][0] == {"action": "N9-7", "count": 3}
+    assert len(api.data("plugins/observatory/providers")["providers"]) == 2000
+    assert len(json.dumps(list(Activity.objects.values_list("counts")))) < 20_000

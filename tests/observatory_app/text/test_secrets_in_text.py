@@ -1,0 +1,130 @@
+"""Every secret here is made up. In a case, # stands for the secret, which is expected to become the mask."""
+
+import hashlib
+import json
+
+import pytest
+from mnemonic import Mnemonic
+
+from observatory_app.text.masking import MASK, mask_text
+
+pytestmark = pytest.mark.once
+
+HEX = hashlib.sha256(b"not a real key").hexdigest()
+BASE58 = "4wBqpZM9xaSheZzJSMawUHDgZ7miWfSsxmfVF5jJpYP3" * 2
+BYTES = str(list(range(100, 164)))
+
+
+def phrase(language="english", size=16, seed=b"a"):
+    return Mnemonic(language).to_mnemonic(hashlib.sha256(seed).digest()[:size])
+
+
+WORDS = phrase().split()
+SECRETS = {
+    f"0x{HEX}": [
+        *("my private key is #", "Private key:\n#", "private key:  #", "**Private key:** #", "private key: `#`"),
+        *(
+            "forge script --private-key # --broadcast",
+            "私钥：#",
+            "我的私钥是#。",
+            "PRIVATE_KEY=#",
+            "pk: #",
+            "privkey #",
+        ),
+        *(
+            "here's the private key for my old wallet, please help: #",
+            "Private key\n```\n#\n```",
+            "mi clave privada es #",
+        ),
+        *("# is my private key", "# <- private key", "my key is #", "key: #", '{"privateKey":"#"}', "import #"),
+        *(r"private key:\n#", "private keys: #, # and #", "This is my private key. Here it is: #"),
+    ],
+    HEX: ["private key #", "my wallet key: #", "secret: #"],
+    BASE58: ["my solana private key is #", "secret key: #", "phantom key\n#", "SOLANA_PRIVATE_KEY=#"],
+    BYTES: ["my keypair: #", "secretKey = Uint8Array.from(#)", "cat id.json\n#"],
+    "xprv" + BASE58[:44] + BASE58[:63]: ["#", "restore # please"],
+    "5H" + BASE58[:49]: ["#"],
+    "L" + BASE58[:51]: ["sweep #."],
+    phrase(): [
+        "#",
+        "my seed phrase is #",
+        "seed phrase #",
+        "Mnemonic: `#`",
+        "is # safe?",
+        'WALLET_SECRET="#"',
+        r"a\n#",
+    ],
+    phrase(size=32): ["#", "recovery words:\n#\nthanks"],
+    phrase().upper(): ["#"],
+    ", ".join(WORDS): ["#"],
+    "\n".join(WORDS): ["#"],
+    " ".join(f"{at}. {word}" for at, word in enumerate(WORDS, 1))[3:]: ["1. #"],
+    json.dumps(WORDS)[2:-2]: ['["#"]'],
+    " ".join([*WORDS[:5], "mistyyped", *WORDS[6:]]): ["my seed phrase: #"],
+    "one two three four five six seven eight nine ten eleven twelve": ["WALLET_SECRET=#"],
+    **{phrase(language, seed=b"b"): ["#"] for language in Mnemonic.list_languages()},
+    "Tr0ub4dor&3": ["password: #", "Password:\n#", "my password is #.", "**Password:** `#`", "密码：#", "--password #"],
+    "Tulip-42!x": ['{"password":"#"}', r"{\"password\": \"#\"}", "pwd=#", "password: # (keep it safe)"],
+    "swordfish": ["password: #", "{'password': '#'}", "DB_PASSWORD=#"],
+    "f81d4fae7dec11d0a765": [
+        *(r'"arguments": "{\"api_key\":\"#\"}"', "https://a.example/v1?key=#", "https://a.example/?a=1&token=#&b=2"),
+        *(
+            "API key: #",
+            "my api key is #",
+            "GITHUB_TOKEN=#",
+            '{"token": "#"}',
+            "Bearer #",
+            "https://a.example?api_key=#",
+        ),
+    ],
+}
+ORDINARY = [
+    "Price of wrapped-bitcoin and 0x2::sui::SUI",
+    "See https://news.example/sk-hynix-quarterly-earnings-2026 today",
+    "Bearer responsibilities are listed below",
+    'password = request.form.get("password")',
+    "password = os.environ['PASSWORD']",
+    "api_key = settings.OPENAI_API_KEY",
+    "OPENAI_API_KEY=<your key>",
+    "Get an API key: example.org/api-keys",
+    "Reset your password: https://example.org/reset",
+    "Forgot your password: click the link below",
+    "Password: required",
+    "My password is incorrect, it says",
+    "The secret: consistency and patience",
+    "https://dex.example/swap?token=USDC&key=price",
+    f"https://dex.example/swap?token=0x{HEX[:40]}",
+    '{"token": "wrapped-bitcoin"}',
+    f"Sent in 0x{HEX}",
+    f"Never share your private key. Your deposit is 0x{HEX}",
+    f"Signed with your private key, transaction hash: 0x{HEX}",
+    f"tx 0x{HEX}. Private key: never share it",
+    f"public key: 0x{HEX}",
+    BASE58,
+    f"Signature: {BASE58}",
+    "please could anyone here explain why staking rewards dropped again this very morning after upgrade",
+    "Never share your seed phrase: anyone with those words can take all your funds from any wallet they like",
+    " ".join(["apple"] * 12),
+]
+
+
+@pytest.mark.parametrize(("case", "secret"), [(case, secret) for secret, cases in SECRETS.items() for case in cases])
+def test_a_secret_is_masked_however_it_is_typed(case, secret):
+    masked = mask_text(case.replace("#", secret))
+
+    assert masked == case.replace("#", MASK)
+    assert mask_text(masked) == masked
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_stays(text):
+    assert mask_text(text) == text
+
+
+def test_every_valid_phrase_goes_whole_whatever_stands_around_it():
+    around = "can you check this wallet seed # thank you very much"
+    for number in range(200):
+        words = phrase(size=(16, 20, 24, 28, 32)[number % 5], seed=bytes([number]))
+        left = mask_text(around.replace("#", words)).split()
+
+        assert set(left) <= {MASK, *around.split()}
