@@ -1,8 +1,10 @@
 import re
-from uuid import UUID
+from uuid import UUID, uuid5
 
 ID_PATTERN = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _ID = re.compile(ID_PATTERN)
+# Changing this would change every id that was made from a name.
+_NAMESPACE = UUID("6f0c1f0e-52b7-4d0b-9a55-3c1d7b0e8a41")
 
 
 def parse_id(value: object) -> UUID:
@@ -23,3 +25,27 @@ def id_or_none(value: object) -> UUID | None:
 
 def id_text(value: UUID | None) -> str | None:
     return None if value is None else str(value)
+
+
+def parse_sender_id(value: object) -> UUID:
+    """Takes an id, or any name or number, which always gives the same id as it does in the Python client."""
+    if isinstance(value, UUID):
+        return value
+    if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
+        raise ValueError("must be an id, a name or a whole number")
+    return id_or_none(value) or uuid5(_NAMESPACE, str(value))
+
+
+def parse_interaction_id(value: object) -> UUID:
+    """32 hex digits, as in the id of a trace, are that id."""
+    return UUID(value) if isinstance(value, str) and re.fullmatch("[0-9a-fA-F]{32}", value) else parse_sender_id(value)
+
+
+def name_in(sender_id: object) -> str:
+    """Returns the sender's own name or number, which serves as the name where none is given."""
+    return "" if sender_id is None or id_or_none(sender_id) else str(sender_id)
+
+
+def id_in_room(interaction_id: UUID, room_id: UUID) -> UUID:
+    """The id of a turn whose own id was already taken by a turn of another room."""
+    return uuid5(interaction_id, str(room_id))

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from observatory_app import enhancers, limits
 from observatory_app.analysis.report import write_report
-from observatory_app.ids import parse_id
+from observatory_app.ids import id_in_room, parse_id, parse_interaction_id, parse_sender_id
 from observatory_app.ingest.cleaning import make_draft
 from observatory_app.ingest.drafts import Warn
 from observatory_app.ingest.merging import is_same_output, merge
@@ -42,13 +42,18 @@ class ObservatoryService:
         """Adds an entry to its turn. Raises a ValueError that names the field if the entry is invalid."""
         raw = as_parsed(entry)
         try:
-            interaction_id = LoneEntryIn.model_validate(raw).interaction_id
+            sent = LoneEntryIn.model_validate(raw)
         except ValidationError as error:
             raise Refusal.of(error) from None
-        turn = {"interactionId": interaction_id, "agentId": raw.get("agentId"), "providerEntries": [raw]}
+        turn = {
+            "interactionId": sent.interaction_id,
+            "roomId": sent.room_id,
+            "agentId": raw.get("agentId"),
+            "providerEntries": [raw],
+        }
         draft = make_draft(turn, agent_id=self.agent_id, warn=warn)
         draft.adds_entries = True
-        as_stored = merge([draft], None, received_at=0).entries[0]
+        as_stored = merge(draft.interaction_id, [draft], None, received_at=0).entries[0]
         for record in record_drafts(self.agent_id, [draft]):
             for position, stored in enumerate(record.entries):
                 if is_same_output(stored, as_stored):
@@ -69,7 +74,7 @@ class ObservatoryService:
         return _read(self.entry_rows().filter(enhanced=True), limit)
 
     def get_entries_by_interaction(self, interaction_id: UUID | str) -> list[EntryData]:
-        return _read(entries_of_interaction(self.entry_rows(), parse_id(interaction_id)), None)
+        return _read(entries_of_interaction(self.entry_rows(), parse_interaction_id(interaction_id)), None)
 
     def get_latest_entry(self, provider_name: str) -> EntryData | None:
         return next(iter(self.get_entries_by_provider(provider_name, 1)), None)
@@ -122,9 +127,13 @@ class ObservatoryService:
         """Answers "What's influencing you?" for one turn, or for a user's latest finished turn in a room."""
         turns = Turn.objects.filter(agent=self._agent())
         if interaction_id:
-            turns = turns.filter(interaction_id=parse_id(interaction_id))
+            wanted = parse_interaction_id(interaction_id)
+            in_room = (
+                turns.filter(interaction_id=id_in_room(wanted, parse_sender_id(room_id))) if room_id else turns.none()
+            )
+            turns = in_room if in_room.exists() else turns.filter(interaction_id=wanted)
         elif room_id and entity_id:
-            turns = turns.filter(room_id=parse_id(room_id), entity_id=parse_id(entity_id))
+            turns = turns.filter(room_id=parse_sender_id(room_id), entity_id=parse_sender_id(entity_id))
             turns = turns.exclude(stored_status=Status.RUNNING)
         else:
             raise ValueError("Give interactionId, or both roomId and entityId.")

@@ -41,6 +41,10 @@ def parse_time(value: object) -> int:
 
 
 def parse_event_time(value: object) -> int:
+    """Also reads microseconds and nanoseconds, which no plausible time in milliseconds can be taken for."""
+    number = int(value) if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 20 else value
+    while isinstance(number, int | float) and 10**14 <= number < 10**20:
+        value = number = number // 1000
     timestamp = parse_time(value)
     if timestamp > now() + 366 * DAY:
         raise ValueError("is over a year in the future")

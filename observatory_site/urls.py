@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
+from observatory_app.api.agents import AgentListViewSet
 from observatory_site.server import failures
 from observatory_site.server.open_routes import api_docs, health, openapi_document
 
@@ -19,6 +20,7 @@ urlpatterns = [
     path("healthz", health),
     path("api/schema", openapi_document, name="api-schema"),
     path("api/docs", api_docs, name="api-docs"),
+    path("api/agents", AgentListViewSet.as_view({"get": "page"})),
     path("api/agents/<agentId>/", include("observatory_app.api.urls")),
     path("api/agents/<agentId>/", include("timeline_app.api.urls")),
 ]

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from observatory_app.ids import id_text, parse_id
+from observatory_app.ids import id_text, parse_id, parse_sender_id
 from observatory_app.models import Agent
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from timeline_app.activity import commonest, counts_of, member_key
@@ -22,12 +22,12 @@ _LOADED_FIELDS = (
 
 def get_timeline_entries(agent_id: UUID | str, entity_id: UUID | str, limit: int = 50) -> list[TimelineEntryData]:
     agent = Agent.known_as(parse_id(agent_id))
-    rows = newest_first(timeline_rows(agent, parse_id(entity_id)), TURN_ORDER)[:limit]
+    rows = newest_first(timeline_rows(agent, parse_sender_id(entity_id)), TURN_ORDER)[:limit]
     return [present_timeline_entry(row, agent) for row in rows]
 
 
 def get_timeline_stats(agent_id: UUID | str, entity_id: UUID | str) -> TimelineStats:
-    return stats_of(Agent.known_as(parse_id(agent_id)), parse_id(entity_id))
+    return stats_of(Agent.known_as(parse_id(agent_id)), parse_sender_id(entity_id))
 
 
 def timeline_rows(agent: Agent, entity_id: UUID | None = None, room_id: UUID | None = None) -> QuerySet[TimelineEntry]:

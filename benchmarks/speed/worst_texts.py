@@ -25,7 +25,7 @@ def _masking(text: str, chance: random.Random) -> Callable[[], object]:
 
 
 def _sectioning(text: str, chance: random.Random) -> Callable[[], object]:
-    from observatory_app.ingest.sections import section_record
+    from observatory_app.ingest.sections.turn import section_record
     from observatory_app.models import Turn
     from observatory_app.turns.records import Call, Entry, Output, TurnRecord
 

@@ -5,10 +5,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
+from observatory_app.text.cutting import fair_share
 from observatory_app.text.folding import UNSPACED_SCRIPTS, fold
 from observatory_app.turns.records import TurnRecord
 
@@ -34,6 +35,8 @@ class Passage(TypedDict):
     text: str
     start: int | None
     end: int | None
+    systemStart: NotRequired[int]
+    systemEnd: NotRequired[int]
     replyStart: int
     replyEnd: int
 
@@ -80,7 +83,15 @@ def text_overlap(record: TurnRecord) -> list[Overlap]:
     holders = Counter(at for each in runs.values() for at in {at for r in each for at in range(r.first, r.last + 1)})
     rarity = [value / math.sqrt(holders[at] or 1) for at, value in enumerate(worth)]
     found = [_provider_overlap(name, each, reply, rarity, sum(worth)) for name, each in runs.items()]
+    for passage in (passage for each in found for passage in each["passages"]):
+        _place_in_system(passage, len(record.main_call.prompt) + 1 if record.main_call else 0)
     return sorted((each for each in found if each["score"]), key=lambda each: (-each["score"], each["providerName"]))
+
+
+def _place_in_system(passage: Passage, offset: int) -> None:
+    if passage["start"] is not None and passage["end"] is not None and passage["start"] >= offset:
+        passage["systemStart"], passage["systemEnd"] = passage["start"] - offset, passage["end"] - offset
+        passage["start"] = passage["end"] = None
 
 
 def _terms(text: str) -> Iterator[_Term]:
@@ -99,11 +110,17 @@ def _sources(record: TurnRecord) -> list[tuple[str, str, int | None]]:
     call = record.main_call
     sources: list[tuple[str, str, int | None]]
     if call:
-        sources = [(name, call.prompt[start:end], start) for name, start, end, _ in call.sections]
+        # An offset in the system prompt is counted on from the end of the prompt.
+        sources = [
+            (name, text[start:end], start + is_system * (len(call.prompt) + 1))
+            for text, sections, is_system in call.inputs
+            for name, start, end, _ in sections
+        ]
     else:
         sources = [(name, text, None) for name, text in record.provider_texts().items()]
     if sum(len(text) for _, text, _ in sources) > _PROMPT_CHARS:
-        return [(name, text[: _PROMPT_CHARS // len(sources)], start) for name, text, start in sources]
+        most = fair_share([len(text) for _, text, _ in sources], _PROMPT_CHARS)
+        return [(name, text[:most], start) for name, text, start in sources]
     return sources
 
 

@@ -16,6 +16,7 @@ class ProviderRow(TypedDict):
     errors: int
     emptyEntries: int
     enhancedEntries: int
+    partlyUsedEntries: int
     unusedEntries: int
     unusedTokens: int
     unusedShare: float | None
@@ -55,6 +56,7 @@ def _row(name: str, counts: Counts, all_tokens: int) -> ProviderRow:
         "errors": counts.errors,
         "emptyEntries": counts.empty,
         "enhancedEntries": counts.enhanced,
+        "partlyUsedEntries": counts.partly_used,
         "unusedEntries": counts.unused,
         "unusedTokens": counts.unused_tokens,
         "unusedShare": counts.unused / judged if judged else None,

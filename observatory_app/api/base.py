@@ -8,12 +8,16 @@ from rest_framework.request import Request
 from observatory_app.api.access import RequestRate
 from observatory_app.api.errors import ApiError
 from observatory_app.api.pagination import KeysetPagination
-from observatory_app.ids import parse_id
+from observatory_app.ids import parse_id, parse_interaction_id, parse_sender_id
 from observatory_app.models import Agent, Turn
 from observatory_app.permissions import Access
 from observatory_app.search.fields import parse_flag
 
 _rate = RequestRate()
+_PARSERS = {
+    **dict.fromkeys(("entityId", "roomId"), parse_sender_id),
+    **dict.fromkeys(("interactionId", "against"), parse_interaction_id),
+}
 
 
 class AgentViewSet(viewsets.GenericViewSet):
@@ -59,6 +63,6 @@ class AgentViewSet(viewsets.GenericViewSet):
     @staticmethod
     def _id(name: str, value: str) -> UUID:
         try:
-            return parse_id(value)
+            return _PARSERS.get(name, parse_id)(value)
         except ValueError as error:
             raise ApiError.invalid(name, str(error)) from None

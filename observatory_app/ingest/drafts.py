@@ -1,7 +1,7 @@
 """A draft is a valid, masked turn that is not yet merged with what is stored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
@@ -19,9 +19,13 @@ class Draft:
     status: str | None
     # This holds only the fields that were sent, under their names on Turn.
     fields: dict[str, Any]
-    entries: list[Entry] | None
-    calls: list[Call] | None
     masker: Masker
     warn: Warn
-    # When this is set, the entries are added to the stored ones instead of replacing them.
+    # These follow from what was sent, and fill only the fields that are still empty afterwards.
+    defaults: dict[str, str] = field(default_factory=dict)
+    entries: list[Entry] | None = None
+    calls: list[Call] | None = None
+    # With this set, its entries are added to the stored ones instead of replacing them.
     adds_entries: bool = False
+    # Once it is recorded, this is the id of its turn, which differs from its own if that was taken.
+    stored_as: UUID | None = None

@@ -1,21 +1,22 @@
 """Merges drafts into the stored turn. A field that was sent replaces the stored one, and the others stay."""
 
 from dataclasses import replace
+from uuid import UUID
 
 from observatory_app import limits
 from observatory_app.ingest.drafts import Draft
 from observatory_app.ingest.purposes import infer_purpose
-from observatory_app.ingest.sections import section_record
+from observatory_app.ingest.sections.turn import section_record
 from observatory_app.models import Status, Turn
 from observatory_app.turns.cutting import cut_record
 from observatory_app.turns.edits import edit_record
 from observatory_app.turns.records import Damage, Entry, TurnRecord
 
 
-def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -> TurnRecord:
+def merge(key: UUID, drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -> TurnRecord:
     """Returns the turn as it should now be stored, without changing `stored`."""
     if stored is None:
-        turn = Turn(interaction_id=drafts[0].interaction_id, stored_status=Status.UNKNOWN.value)
+        turn = Turn(interaction_id=key, stored_status=Status.UNKNOWN.value)
         lone_entries = drafts[0].entries if drafts[0].adds_entries else None
         turn.timestamp = (lone_entries and lone_entries[0].timestamp) or received_at
         record = TurnRecord(turn)
@@ -38,7 +39,7 @@ def merge(drafts: list[Draft], stored: TurnRecord | None, *, received_at: int) -
 
 
 def is_same_output(entry: Entry, other: Entry) -> bool:
-    if entry.provider_name != other.provider_name or entry.error != other.error:
+    if (entry.provider_name, entry.error, entry.tool_call_id) != (other.provider_name, other.error, other.tool_call_id):
         return False
     if entry.output is None or other.output is None:
         return (entry.text_length, entry.tokens) == (other.text_length, other.tokens)
@@ -51,6 +52,8 @@ def _apply_draft(record: TurnRecord, draft: Draft) -> None:
         edit_record(record, draft.masker.edits)
     for name, value in draft.fields.items():
         setattr(turn, name, value)
+    for name, value in draft.defaults.items():
+        setattr(turn, name, getattr(turn, name) or value)
     if draft.status is not None:
         turn.stored_status, turn.status_inferred = draft.status, False
     elif turn.stored_status == Status.RUNNING and draft.fields.get("response_text"):
@@ -69,11 +72,18 @@ def _apply_draft(record: TurnRecord, draft: Draft) -> None:
         return
     # Sections are found afresh, except those of pruned entries, which are kept because there is no text to look for.
     pruned = {entry.provider_name for entry in record.entries if entry.output is None}
-    kept = {call.prompt: [s for s in call.sections if s.provider_name in pruned] for call in record.calls}
+    inputs = (each for call in record.calls for each in call.inputs)
+    kept = {text: [section for section in sections if section.provider_name in pruned] for text, sections, _ in inputs}
     if draft.calls is None:
-        record.calls = [replace(call, sections=kept[call.prompt]) for call in record.calls]
-    else:
-        record.calls = [replace(c, sections=c.sections or kept.get(c.prompt, [])) for c in draft.calls]
+        record.calls = [replace(call, sections=[], system_sections=[]) for call in record.calls]
+    record.calls = [
+        replace(
+            call,
+            sections=call.sections or kept.get(call.prompt, []),
+            system_sections=call.system_sections or kept.get(call.system, []),
+        )
+        for call in (record.calls if draft.calls is None else draft.calls)
+    ]
 
 
 def _forget_damaged_parts(record: TurnRecord) -> None:

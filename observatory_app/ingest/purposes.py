@@ -28,6 +28,8 @@ def infer_purpose(call: Call, reply: str) -> str:
         if form.search(call.response):
             return purpose
     reply, response = reply.strip(), call.response.strip()
+    if call.tool_calls and not (response and response == reply):
+        return "plan"
     if not reply or not response:
         return "other"
     # A call that was shown the reply is judging or summing it up, not writing it.

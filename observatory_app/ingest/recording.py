@@ -3,16 +3,18 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 from uuid import UUID
 
 from django.conf import settings
 
 from observatory_app import signals, times
-from observatory_app.ingest.cleaning import make_draft
+from observatory_app.ingest.cleaning import UnknownFields, make_draft
 from observatory_app.ingest.drafts import Draft, Warn
+from observatory_app.ingest.erasures import Erasures
+from observatory_app.ingest.identities import Identity, group_by_turn, possible_ids
 from observatory_app.ingest.merging import merge
-from observatory_app.models import Agent, DropReport, Erasure, Turn
+from observatory_app.models import Agent, DropReport, Turn
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.writes import ReadyTurn, make_ready, store_turns
@@ -31,8 +33,9 @@ def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, b
     def warn_about(index: int) -> Warn:
         return lambda field, message: warnings.append({"index": index, "field": field, "message": message})
 
-    drafts = []
+    drafts, unknown = [], UnknownFields()
     for index, raw in enumerate(turns):
+        unknown.warn_once(raw, warn_about(index))
         try:
             drafts.append(make_draft(raw, agent_id=agent_id, warn=warn_about(index)))
         except Refusal as refusal:
@@ -44,24 +47,13 @@ def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, b
 
 def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batch_id: str = "") -> list[TurnRecord]:
     received_at = times.now()
-    copies: dict[UUID, list[Draft]] = {}
-    for draft in drafts:
-        copies.setdefault(draft.interaction_id, []).append(draft)
     # Nearly every turn is new, so each is sectioned and compressed on that assumption before the lock is taken.
-    ready = {key: make_ready(merge(each, None, received_at=received_at)) for key, each in copies.items()}
-
+    as_new = {
+        (key, *map(id, copies)): make_ready(merge(key, copies, None, received_at=received_at))
+        for key, copies in group_by_turn(drafts, {}).items()
+    }
     with agent_transaction(agent_id, create=True) as agent:
-        for key in _erased(agent_id, ready):
-            copies[key][0].warn("interactionId", "was erased with its user, and is not stored again")
-            del ready[key]
-        for turn in with_contents(Turn.objects.filter(agent=agent, interaction_id__in=list(ready))):
-            key = turn.interaction_id
-            if turn.scrubbed and turn.is_finished:
-                copies[key][0].warn("interactionId", "had an erased user's words removed, and stays as it is")
-                del ready[key]
-            else:
-                stored = read_record(turn)
-                ready[key] = make_ready(merge(copies[key], stored, received_at=received_at), replaces=stored)
+        ready = _merge_with_stored(agent, drafts, as_new, received_at)
         _let_receivers_change(agent, ready)
         agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
         agent.last_contact = received_at
@@ -77,18 +69,30 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
     return records
 
 
-def _erased(agent_id: UUID, ready: dict[UUID, ReadyTurn]) -> set[UUID]:
-    """Returns the ids of the turns that were erased, and of those that date from before their user's erasure."""
-    if not Erasure.objects.exists():
-        return set()
-    suspects: dict[str, list[tuple[UUID, int]]] = {}
-    for key, each in ready.items():
-        turn = each.record.turn
-        suspects.setdefault(Erasure.digest_of(agent_id, key), []).append((key, 0))
-        for scope in (agent_id, None) if turn.entity_id else ():
-            suspects.setdefault(Erasure.digest_of(scope, turn.entity_id or key), []).append((key, turn.timestamp))
-    found = Erasure.objects.in_bulk(suspects).values()
-    return {key for erasure in found for key, since in suspects[erasure.digest] if since <= erasure.erased_at}
+def _merge_with_stored(
+    agent: Agent, drafts: list[Draft], as_new: dict[tuple[Any, ...], ReadyTurn], received_at: int
+) -> dict[UUID, ReadyTurn]:
+    found = with_contents(Turn.objects.filter(agent=agent, interaction_id__in=possible_ids(drafts)))
+    stored = {turn.interaction_id: turn for turn in found}
+    erasures = Erasures(agent.uuid, drafts)
+    groups = group_by_turn(drafts, erasures.taken_ids() | {key: Identity.of(turn) for key, turn in stored.items()})
+    ready = {}
+    for key, copies in groups.items():
+        turn = stored.get(key)
+        if turn and turn.scrubbed and turn.is_finished:
+            copies[0].warn("interactionId", "had an erased user's words removed, and stays as it is")
+            continue
+        made = None if turn else as_new.get((key, *map(id, copies)))
+        if made is None:
+            old = read_record(turn) if turn else None
+            made = make_ready(merge(key, copies, old, received_at=received_at), replaces=old)
+        if erasures.refuse(made.record.turn):
+            copies[0].warn("interactionId", "was erased with its user, and is not stored again")
+        else:
+            ready[key] = made
+            for draft in copies:
+                draft.stored_as = key
+    return ready
 
 
 def _let_receivers_change(agent: Agent, ready: dict[UUID, ReadyTurn]) -> None:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from observatory_app.llm.answers import Answer
+from observatory_app.llm.chats import Chat
 from observatory_app.llm.errors import ModelError
 from observatory_app.llm.grammar import force, text_logprobs
 from observatory_app.llm.transport import Transport
@@ -58,7 +59,7 @@ class Endpoint:
     def require_scoring(self) -> None:
         """Scores a test sentence and raises if that fails, because endpoints silently ignore options they lack."""
         # An endpoint that reports probabilities after applying the grammar gives 1 for every token, which is useless.
-        if self.score("", "Say hello.", _PROBE).log_probability > -0.01:
+        if self.score(Chat.of("Say hello."), _PROBE).log_probability > -0.01:
             raise _cannot_score()
 
     def can_score(self) -> bool:
@@ -70,7 +71,7 @@ class Endpoint:
             raise
         return True
 
-    def score(self, system: str, prompt: str, text: str, *, lead: str = "") -> Score:
+    def score(self, chat: Chat, text: str, *, lead: str = "") -> Score:
         """Forces the model to say `lead` and then `text`, and returns how likely it found `text`."""
         tokens = self._tokenize(lead + text)
         try:
@@ -78,8 +79,7 @@ class Endpoint:
         except _MALFORMED:
             raise _cannot_score() from None
         answer = self._chat(
-            system,
-            prompt,
+            chat.with_tools_as_text(),
             grammar=forced.grammar,
             max_tokens=forced.most_tokens,
             logprobs=True,
@@ -99,11 +99,11 @@ class Endpoint:
             raise _cannot_score() from None
         return Score(sum(scored), len(scored), len(returned) >= len(tokens), _prompt_tokens(answer))
 
-    def write(self, system: str, prompt: str, most_tokens: int) -> Written:
-        answer = self._chat(system, prompt, **{self._limit_name: most_tokens + self._spare_tokens})
+    def write(self, chat: Chat, most_tokens: int) -> Written:
+        answer = self._chat(chat, **{self._limit_name: most_tokens + self._spare_tokens})
         if answer.status == 400 and self._limit_name == "max_tokens" and "max_completion_tokens" in answer.text:
             self._limit_name = "max_completion_tokens"
-            return self.write(system, prompt, most_tokens)
+            return self.write(chat, most_tokens)
         if answer.status != 200:
             raise answer.refusal()
         try:
@@ -114,13 +114,17 @@ class Endpoint:
         is_still_thinking = not text.strip() or ("<think>" in text and "</think>" not in text)
         if is_still_thinking and choice.get("finish_reason") == "length" and not self._spare_tokens:
             self._spare_tokens = _THINKING_TOKENS
-            return self.write(system, prompt, most_tokens)
+            return self.write(chat, most_tokens)
         key = self._transport.config.key
         return Written(text.replace(key, "[masked]") if len(key) >= 8 else text, _prompt_tokens(answer))
 
-    def _chat(self, system: str, prompt: str, **options: Any) -> Answer:
-        messages = [{"role": "system", "content": system}] if system else []
-        body = {"messages": [*messages, {"role": "user", "content": prompt}], **self._model_field(), **options}
+    def _chat(self, chat: Chat, **options: Any) -> Answer:
+        body = {
+            "messages": chat.messages,
+            **({"tools": chat.tools} if chat.tools else {}),
+            **self._model_field(),
+            **options,
+        }
         return self._transport.send(f"{self._base}/chat/completions", body)
 
     def _tokenize(self, text: str) -> list[Any]:

@@ -5,9 +5,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from observatory_app.llm.chats import Chat
 from observatory_app.llm.endpoint import Endpoint
 from observatory_app.measuring.subject import Subject
-from observatory_app.text.tokens import estimate_tokens
 
 
 class Calls:
@@ -20,10 +20,10 @@ class Calls:
         self.notes: set[str] = set()
         self.scored_tokens = 0
 
-    def score(self, prompt: str) -> float:
-        """Returns the log-probability of the subject's text after this prompt, in nats."""
-        system, (_, lead, text) = self._subject.system, self._subject.target
-        score = self._once("score", prompt, lambda: self._endpoint.score(system, prompt, text, lead=lead)._asdict())
+    def score(self, chat: Chat) -> float:
+        """Returns the log-probability of the subject's text after this request, in nats."""
+        _, lead, text = self._subject.target
+        score = self._once("score", chat, lambda: self._endpoint.score(chat, text, lead=lead)._asdict())
         self.scored_tokens = score["tokens"]
         if not score["is_whole"]:
             self.notes.add(
@@ -32,19 +32,18 @@ class Calls:
             )
         return float(score["log_probability"])
 
-    def write(self, prompt: str, *, sample: int, most_tokens: int) -> str:
-        system = self._subject.system
-        written = self._once(sample, prompt, lambda: self._endpoint.write(system, prompt, most_tokens)._asdict())
+    def write(self, chat: Chat, *, sample: int, most_tokens: int) -> str:
+        written = self._once(sample, chat, lambda: self._endpoint.write(chat, most_tokens)._asdict())
         return str(written["text"])
 
-    def _once(self, kind: str | int, prompt: str, call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-        key = hashlib.sha256(json.dumps([kind, prompt]).encode()).hexdigest()[:24]
+    def _once(self, kind: str | int, chat: Chat, call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        key = hashlib.sha256(json.dumps([kind, chat]).encode()).hexdigest()[:24]
         self.used.add(key)
         if key not in self.finished:
             self.finished[key] = call()
             self._on_call(self)
         result: dict[str, Any] = self.finished[key]
-        read, sent = result["prompt_tokens"], estimate_tokens(prompt)
+        read, sent = result["prompt_tokens"], chat.tokens
         if read and sent > 1000 and read < sent / 2:
             self.notes.add("The endpoint read far fewer tokens than it was sent. If it cuts prompts, this is wrong.")
         return result

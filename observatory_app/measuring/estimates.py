@@ -16,8 +16,8 @@ class Estimate(NamedTuple):
 
 
 def estimate_for(subject: Subject, method: str) -> Estimate:
-    whole = estimate_tokens(subject.system + subject.prompt)
-    sizes = [sum(estimate_tokens(subject.prompt[a:b]) for a, b in spans) for spans in subject.spans.values()]
+    whole = subject.without().tokens
+    sizes = [sum(estimate_tokens(subject.text[a:b]) for a, b in spans) for spans in subject.spans.values()]
     count, bare = len(sizes), max(whole - sum(sizes), 0)
     each_left_out = count * whole - sum(sizes)
     if method == Measurement.Method.WHATIF:

@@ -13,6 +13,7 @@ class MeasuredLine(TypedDict):
     text: str
     start: int
     end: int
+    inSystem: NotRequired[bool]
     effect: float
 
 

@@ -4,38 +4,56 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
+from observatory_app.llm.chats import Chat
 from observatory_app.llm.errors import ModelError
 from observatory_app.measuring.responses import Target, find_target
+from observatory_app.text.patterns import Span
+from observatory_app.turns.chat import TOOLS, question_position, render_chat
 from observatory_app.turns.records import Call, TurnRecord
-
-Span = tuple[int, int]
+from observatory_app.turns.requests import request_for
 
 
 @dataclass(frozen=True)
 class Subject:
-    system: str
-    prompt: str
+    call: Call
     question: str
     target: Target
-    # The spans are grouped by provider, in the order in which they appear in the prompt.
+    # These are spans of `text`, grouped by provider in the order in which the model reads them.
     spans: dict[str, list[Span]]
+
+    @cached_property
+    def text(self) -> str:
+        """The prompt and then the system prompt, so that one offset can point into either."""
+        return f"{self.call.prompt}\n{self.call.system}"
+
+    @property
+    def system_start(self) -> int:
+        return len(self.call.prompt) + 1
 
     @property
     def fingerprint(self) -> str:
-        parts = [self.system, self.prompt, self.target, self.spans]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        """Stored measurements hold this, so working it out differently would discard them."""
+        in_prompt = [
+            (span, name) for name, spans in self.spans.items() for span in spans if span[0] < self.system_start
+        ]
+        spans: dict[str, list[Span]] = {}
+        for span, name in sorted(in_prompt):
+            spans.setdefault(name, []).append(span)
+        return hashlib.sha256(json.dumps([self.call.system, self.call.prompt, self.target, spans]).encode()).hexdigest()
 
-    def without(self, names: Iterable[str], also: Iterable[Span] = ()) -> str:
-        """Returns the prompt without these providers and spans. A span of whole lines loses its line break too."""
-        pieces, at = [], 0
-        for start, end in sorted([*also, *(span for name in names for span in self.spans[name])]):
-            pieces.append(self.prompt[at:start])
-            fills_lines = (start == 0 or self.prompt[start - 1] == "\n") and self.prompt.startswith("\n", end)
-            at = end + fills_lines
-        return "".join([*pieces, self.prompt[at:]])
+    def without(self, names: Iterable[str] = (), also: Iterable[Span] = ()) -> Chat:
+        names, offset = list(names), self.system_start
+        cuts = [*also, *(span for name in names for span in self.spans[name])]
+        return request_for(
+            self.call,
+            cut_system=[(start - offset, end - offset) for start, end in cuts if start >= offset],
+            cut_prompt=[span for span in cuts if span[0] < offset],
+            tools=TOOLS not in names,
+        )
 
-    def only(self, name: str) -> str:
+    def only(self, name: str) -> Chat:
         return self.without(other for other in self.spans if other != name)
 
 
@@ -50,7 +68,7 @@ def subject_of(record: TurnRecord) -> Subject:
     spans = _removable_spans(call, turn.question_text.strip())
     if not spans:
         raise _unmeasurable("No provider's text, other than the question, is in its main prompt.")
-    return Subject(call.system, call.prompt, turn.question_text, target, spans)
+    return Subject(call, turn.question_text, target, spans)
 
 
 def _unmeasurable(reason: str) -> ModelError:
@@ -58,8 +76,11 @@ def _unmeasurable(reason: str) -> ModelError:
 
 
 def _removable_spans(call: Call, question: str) -> dict[str, list[Span]]:
-    kept_start, kept_end = _question_span(call.prompt, question)
-    spans: dict[str, list[Span]] = {}
+    kept_start, kept_end = _question_span(call, question)
+    spans: dict[str, list[Span]] = {TOOLS: []} if call.tools_tokens else {}
+    offset = len(call.prompt) + 1
+    for name, start, end, _ in call.system_sections:
+        spans.setdefault(name, []).append((offset + start, offset + end))
     for name, start, end, _ in call.sections:
         for first, last in ((start, min(end, kept_start)), (max(start, kept_end), end)):
             if call.prompt[first:last].strip():
@@ -67,11 +88,18 @@ def _removable_spans(call: Call, question: str) -> dict[str, list[Span]]:
     return spans
 
 
-def _question_span(prompt: str, question: str) -> Span:
+def _question_span(call: Call, question: str) -> Span:
     """Returns the span of the lines where the question last appears.
 
     They stay in every prompt, because otherwise the provider that carries the question would explain every reply.
     """
+    prompt = call.prompt
+    if call.messages:
+        # An earlier message may hold the same words, or a later one quote them.
+        last = question_position(call.messages)
+        prompt = prompt[
+            : next((part.end for part in render_chat(call.messages, call.tools)[1] if part.message == last), 0)
+        ]
     lines = prompt + "\n"
     # A short question, such as "hi", also appears inside other words, but the real message ends its line.
     at = lines.rfind(f"{question}\n") if question else -1

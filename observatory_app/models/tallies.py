@@ -50,6 +50,7 @@ class Tally(RunningTotal):
     used_tokens = models.FloatField(db_default=0)
     unused = models.FloatField(db_default=0)
     unused_tokens = models.FloatField(db_default=0)
+    partly_used = models.FloatField(db_default=0)
 
     class Meta:
         constraints = [

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Iterable
 
 from django.db import models
@@ -44,6 +45,7 @@ class Turn(models.Model):
     executed_actions = models.JSONField(default=list)
     providers = models.JSONField("providers requested", default=list)
     tags = models.JSONField(default=list)
+    metadata = models.JSONField(default=dict)
     error = models.TextField(default="")
     question_text = models.TextField("question", default="")
     thought = models.TextField(default="")
@@ -77,12 +79,14 @@ class Turn(models.Model):
     def is_finished(self) -> bool:
         return self.stored_status not in (Status.RUNNING, Status.UNKNOWN)
 
-    def make_labels(self, providers_run: Iterable[str]) -> str:
+    def make_labels(self, providers_run: Iterable[str], section_only: Iterable[str]) -> str:
         named = {
             "action": [*self.actions, *self.executed_actions],
             "asked": self.providers,
             "tag": self.tags,
             "ran": providers_run,
+            "in": section_only,
+            "meta": (metadata_label(key, value) for key, value in self.metadata.items()),
         }
         labels = dict.fromkeys(_label(kind, name) for kind, names in named.items() for name in names)
         return _LABEL_BREAK.join(["", *labels, ""])
@@ -92,12 +96,17 @@ class Turn(models.Model):
         return [label[4:] for label in self.labels.split(_LABEL_BREAK) if label.startswith("ran:")]
 
 
+def metadata_label(key: str, value: object) -> str:
+    """A filter's value is text, so a number or a boolean is written as JSON has it."""
+    return f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+
+
 def _label(kind: str, name: str) -> str:
     return f"{kind}:{name.replace(_LABEL_BREAK, ' ')}"
 
 
 def has_label(kind: str, name: str, *, via: str = "") -> Q:
-    """Matches turns with this label. `kind` is action, asked, tag or ran; `via` is the lookup path to the turn."""
+    """Matches turns with this label. `make_labels` lists the kinds, and `via` is the lookup path to the turn."""
     label = Value(_LABEL_BREAK + _label(kind, name) + _LABEL_BREAK)
     # `contains` would differ between the databases, because SQLite's LIKE ignores case and PostgreSQL's does not.
     return Q(GreaterThan(StrIndex(f"{via}labels", label), 0))
@@ -138,6 +147,8 @@ class TurnBody(models.Model):
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="body")
     format = models.PositiveSmallIntegerField()
     outline = models.BinaryField()
+    # An upgrade may write the outline again without the texts, and then sets this.
+    outline_format = models.PositiveSmallIntegerField(null=True)
     call_texts = models.BinaryField()
     dictionary = models.ForeignKey(Dictionary, models.DO_NOTHING, null=True, related_name="+")
 

@@ -26,20 +26,28 @@ def pack(record: TurnRecord) -> Packed:
     """A part that was lost is written as no bytes, so that the turn goes on reading as damaged."""
     if record.damage is Damage.OUTLINE:
         return Packed(b"", b"", None)
-    outline = compress(to_json(format2.write_outline(record.entries, record.calls)))
+    outline = pack_outline(record)
     if record.damage is Damage.PROMPTS:
         return Packed(outline, b"", None)
-    call_texts = to_json([format2.write_call_texts(call) for call in record.calls])
+    call_texts = to_json([format2.write_call_texts(call) for call in record.calls], inf_nan_mode="strings")
     outputs = [entry.output and format2.write_output(entry.output) for entry in record.entries]
     return Packed(outline, call_texts, b"" if record.damage else _pack_outputs(outputs, call_texts))
+
+
+def pack_outline(record: TurnRecord) -> bytes:
+    return compress(to_json(format2.write_outline(record.entries, record.calls), inf_nan_mode="strings"))
+
+
+def outline_format(body: TurnBody) -> int:
+    return body.outline_format or body.format
 
 
 def unpack(turn: Turn, *, up_to: Damage) -> TurnRecord:
     """Reads the parts up to this one. If one cannot be read, the record has those before it and names the damage."""
     record, part = TurnRecord(turn), Damage.OUTLINE
     try:
-        reader = READERS[turn.body.format]
-        record.entries, record.calls = reader.read_outline(from_json(decompress(turn.body.outline)))
+        reader, outline = READERS[turn.body.format], from_json(decompress(turn.body.outline))
+        record.entries, record.calls = READERS[outline_format(turn.body)].read_outline(outline)
         if up_to is part:
             return record
         part = Damage.PROMPTS

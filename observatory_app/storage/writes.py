@@ -58,6 +58,13 @@ def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
         signals.turns_rewritten.send(Turn, turn_ids=[record.turn.pk for record in replaced])
 
 
+def store_outline(record: TurnRecord) -> None:
+    """Writes the outline alone, which is much cheaper than the texts. The caller must count the totals again."""
+    TurnBody.objects.filter(pk=record.turn.pk).update(
+        outline=packing.pack_outline(record), outline_format=formats.NEWEST
+    )
+
+
 def remove_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Turn]:
     """Deletes the turns and saves the agent. Pass a slice, because all the turns are loaded into memory."""
     records = [read_outline(turn) for turn in with_outlines(turns)]

@@ -35,3 +35,12 @@ def _continues_character(text: str, at: int) -> bool:
     char = text[at]
     is_skin_tone = "\U0001f3fb" <= char <= "\U0001f3ff"
     return _JOINER in (char, text[at - 1]) or is_skin_tone or unicodedata.category(char).startswith("M")
+
+
+def fair_share(lengths: list[int], total: int) -> int:
+    """Returns the length to which the longest texts must be cut, so that all together fit into `total`."""
+    for at, length in enumerate(sorted(lengths)):
+        if length * (len(lengths) - at) > total:
+            return total // (len(lengths) - at)
+        total -= length
+    return max(lengths, default=0)

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from django.conf import settings
 
-from observatory_app.text.edits import Edit, apply_edits, in_order, texts_in
+from observatory_app.text.edits import Edit, apply_edits, in_order
 from observatory_app.text.patterns import Phrases, Span
 from observatory_app.text.secrets.in_text import find_secrets
 from observatory_app.text.secrets.key_names import KeyKind, kind_of_key
@@ -46,9 +47,8 @@ class Masker:
                 elif isinstance(item, (dict, list)):
                     self.mask_by_key(item)
 
-    def scan(self, value: Any) -> bool:
-        """Collects the secrets in the texts of a JSON value, and says whether there is anything to mask."""
-        texts = texts_in(value)
+    def scan(self, texts: Collection[str]) -> bool:
+        """Collects the secrets in these texts, and says whether there is anything to mask."""
         # Most turns hold no secret, and one look at all their texts is much cheaper than a look at each.
         if self._own_patterns or any(find_secrets("\n\0\n".join(texts))):
             for text in texts:

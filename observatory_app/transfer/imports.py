@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -9,11 +10,12 @@ from pydantic import ValidationError
 
 from observatory_app import times
 from observatory_app.ids import parse_id
-from observatory_app.ingest.cleaning import make_draft
-from observatory_app.ingest.drafts import Draft
+from observatory_app.ingest.cleaning import UnknownFields, make_draft
+from observatory_app.ingest.drafts import Draft, Warn
 from observatory_app.ingest.recording import record_drafts
 from observatory_app.models import Agent, Turn
 from observatory_app.ratings import save_rating
+from observatory_app.transfer.chat_logs import is_conversation, turns_of
 from observatory_app.transfer.files import Item
 from observatory_app.transfer.legacy import turns_in
 from observatory_app.turns.wire import Refusal, Time, Wire
@@ -30,39 +32,41 @@ class RatingIn(Wire):
 
 
 class Importer:
-    def __init__(self, *, say: Callable[[str], None], default_agent: UUID | None = None) -> None:
+    def __init__(self, *, say: Callable[[str], None], default_agent: Agent | None = None) -> None:
         self.imported = self.failed = 0
         self._say, self._default_agent = say, default_agent
         self._waiting: dict[UUID, list[tuple[Draft, Any]]] = {}
         self._waiting_turns = self._waiting_chars = 0
+        self._unknown = UnknownFields("review")
         self._entries: Counter[UUID] = Counter()
         self._oldest: dict[UUID, int] = {}
 
     def add(self, item: Item) -> None:
+        place = f"Line {item.line}" if item.line else "File"
         if item.problem:
-            self._fail(f"Line {item.line}" if item.line else "File", item.problem)
+            self._fail(place, item.problem)
             return
         try:
-            turns = list(turns_in(item.value))
+            values = list(turns_in(item.value))
         except ValueError as error:
-            self._fail(f"Line {item.line}", str(error))
+            self._fail(place, str(error))
             return
-        for number, turn in enumerate(turns, 1):
-            self._add_turn(turn, f"Line {item.line}" + (f", turn {number}" if len(turns) > 1 else ""))
-
-        self._waiting_chars += item.chars
-        if self._waiting_chars >= _BATCH_CHARS:
-            self.flush()
+        for number, value in enumerate(values, 1):
+            where = f"{place}, item {number}" if len(values) > 1 else place
+            if is_conversation(value):
+                self._add_conversation(value, where)
+            else:
+                self._add_turn(value, where, item.chars // len(values))
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, {}
         self._waiting_turns = self._waiting_chars = 0
         for agent_id, batch in waiting.items():
-            stored = {record.turn.interaction_id for record in record_drafts(agent_id, [draft for draft, _ in batch])}
+            record_drafts(agent_id, [draft for draft, _ in batch])
             for draft, rating in batch:
-                self.imported += draft.interaction_id in stored
-                if rating is not None:
-                    self._restore_rating(agent_id, draft, rating)
+                self.imported += draft.stored_as is not None
+                if rating is not None and draft.stored_as:
+                    self._restore_rating(agent_id, draft.stored_as, rating, draft.warn)
 
     def retention_notices(self) -> Iterator[str]:
         for agent in Agent.objects.filter(uuid__in=list(self._entries)):
@@ -81,34 +85,51 @@ class Importer:
                     "and import again."
                 )
 
-    def _add_turn(self, turn: Any, place: str) -> None:
+    def _add_conversation(self, conversation: dict[str, Any], place: str) -> None:
+        try:
+            self._agent_of(conversation)
+            for turn in turns_of(conversation, partial(self._warn, place, "messages")):
+                self._add_turn(turn, place, 0)
+        except ValueError as error:
+            self._fail(place, str(error))
+
+    def _add_turn(self, turn: Any, place: str, chars: int) -> None:
+        warn = partial(self._warn, place)
+        self._unknown.warn_once(turn, warn)
         try:
             agent_id = self._agent_of(turn)
-            draft = make_draft(turn, agent_id=agent_id, warn=lambda f, m: self._say(f"{place}: warning: {f} {m}"))
+            draft = make_draft(turn, agent_id=agent_id, warn=warn)
         except Refusal as refusal:
             self._fail(place, str(refusal))
             return
+        if self._default_agent and self._default_agent.uuid == agent_id and not self._default_agent.pk:
+            draft.agent_name = draft.agent_name or self._default_agent.name
         outputs = [entry.output for entry in draft.entries or () if entry.output]
         self._entries[agent_id] += len(outputs)
         if timestamp := draft.fields.get("timestamp"):
             self._oldest[agent_id] = min(timestamp, self._oldest.get(agent_id, timestamp))
         self._waiting.setdefault(agent_id, []).append((draft, turn.get("review")))
         self._waiting_turns += 1
-        if self._waiting_turns >= _BATCH_TURNS:
+        self._waiting_chars += chars or sum(len(call.prompt) for call in draft.calls or ())
+        if self._waiting_turns >= _BATCH_TURNS or self._waiting_chars >= _BATCH_CHARS:
             self.flush()
 
     def _agent_of(self, turn: Any) -> UUID:
         if not isinstance(turn, dict):
             raise Refusal("", "a turn must be a JSON object")
-        if not (agent_id := turn.get("agentId") or self._default_agent):
+        if not (
+            agent_id := turn.get("agentId")
+            or turn.get("agent_id")
+            or (self._default_agent and self._default_agent.uuid)
+        ):
             raise Refusal("agentId", "is missing; add it, or pass --agent")
         try:
             return parse_id(agent_id)
         except ValueError as error:
             raise Refusal("agentId", str(error)) from None
 
-    def _restore_rating(self, agent_id: UUID, draft: Draft, raw: Any) -> None:
-        turn = Turn.objects.filter(agent__uuid=agent_id, interaction_id=draft.interaction_id, scrubbed=False).first()
+    def _restore_rating(self, agent_id: UUID, interaction_id: UUID, raw: Any, warn: Warn) -> None:
+        turn = Turn.objects.filter(agent__uuid=agent_id, interaction_id=interaction_id, scrubbed=False).first()
         try:
             sent = RatingIn.model_validate(raw)
             if turn:
@@ -120,10 +141,13 @@ class Importer:
                     timestamp=sent.timestamp,
                 )
         except ValueError as error:
-            draft.warn(
+            warn(
                 "review",
                 f"was left out: {Refusal.of(error) if isinstance(error, ValidationError) else error}",
             )
+
+    def _warn(self, place: str, field: str, message: str) -> None:
+        self._say(f"{place}: warning: {field} {message}")
 
     def _fail(self, place: str, cause: str) -> None:
         self.failed += 1

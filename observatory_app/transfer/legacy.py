@@ -13,7 +13,7 @@ def turns_in(value: Any) -> Iterator[Any]:
     if isinstance(value, list):
         for item in value:
             yield from turns_in(item) if isinstance(item, dict) else [item]
-    elif not isinstance(value, dict) or "interactionId" in value:
+    elif not isinstance(value, dict) or value.keys() & {"interactionId", "interaction_id", "messages"}:
         yield value
     elif "success" in value and isinstance(value.get("data"), dict):
         yield from turns_in(value["data"])

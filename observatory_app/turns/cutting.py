@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from observatory_app import limits
 from observatory_app.text.cutting import cut, cut_middle
+from observatory_app.text.edits import edit_value
+from observatory_app.turns.chat import render_tool_calls
 from observatory_app.turns.edits import LIST_FIELDS, MESSAGE_FIELDS, NAME_FIELDS, edit_call, edit_enhanced, with_text
 from observatory_app.turns.records import Call, Entry, TurnRecord
 
@@ -15,22 +17,26 @@ def cut_record(record: TurnRecord) -> None:
             setattr(turn, name, cut(getattr(turn, name), limit))
     for name in LIST_FIELDS:
         setattr(turn, name, [cut(item, limits.NAME_CHARS) for item in getattr(turn, name)])
+    turn.metadata = edit_value(turn.metadata, lambda text: cut_middle(text, limits.NAME_CHARS))
     record.entries = [_cut_entry(entry) for entry in record.entries]
     record.calls = [_cut_call(call) for call in record.calls]
 
 
 def _cut_call(call: Call) -> Call:
-    longest = max(map(len, (call.system, call.prompt, call.response, call.error or "")))
+    longest = max(
+        map(len, (call.system, call.prompt, call.response, call.error or "", render_tool_calls(call.tool_calls)))
+    )
     return (
         call if longest <= limits.PROMPT_CHARS else edit_call(call, lambda text: cut_middle(text, limits.PROMPT_CHARS))
     )
 
 
 def _cut_entry(entry: Entry) -> Entry:
-    if entry.error or entry.enhanced:
+    if entry.error or entry.enhanced or entry.arguments:
         entry = replace(
             entry,
             error=entry.error and cut(entry.error, limits.MESSAGE_CHARS),
+            arguments=edit_value(entry.arguments, lambda text: cut_middle(text, limits.MESSAGE_CHARS)),
             enhanced=edit_enhanced(entry.enhanced, lambda text: cut_middle(text, limits.MESSAGE_CHARS)),
         )
     if entry.output and entry.text_length > limits.PROMPT_CHARS:

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from observatory_app.text.edits import Editor, apply_edits, edit_value, offset_mover, texts_in
+from observatory_app.text.edits import Edit, Editor, apply_edits, edit_value, offset_mover, texts_in
 from observatory_app.text.tokens import estimate_tokens
+from observatory_app.turns.chat import ToolCall, render_chat, render_tool_calls, render_tools
 from observatory_app.turns.records import Call, Entry, Output, Section, TurnRecord
 
 NAME_FIELDS = ("entity_name", "room_name", "source")
 MESSAGE_FIELDS = ("question_text", "thought", "response_text", "error")
 LIST_FIELDS = ("actions", "executed_actions", "providers", "tags")
+TEXT_FIELDS = (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS, "metadata")
 
 
 def edit_enhanced(value: Any, editor: Editor) -> Any:
@@ -30,7 +32,12 @@ def with_text(entry: Entry, text: str) -> Entry:
 
 
 def edit_entry(entry: Entry, editor: Editor) -> Entry:
-    entry = replace(entry, error=edit_value(entry.error, editor), enhanced=edit_enhanced(entry.enhanced, editor))
+    entry = replace(
+        entry,
+        error=edit_value(entry.error, editor),
+        arguments=edit_value(entry.arguments, editor),
+        enhanced=edit_enhanced(entry.enhanced, editor),
+    )
     if entry.output is None:
         return entry
     text, values, data = entry.output
@@ -39,28 +46,60 @@ def edit_entry(entry: Entry, editor: Editor) -> Entry:
 
 
 def edit_call(call: Call, editor: Editor) -> Call:
-    edits = editor(call.prompt)
-    call = replace(
+    edited = replace(
         call,
-        system=edit_value(call.system, editor),
         response=edit_value(call.response, editor),
         error=edit_value(call.error, editor),
+        tools=edit_value(call.tools, editor),
+        settings=edit_value(call.settings, editor),
+        tool_calls=[_edit_tool_call(each, editor) for each in call.tool_calls],
     )
-    if edits:
-        call.prompt = apply_edits(call.prompt, edits)
-        call.prompt_tokens = estimate_tokens(call.prompt)
-        move = offset_mover(edits)
-        moved = ((section.provider_name, move(section.start), move(section.end)) for section in call.sections)
-        call.sections = [
-            Section(name, start, end, estimate_tokens(call.prompt[start:end]))
-            for name, start, end in moved
-            if start < end
-        ]
-    return call
+    edited.system, edited.system_sections = _with_edits(call.system, call.system_sections, editor(call.system))
+    edits = _edit_messages(call, edited, editor) if call.messages else editor(call.prompt)
+    edited.prompt, edited.sections = _with_edits(call.prompt, call.sections, edits)
+    if (edited.system, edited.prompt, edited.tools) != (call.system, call.prompt, call.tools):
+        edited.estimate_input()
+    return edited
+
+
+def _with_edits(text: str, sections: list[Section], edits: list[Edit]) -> tuple[str, list[Section]]:
+    if not edits:
+        return text, sections
+    text, move = apply_edits(text, edits), offset_mover(edits)
+    moved = ((section.provider_name, move(section.start), move(section.end)) for section in sections)
+    return text, [
+        Section(name, start, end, estimate_tokens(text[start:end])) for name, start, end in moved if start < end
+    ]
+
+
+def _edit_messages(call: Call, edited: Call, editor: Editor) -> list[Edit]:
+    """Gives `edited` its messages, and returns the edits that make the same changes to their rendering."""
+    text_edits = [editor(message.text) for message in call.messages]
+    edited.messages = [
+        message._replace(
+            text=apply_edits(message.text, edits),
+            tool_calls=tuple(_edit_tool_call(each, editor) for each in message.tool_calls),
+            name=message.name if message.role == "tool" else edit_value(message.name, editor),
+        )
+        for message, edits in zip(call.messages, text_edits, strict=True)
+    ]
+    in_prompt = []
+    for kind, at, start, end in render_chat(call.messages, call.tools)[1]:
+        if kind == "text":
+            in_prompt += [Edit(start + edit.start, start + edit.end, edit.replacement) for edit in text_edits[at]]
+            continue
+        new = render_tools(edited.tools) if kind == "tools" else render_tool_calls(edited.messages[at].tool_calls)
+        if new != call.prompt[start:end]:
+            in_prompt.append(Edit(start, end, new))
+    return in_prompt
+
+
+def _edit_tool_call(call: ToolCall, editor: Editor) -> ToolCall:
+    return call._replace(arguments=edit_value(call.arguments, editor))
 
 
 def edit_record(record: TurnRecord, editor: Editor) -> None:
-    for name in (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS):
+    for name in TEXT_FIELDS:
         setattr(record.turn, name, edit_value(getattr(record.turn, name), editor))
     record.entries = [edit_entry(entry, editor) for entry in record.entries]
     record.calls = [edit_call(call, editor) for call in record.calls]
@@ -68,13 +107,38 @@ def edit_record(record: TurnRecord, editor: Editor) -> None:
 
 def texts_of(record: TurnRecord) -> set[str]:
     """Returns every distinct text that `edit_record` would hand to its editor."""
-    turn = [getattr(record.turn, name) for name in (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS)]
-    entries = [[entry.error, entry.enhanced, *(entry.output or ())] for entry in record.entries]
-    calls = [[call.system, call.prompt, call.response, call.error] for call in record.calls]
+    turn = [getattr(record.turn, name) for name in TEXT_FIELDS]
+    entries = [[entry.error, entry.enhanced, entry.arguments, *(entry.output or ())] for entry in record.entries]
+    calls = [_texts_of_call(call) for call in record.calls]
     return texts_in([turn, entries, calls])
 
 
+def tool_calls_of(call: Call) -> list[ToolCall]:
+    """Those in its history, and those that it made."""
+    return [*(each for message in call.messages for each in message.tool_calls), *call.tool_calls]
+
+
+def keyed_values(entries: list[Entry], calls: list[Call]) -> list[Any]:
+    """Returns the JSON values in which a key can say that something is secret."""
+    outputs = [value for entry in entries if entry.output for value in entry.output[1:]]
+    arguments = [each.arguments for call in calls for each in tool_calls_of(call)]
+    return [*outputs, *(entry.arguments for entry in entries), *arguments, *(call.settings for call in calls)]
+
+
+def _texts_of_call(call: Call) -> list[Any]:
+    said = [[message.text, message.name] for message in call.messages] or call.prompt
+    return [
+        call.system,
+        said,
+        call.response,
+        call.error,
+        call.tools,
+        call.settings,
+        [each.arguments for each in tool_calls_of(call)],
+    ]
+
+
 def is_changed(record: TurnRecord, stored: TurnRecord) -> bool:
-    names = (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS)
+    names = TEXT_FIELDS
     same_fields = all(getattr(record.turn, name) == getattr(stored.turn, name) for name in names)
     return not same_fields or (record.entries, record.calls) != (stored.entries, stored.calls)

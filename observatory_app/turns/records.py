@@ -1,6 +1,7 @@
 """A whole turn in memory: what ingest builds, storage packs and analysis reads."""
 
 import copy
+import itertools
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
@@ -8,6 +9,8 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from observatory_app.models import Turn
+from observatory_app.text.tokens import estimate_tokens
+from observatory_app.turns.chat import SECTION_ONLY, TOOLS, Message, ToolCall, render_tools
 from observatory_app.turns.shapes import EnhancedData
 
 
@@ -16,6 +19,14 @@ class Section(NamedTuple):
     start: int
     end: int
     tokens: int
+
+
+class Input(NamedTuple):
+    """A text that the model was given, with its sections."""
+
+    text: str
+    sections: list[Section]
+    is_system: bool
 
 
 class Output(NamedTuple):
@@ -38,6 +49,12 @@ class Entry:
     enhanced: EnhancedData | None = None
     # An entry without a timestamp of its own uses its turn's.
     timestamp: int | None = None
+    # This is set when only some of the output's text was found in a prompt.
+    partly_used: bool = False
+    # This is "tool" or "retriever" for an entry that is also a step of its turn.
+    kind: str | None = None
+    tool_call_id: str | None = None
+    arguments: Any = None
     # This is None once the entry is pruned, and when only the outline was read.
     output: Output | None = None
 
@@ -60,22 +77,62 @@ class Call:
     input_tokens: int | None = None
     output_tokens: int | None = None
     error: str | None = None
+    # This is the estimate of its whole input, the system prompt included.
     prompt_tokens: int = 0
     sections: list[Section] = field(default_factory=list)
+    system_sections: list[Section] = field(default_factory=list)
+    timestamp: int | None = None
+    model_type: str | None = None
+    # Cached tokens, read or written, are part of the input tokens. Reasoning tokens are part of the output tokens.
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    # This is what the sender says that the call cost, in US dollars.
+    sent_cost: float | None = None
+    # Beside a plain prompt, tool definitions are in no text that a section could point at, so this counts them.
+    tools_tokens: int = 0
+
     system: str = ""
+    # For a chat call, this is the rendering of its tools and messages.
     prompt: str = ""
     response: str = ""
+    messages: list[Message] = field(default_factory=list)
+    tools: list[Any] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def inputs(self) -> list[Input]:
+        """The system prompt, if there is one, and the prompt."""
+        system = [Input(self.system, self.system_sections, True)] if self.system or self.system_sections else []
+        return [*system, Input(self.prompt, self.sections, False)]
+
+    @property
+    def tokens(self) -> int:
+        """The input tokens as the model reported them, or else as estimated."""
+        return self.input_tokens or self.prompt_tokens
+
+    def estimate_input(self) -> None:
+        self.tools_tokens = 0 if self.messages else estimate_tokens(render_tools(self.tools))
+        self.prompt_tokens = estimate_tokens(self.system) + estimate_tokens(self.prompt) + self.tools_tokens
 
     def tokens_by_provider(self) -> Counter[str]:
-        tokens: Counter[str] = Counter()
-        for section in self.sections:
+        """The providers' estimates, scaled to the reported tokens if there are any."""
+        tokens = Counter({TOOLS: self.tools_tokens} if self.tools_tokens else ())
+        for section in itertools.chain(self.system_sections, self.sections):
             tokens[section.provider_name] += section.tokens
-        return tokens
+        # Each section's estimate is rounded up, so together they may exceed that of the whole.
+        estimated = max(self.prompt_tokens, tokens.total())
+        if not estimated or estimated == self.tokens:
+            return tokens
+        # Rounding the running sum keeps the parts adding up to the whole.
+        sums = [0, *(total * self.tokens // estimated for total in itertools.accumulate(tokens.values()))]
+        return Counter({name: sums[at + 1] - sums[at] for at, name in enumerate(tokens)})
 
     @property
     def template_tokens(self) -> int:
-        """Returns the tokens in the part of the prompt that no provider wrote."""
-        return max(self.prompt_tokens - sum(section.tokens for section in self.sections), 0)
+        """The part of the input that no provider wrote. In a chat call that is the question and the roles."""
+        return self.tokens - self.tokens_by_provider().total()
 
 
 class Damage(StrEnum):
@@ -111,13 +168,22 @@ class TurnRecord:
             return {}
         turn = self.turn
         columns = {
-            "labels": turn.make_labels(entry.provider_name for entry in self.entries),
-            "prompt_tokens": sum(call.prompt_tokens for call in self.calls),
+            "labels": turn.make_labels((entry.provider_name for entry in self.entries), self.section_only_providers()),
+            "prompt_tokens": sum(call.tokens for call in self.calls),
         }
         changed = {name: value for name, value in columns.items() if getattr(turn, name) != value}
         for name, value in changed.items():
             setattr(turn, name, value)
         return changed
+
+    def section_only_providers(self) -> list[str]:
+        """The automatic providers that are in this turn's prompts, and have no entries."""
+        present = {section.provider_name for call in self.calls for each in call.inputs for section in each.sections}
+        return [
+            name
+            for name in SECTION_ONLY
+            if name in present or (name == TOOLS and any(c.tools_tokens for c in self.calls))
+        ]
 
     @property
     def main_call(self) -> Call | None:
@@ -133,6 +199,7 @@ class TurnRecord:
         if call is None:
             return {e.provider_name: e.output.text for e in self.entries if e.output and e.output.text}
         pieces: dict[str, list[str]] = {}
-        for name, start, end, _ in call.sections:
-            pieces.setdefault(name, []).append(call.prompt[start:end])
+        for text, sections, _ in call.inputs:
+            for name, start, end, _ in sections:
+                pieces.setdefault(name, []).append(text[start:end])
         return {name: "\n".join(texts) for name, texts in pieces.items()}

@@ -1,12 +1,28 @@
 """Presents stored turns in the wire format."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
+from typing import TypeVar, cast
 from uuid import UUID
 
 from observatory_app.ids import id_text
 from observatory_app.models import Turn
-from observatory_app.turns.records import Call, Damage, Entry, Output, TurnRecord
-from observatory_app.turns.shapes import CallData, EntryData, ListedTurn, RatingData, TurnData, WholeTurn
+from observatory_app.turns.chat import Message, ToolCall
+from observatory_app.turns.records import Call, Damage, Entry, Output, Section, TurnRecord
+from observatory_app.turns.shapes import (
+    CallData,
+    EntryData,
+    ListedTurn,
+    MessageData,
+    RatingData,
+    SectionData,
+    TokenUsage,
+    ToolCallData,
+    TurnData,
+    WholeTurn,
+)
+
+T = TypeVar("T", bound=Mapping[str, object])
 
 
 def entry_id(turn: Turn, position: int) -> str:
@@ -33,26 +49,37 @@ def present_entry(turn: Turn, position: int, entry: Entry) -> EntryData:
         "durationMs": _int_if_whole(entry.duration_ms),
         "error": entry.error,
         "reachedPrompt": entry.reached_prompt,
+        "partlyUsed": entry.partly_used,
         "pruned": entry.output is None,
     }
-    if entry.enhanced is not None:
-        data["enhanced"] = entry.enhanced
-    return data
+    return _with(
+        data, enhanced=entry.enhanced, kind=entry.kind, toolCallId=entry.tool_call_id, arguments=entry.arguments
+    )
 
 
 def present_call(call: Call) -> CallData:
-    has_usage = call.input_tokens is not None or call.output_tokens is not None
-    return {
+    data: CallData = {
         "purpose": call.purpose,
         "model": call.model,
         "system": call.system,
         "prompt": call.prompt,
         "response": call.response,
+        "toolCalls": _present_tool_calls(call.tool_calls),
         "durationMs": _int_if_whole(call.duration_ms),
-        "usage": {"inputTokens": call.input_tokens, "outputTokens": call.output_tokens} if has_usage else None,
+        "usage": _present_usage(call),
+        "costUsd": call.sent_cost,
         "error": call.error,
-        "sections": [{"providerName": s.provider_name, "start": s.start, "end": s.end} for s in call.sections],
+        "sections": _present_sections(call.sections),
+        "systemSections": _present_sections(call.system_sections),
     }
+    return _with(
+        data,
+        messages=[present_message(message) for message in call.messages] or None,
+        tools=call.tools or None,
+        settings=call.settings or None,
+        timestamp=call.timestamp,
+        modelType=call.model_type,
+    )
 
 
 def present_turn(turn: Turn) -> TurnData:
@@ -76,6 +103,7 @@ def present_turn(turn: Turn) -> TurnData:
         "executedActions": turn.executed_actions,
         "providers": turn.providers,
         "tags": turn.tags,
+        "metadata": turn.metadata,
     }
 
 
@@ -103,3 +131,36 @@ def present_rating(turn: Turn) -> RatingData | None:
 def _int_if_whole(number: float | None) -> float | None:
     """Returns a whole number as an int, so that JSON shows 779 rather than 779.0."""
     return int(number) if number is not None and number == int(number) else number
+
+
+def _present_usage(call: Call) -> TokenUsage | None:
+    if call.input_tokens is None and call.output_tokens is None:
+        return None
+    usage: TokenUsage = {"inputTokens": call.input_tokens, "outputTokens": call.output_tokens}
+    return _with(
+        usage,
+        cachedTokens=call.cached_tokens,
+        cacheWriteTokens=call.cache_write_tokens,
+        reasoningTokens=call.reasoning_tokens,
+    )
+
+
+def _present_sections(sections: list[Section]) -> list[SectionData]:
+    return [{"providerName": name, "start": start, "end": end} for name, start, end, _ in sections]
+
+
+def present_message(message: Message) -> MessageData:
+    data: MessageData = {"role": message.role, "text": message.text}
+    tool_calls = _present_tool_calls(message.tool_calls) or None
+    return _with(
+        data, toolCalls=tool_calls, toolCallId=message.tool_call_id, name=message.name, isError=message.is_error or None
+    )
+
+
+def _present_tool_calls(calls: Sequence[ToolCall]) -> list[ToolCallData]:
+    return [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in calls]
+
+
+def _with(data: T, **optional: object) -> T:
+    """Adds the optional fields that are not null."""
+    return cast(T, {**data, **{name: value for name, value in optional.items() if value is not None}})

@@ -64,7 +64,11 @@ class EntryData(TypedDict):
     durationMs: float | None
     error: str | None
     reachedPrompt: bool | None
+    partlyUsed: bool
     pruned: bool
+    kind: NotRequired[str]
+    toolCallId: NotRequired[str]
+    arguments: NotRequired[Any]
     enhanced: NotRequired[EnhancedData]
 
 
@@ -77,6 +81,24 @@ class SectionData(TypedDict):
 class TokenUsage(TypedDict):
     inputTokens: int | None
     outputTokens: int | None
+    cachedTokens: NotRequired[int]
+    cacheWriteTokens: NotRequired[int]
+    reasoningTokens: NotRequired[int]
+
+
+class ToolCallData(TypedDict):
+    id: str | None
+    name: str
+    arguments: Any
+
+
+class MessageData(TypedDict):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    toolCalls: NotRequired[list[ToolCallData]]
+    toolCallId: NotRequired[str]
+    name: NotRequired[str]
+    isError: NotRequired[bool]
 
 
 class CallData(TypedDict):
@@ -89,6 +111,14 @@ class CallData(TypedDict):
     usage: TokenUsage | None
     error: str | None
     sections: list[SectionData]
+    systemSections: list[SectionData]
+    toolCalls: list[ToolCallData]
+    costUsd: float | None
+    messages: NotRequired[list[MessageData]]
+    tools: NotRequired[list[Any]]
+    settings: NotRequired[dict[str, Any]]
+    timestamp: NotRequired[int]
+    modelType: NotRequired[str]
 
 
 class TurnData(TypedDict):
@@ -111,6 +141,7 @@ class TurnData(TypedDict):
     executedActions: list[str]
     providers: list[str]
     tags: list[str]
+    metadata: dict[str, str | int | float | bool]
 
 
 class ProviderSummary(TypedDict):

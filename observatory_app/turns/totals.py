@@ -30,6 +30,7 @@ class Counts:
     used_tokens: int = 0
     unused: int = 0
     unused_tokens: int = 0
+    partly_used: int = 0
 
     def add(self, other: "Counts", sign: int = 1) -> None:
         for counter, value in zip(COUNTERS, counter_values(other), strict=True):
@@ -77,14 +78,15 @@ class Totals:
         self.by_kind[Kind.STATUS][turn.stored_status].turns += 1
         for action in {*turn.actions, *turn.executed_actions}:
             self.by_kind[Kind.ACTION][action].turns += 1
-        for name in {entry.provider_name for entry in record.entries}:
+        for name in {*(entry.provider_name for entry in record.entries), *record.section_only_providers()}:
             providers[name].turns += 1
         for entry in record.entries:
             _count_entry(entry, providers[entry.provider_name])
         for call in record.calls:
-            for section in call.sections:
-                providers[section.provider_name].prompt_tokens += section.tokens
-            providers[TEMPLATE].prompt_tokens += call.template_tokens
+            tokens = call.tokens_by_provider()
+            for name, count in tokens.items():
+                providers[name].prompt_tokens += count
+            providers[TEMPLATE].prompt_tokens += call.tokens - tokens.total()
 
 
 def _count_entry(entry: Entry, counts: Counts) -> None:
@@ -100,6 +102,7 @@ def _count_entry(entry: Entry, counts: Counts) -> None:
     if entry.reached_prompt:
         counts.used += 1
         counts.used_tokens += entry.tokens
+        counts.partly_used += entry.partly_used
     elif entry.reached_prompt is False:
         counts.unused += 1
         counts.unused_tokens += entry.tokens

@@ -1,6 +1,7 @@
-"""The types that writers send. Null means absent, and unknown fields are ignored."""
+"""The types that writers send. Null means absent, and a field may also be named in snake_case."""
 
-from typing import Annotated, Any, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal, cast
 from uuid import UUID
 
 from pydantic import (
@@ -15,7 +16,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from observatory_app import limits
-from observatory_app.ids import ID_PATTERN, parse_id
+from observatory_app.ids import ID_PATTERN, parse_id, parse_interaction_id, parse_sender_id
 from observatory_app.times import parse_event_time
 
 
@@ -25,7 +26,20 @@ def _split_names(value: object) -> object:
     return [name for name in value if name not in (None, "")] if isinstance(value, list) else value
 
 
+def as_count(value: object) -> int | None:
+    """Senders estimate with fractions, and write -1 for unknown. Neither is worth losing a turn over."""
+    with suppress(ValueError, TypeError, OverflowError):
+        if not isinstance(value, bool) and 0 <= (number := float(cast(float, value))) <= 10**12:
+            return round(number)
+    return None
+
+
 Id = Annotated[UUID, PlainValidator(parse_id), WithJsonSchema({"type": "string", "pattern": f"^{ID_PATTERN}$"})]
+_SENDER_ID = WithJsonSchema({"type": ["string", "integer"], "description": "An id, or your own name or number"})
+SenderId = Annotated[
+    UUID | None, PlainValidator(lambda value: None if value in (None, "") else parse_sender_id(value)), _SENDER_ID
+]
+InteractionId = Annotated[UUID, PlainValidator(parse_interaction_id), _SENDER_ID]
 Time = Annotated[
     int,
     PlainValidator(parse_event_time),
@@ -35,69 +49,82 @@ Names = Annotated[
     list[str], Field(fail_fast=True), BeforeValidator(_split_names, json_schema_input_type=list[str] | str)
 ]
 Duration = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
-Count = Annotated[int, Field(ge=0, le=10**12)]
+Count = Annotated[int | None, PlainValidator(as_count, json_schema_input_type=int | None)]
+Offset = Annotated[int, Field(ge=0, le=10**12)]
 
 
 class Wire(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, populate_by_name=True, protected_namespaces=(), defer_build=True
+    )
 
 
 class OutputIn(Wire):
     text: str | None = None
     values: dict[str, Any] | None = None
     data: dict[str, Any] | None = None
-    tokens_estimate: Count | None = None
-    text_length: Count | None = Field(None, description="Read only from a pruned entry")
+    tokens_estimate: Count = None
+    text_length: Count = Field(None, description="Read only from a pruned entry")
 
 
 class EntryIn(Wire):
     provider_name: str = Field(min_length=1)
     output: OutputIn | None = None
     timestamp: Time | None = None
-    runs: Count | None = None
+    runs: Count = None
     duration_ms: Duration | None = None
     error: str | None = None
     enhanced: Any = Field(None, description="EnhancedData. A bad one is left out, with a warning")
+    kind: Literal["tool", "retriever"] | None = Field(None, description="Shows it as a step of the turn")
+    arguments: Any = Field(None, description="What the tool or retriever was asked")
+    tool_call_id: str | None = None
+    partly_used: bool | None = Field(None, description="Read only from a pruned entry")
     pruned: bool | None = Field(None, description="An outline from an export")
     reached_prompt: bool | None = Field(None, description="Read only from a pruned entry")
 
 
 class LoneEntryIn(EntryIn):
-    interaction_id: Id
-
-
-class UsageIn(Wire):
-    input_tokens: Count | None = None
-    output_tokens: Count | None = None
+    interaction_id: InteractionId
+    room_id: SenderId = Field(None, description="Needed if turns of several rooms have this id")
 
 
 class SectionIn(Wire):
     provider_name: str = Field(min_length=1)
-    start: Count
-    end: Count
+    start: Offset
+    end: Offset
+
+
+_AS_GIVEN = "As the model's library has it"
+Sections = Annotated[list[SectionIn], Field(fail_fast=True)]
 
 
 class CallIn(Wire):
     purpose: Literal["reply", "plan", "decide", "other"] | None = None
     model: str | None = None
-    system: str | None = None
+    model_type: str | None = Field(None, description="The framework's own name for the kind of model")
+    system: Any = Field(None, description="A text, or a list of parts")
     prompt: str | None = None
-    response: str | None = None
+    messages: Any = Field(None, description=f"In place of `prompt`. {_AS_GIVEN}")
+    tools: Any = Field(None, description=_AS_GIVEN)
+    settings: dict[str, Any] | None = None
+    response: Any = Field(None, description="A text, or the object that the model's library returned")
+    tool_calls: list[Any] | None = Field(None, description=_AS_GIVEN)
+    timestamp: Time | None = None
     duration_ms: Duration | None = None
-    usage: UsageIn | None = None
+    usage: Any = Field(None, description=_AS_GIVEN)
+    cost_usd: Any = Field(None, description="What the call cost, if you know it")
     error: str | None = None
-    sections: Annotated[list[SectionIn], Field(fail_fast=True)] | None = Field(
-        None, description="From an export; found by the server if absent"
-    )
+    sections: Sections | None = Field(None, description="From an export; found by the server if absent")
+    system_sections: Sections | None = Field(None, description="Likewise")
 
 
 class TurnIn(Wire):
-    interaction_id: Id
+    interaction_id: InteractionId
     agent_id: Id | None = None
     agent_name: str | None = None
-    entity_id: Id | None = None
+    entity_id: SenderId = None
     entity_name: str | None = None
-    room_id: Id | None = None
+    room_id: SenderId = None
     room_name: str | None = None
     source: str | None = None
     timestamp: Time | None = None
@@ -111,13 +138,14 @@ class TurnIn(Wire):
     executed_actions: Names | None = None
     providers: Names | None = None
     tags: Names | None = None
+    metadata: dict[str, Any] | None = Field(None, description="Flat, with short values")
     provider_entries: Annotated[list[EntryIn], Field(fail_fast=True)] | None = None
     model_calls: Annotated[list[CallIn], Field(fail_fast=True)] | None = None
 
 
 class BatchIn(Wire):
     turns: list[TurnIn] = Field(max_length=limits.BATCH_TURNS)
-    dropped: Count | None = Field(None, description="Turns the client has lost since its last batch")
+    dropped: Offset | None = Field(None, description="Turns the client has lost since its last batch")
     batch_id: str | None = Field(None, description="The same on a retry, so that `dropped` counts once")
 
 

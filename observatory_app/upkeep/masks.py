@@ -2,13 +2,16 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
+from observatory_app.ingest.sections.turn import section_record
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.rewrites import remove_words_elsewhere, rewrite_turns
 from observatory_app.text.masking import Masker, secrets_in
+from observatory_app.turns.chat import render_chat
 from observatory_app.turns.cutting import cut_record
-from observatory_app.turns.edits import edit_record, is_changed, texts_of
+from observatory_app.turns.edits import edit_record, is_changed, keyed_values, texts_of
 from observatory_app.turns.records import TurnRecord
 
 
@@ -37,11 +40,18 @@ def mask_stored(
 
 def _masked(stored: TurnRecord) -> TurnRecord | None:
     record, masker = stored.copy(), Masker()
-    for entry in record.entries:
-        if entry.output:
-            entry.output = copy.deepcopy(entry.output)
-            masker.mask_by_key([entry.output.values, entry.output.data])
-    if masker.scan(list(texts_of(record))):
+    record.turn.metadata, record.entries, record.calls = copy.deepcopy(
+        (stored.turn.metadata, stored.entries, stored.calls)
+    )
+    masker.mask_by_key([record.turn.metadata, *keyed_values(record.entries, record.calls)])
+    if any(new.messages != old.messages for new, old in zip(record.calls, stored.calls, strict=True)):
+        # Masking arguments in place has changed the rendering, so the sections are found again.
+        record.calls = [
+            replace(call, prompt=render_chat(call.messages, call.tools)[0], sections=[]) if call.messages else call
+            for call in record.calls
+        ]
+        section_record(record)
+    if masker.scan(texts_of(record)):
         edit_record(record, masker.edits)
     if not is_changed(record, stored):
         return None

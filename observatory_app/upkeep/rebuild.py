@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from observatory_app import times
+from observatory_app.ingest.sections.turn import section_system_prompts
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
@@ -20,8 +21,10 @@ from observatory_app.storage.derived import (
     update_next_generation,
 )
 from observatory_app.storage.locks import agent_transaction, let_others_write
+from observatory_app.storage.packing import outline_format
 from observatory_app.storage.paging import TURN_ORDER, oldest_first
 from observatory_app.storage.reads import read_record, with_contents
+from observatory_app.storage.writes import store_outline
 from observatory_app.turns.records import TurnRecord
 
 TURNS_PER_STEP = 200
@@ -101,6 +104,10 @@ def _read_next(agent: Agent) -> tuple[list[TurnRecord], bool]:
 
 def _remake(agent: Agent, records: list[TurnRecord]) -> None:
     for record in records:
+        # Format 1 knew nothing of sections in a system prompt.
+        if any(call.system for call in record.calls) and outline_format(record.turn.body) == 1:
+            section_system_prompts(record)
+            store_outline(record)
         if changed := record.derive_columns():
             Turn.objects.filter(pk=record.turn.pk).update(**changed)
     clear_turn_tables(agent, [record.turn.pk for record in records])

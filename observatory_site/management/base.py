@@ -1,13 +1,12 @@
-import argparse
 import sys
 import time
 from typing import Any
-from uuid import UUID
 
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from observatory_app.ids import parse_id
+from observatory_app import limits
+from observatory_app.ids import id_or_none, parse_sender_id
 from observatory_app.models import Agent
 from observatory_site.server.setup import prepare_store
 
@@ -15,19 +14,29 @@ ACTOR = "command line"
 _PROGRESS_SECONDS = 2
 
 
-def id_argument(value: str) -> UUID:
-    try:
-        return parse_id(value)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(f"{value!r} {error}") from None
+def agent_named(text: str) -> Agent:
+    """Finds an agent by id or name. One that has not written yet gets the id that the Python client gives it."""
+    if not text.strip():
+        raise CommandError("The agent's name is empty.")
+    if agent_id := id_or_none(text):
+        return Agent.known_as(agent_id)
+    found = list(Agent.objects.filter(name=text)) or list(Agent.objects.filter(name__iexact=text))
+    if len(found) > 1:
+        raise CommandError(
+            f"Several agents are named {text!r}; give the id: {', '.join(str(each.uuid) for each in found)}"
+        )
+    agent = found[0] if found else Agent.known_as(parse_sender_id(text))
+    agent.name = agent.name or text[: limits.NAME_CHARS]
+    return agent
 
 
-def chosen_agents(agent_id: UUID | None) -> list[Agent]:
-    """Returns the one agent with this id, or all agents if there is no id."""
-    agents = list(Agent.objects.filter(uuid=agent_id) if agent_id else Agent.objects.all())
-    if agent_id and not agents:
-        raise CommandError(f"No agent {agent_id} has written here.")
-    return agents
+def chosen_agents(text: str | None) -> list[Agent]:
+    """Returns the one agent with this id or name, or all of them if there is none."""
+    if text is None:
+        return list(Agent.objects.all())
+    if not (agent := agent_named(text)).pk:
+        raise CommandError(f"No agent {text} has written here.")
+    return [agent]
 
 
 def printable(text: str) -> str:

@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from observatory_app.llm.chats import Chat
 from observatory_app.llm.config import ModelConfig
 from observatory_app.llm.endpoint import Endpoint
 from observatory_app.llm.errors import ModelError
@@ -67,11 +68,11 @@ def test_the_whatif_shows_replies_that_lack_the_fact(measure):
 @pytest.mark.parametrize("text", ["往返票是18欧元 😅", "Да, на поводке.", 'a\n\n "b" \\ <|im_end|>'])
 def test_any_script_is_scored_and_the_server_lives_on(endpoint, text):
     told, untold = (
-        endpoint.score("", prompt, text, lead="<text>") for prompt in (f"Repeat: <text>{text}", "Say something.")
+        endpoint.score(Chat.of(prompt), text, lead="<text>") for prompt in (f"Repeat: <text>{text}", "Say something.")
     )
     assert told.log_probability > untold.log_probability + 3
 
 
 def test_a_prompt_beyond_the_context_is_named(endpoint):
     with pytest.raises(ModelError, match="does not fit the model's context of 4,096 tokens"):
-        endpoint.score("", "word " * 5000, "Yes.")
+        endpoint.score(Chat.of("word " * 5000), "Yes.")

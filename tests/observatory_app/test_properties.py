@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from observatory_app.ingest.sections import section_record
+from observatory_app.ingest.sections.turn import section_record
 from observatory_app.models import Agent, Turn
 from observatory_app.pruning import delete_agent
 from observatory_app.text.cutting import cut
@@ -35,11 +35,8 @@ phrases = st.lists(st.sampled_from(["tea ", "pot", "\n", "茶", "a long enough p
 
 
 def sectioned(outputs, prompt):
-    entries = [
-        Entry(f"P{n}", len(text), 0, 1, None, None, None, None, None, Output(text, {}, {}))
-        for n, text in enumerate(outputs)
-    ]
-    record = TurnRecord(Turn(), entries, [Call("reply", False, "", None, None, None, None, 0, [], prompt=prompt)])
+    entries = [Entry(f"P{n}", len(text), output=Output(text, {}, {})) for n, text in enumerate(outputs)]
+    record = TurnRecord(Turn(), entries, [Call(prompt=prompt)])
     section_record(record)
     return record
 

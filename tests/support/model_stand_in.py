@@ -57,7 +57,7 @@ class StandIn:
         return self.intercept(body) or (200, {"choices": [self._choice(body)]}, {})
 
     def _choice(self, body):
-        prompt = body["messages"][-1]["content"]
+        prompt = "\n".join(message["content"] or "" for message in body["messages"])
         if "grammar" in body and self.kind == "llama":
             pieces = [self.pieces[int(each)] for each in re.findall(r"<\[(\d+)\]>", body["grammar"])]
         else:

@@ -67,7 +67,6 @@ def test_an_unknown_user_has_empty_stats(api):
     }
 
     assert api.data(f"{BASE}/entity/{ANA}/stats") == {"entityId": ANA, "stats": empty}
-    assert error_of(api.get(f"{BASE}/entity/ana/stats"), 400)["code"] == "INVALID_ENTITY_ID"
 
 
 def test_the_context_holds_the_last_ten_answered_turns(api):

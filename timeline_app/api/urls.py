@@ -7,14 +7,15 @@ from timeline_app.api.erasure import EntityViewSet
 from timeline_app.api.timelines import RecentPagination, TimelineViewSet
 
 _timeline = [
-    path("entity/<entityId>", TimelineViewSet.as_view({"get": "entity"}, pagination_class=KeysetPagination)),
-    path("entity/<entityId>/stats", TimelineViewSet.as_view({"get": "stats"})),
-    path("entity/<entityId>/context", TimelineViewSet.as_view({"get": "context"})),
+    # A user's own id may hold slashes, so the longer routes come first.
+    path("entity/<path:entityId>/stats", TimelineViewSet.as_view({"get": "stats"})),
+    path("entity/<path:entityId>/context", TimelineViewSet.as_view({"get": "context"})),
+    path("entity/<path:entityId>", TimelineViewSet.as_view({"get": "entity"}, pagination_class=KeysetPagination)),
     path("recent", TimelineViewSet.as_view({"get": "recent"}, pagination_class=RecentPagination)),
 ]
 
 
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("entities/<entityId>", EntityViewSet.as_view({"delete": "erase"})),
+    path("entities/<path:entityId>", EntityViewSet.as_view({"delete": "erase"})),
     path("plugins/timeline/timeline/", include(_timeline)),
 ]

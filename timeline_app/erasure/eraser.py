@@ -13,6 +13,7 @@ from django.db import OperationalError, transaction
 from typing_extensions import TypedDict
 
 from observatory_app import times
+from observatory_app.ids import id_in_room
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
@@ -142,7 +143,9 @@ class _Erasure:
         while True:
             with agent_transaction(agent.uuid) as locked:
                 removed = remove_turns(locked, self._own.filter(agent=agent).order_by("timestamp")[:TURNS_PER_STEP])
-                digests = (Erasure.digest_of(agent.uuid, turn.interaction_id) for turn in removed)
+                ids = [turn.interaction_id for turn in removed]
+                ids += [id_in_room(turn.interaction_id, turn.room_id) for turn in removed if turn.room_id]
+                digests = (Erasure.digest_of(agent.uuid, each) for each in ids)
                 Erasure.objects.bulk_create((Erasure(digest, 0) for digest in digests), ignore_conflicts=True)
             if len(removed) < TURNS_PER_STEP:
                 return

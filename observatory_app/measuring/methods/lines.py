@@ -4,7 +4,8 @@ import re
 
 from observatory_app.measuring.calls import Calls
 from observatory_app.measuring.shapes import MeasuredLine
-from observatory_app.measuring.subject import Span, Subject
+from observatory_app.measuring.subject import Subject
+from observatory_app.text.patterns import Span
 
 MOST_CALLS = 20
 _PARTS = 4
@@ -17,9 +18,9 @@ def lines_of(subject: Subject, name: str) -> list[Span]:
     """Returns the span of each of the provider's lines. A long line is split into its sentences."""
     found = []
     for start, end in subject.spans[name]:
-        for line in re.compile(r"[^\n]+").finditer(subject.prompt, start, end):
+        for line in re.compile(r"[^\n]+").finditer(subject.text, start, end):
             if len(line[0]) > _LONG_LINE:
-                found += [each.span() for each in _SENTENCE.finditer(subject.prompt, *line.span())]
+                found += [each.span() for each in _SENTENCE.finditer(subject.text, *line.span())]
             elif line[0].strip():
                 found.append(line.span())
     return found
@@ -63,6 +64,15 @@ def _split(run: list[Span], count: int) -> list[list[Span]]:
 
 
 def _present(subject: Subject, effect: float, run: list[Span]) -> MeasuredLine:
-    text = "\n".join(subject.prompt[start:end] for start, end in run)
+    text = "\n".join(subject.text[start:end] for start, end in run)
     shown = text if len(text) <= _SHOWN_CHARS else text[:_SHOWN_CHARS] + "…"
-    return {"text": shown, "start": run[0][0], "end": run[-1][1], "effect": round(effect, 2)}
+    in_system = run[0][0] >= subject.system_start
+    offset = subject.system_start * in_system
+    end = max(end for start, end in run if (start >= subject.system_start) == in_system)
+    return {
+        "text": shown,
+        "start": run[0][0] - offset,
+        "end": end - offset,
+        "inSystem": in_system,
+        "effect": round(effect, 2),
+    }

@@ -7,6 +7,7 @@ from observatory_app.measuring.calls import Calls
 from observatory_app.measuring.methods.lines import telling_lines
 from observatory_app.measuring.shapes import MeasuredProvider, Verdicts
 from observatory_app.measuring.subject import Subject
+from observatory_app.turns.chat import TOOLS
 
 
 class Thresholds(NamedTuple):
@@ -27,7 +28,7 @@ _DECISION_NATS = math.log(2)
 
 
 def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THRESHOLDS) -> Verdicts:
-    whole = calls.score(subject.prompt)
+    whole = calls.score(subject.without())
     # Going from the last provider to the first gives each prompt the longest prefix in common with the one before,
     # which the server has cached.
     left_out = {name: whole - calls.score(subject.without([name])) for name in reversed(subject.spans)}
@@ -61,7 +62,8 @@ def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THR
 def measure_by_scoring(subject: Subject, calls: Calls) -> Verdicts:
     verdicts = score_providers(subject, calls)
     top, *others = verdicts["providers"]
-    if top["verdict"] != "none":
+    # Tool definitions are sent whole or not at all, so they have no lines to leave out.
+    if top["verdict"] != "none" and top["providerName"] != TOOLS:
         # A redundant provider's stand-ins are left out too, because with them there none of its lines would matter.
         least = THRESHOLDS.stand_in_above(verdicts["cutoff"], verdicts["together"])
         absent = [each["providerName"] for each in others if top["verdict"] == "redundant" and each["alone"] > least]

@@ -34,8 +34,8 @@ def measure_by_whatif(subject: Subject, calls: Calls) -> Verdicts:
     resemblance = _resemblance_to(readable(subject.target), subject.question)
 
     def replies(without: list[str], count: int) -> list[str]:
-        prompt, limit = subject.without(without), token_limit(subject)
-        written = (calls.write(prompt, sample=sample, most_tokens=limit) for sample in range(count))
+        chat, limit = subject.without(without), token_limit(subject)
+        written = (calls.write(chat, sample=sample, most_tokens=limit) for sample in range(count))
         return [extract(response, subject.target) for response in written]
 
     reruns = replies([], RERUNS)

@@ -4,9 +4,10 @@ A field that is null is left out, and an absent field reads as its default. So a
 tables, and turns that were stored without it stay readable. A released name is never changed or used again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from observatory_app.turns.chat import Message, ToolCall, render_chat
 from observatory_app.turns.records import Call, Entry, Output, Section
 
 # Each table leads from a name on disk to the attribute in memory.
@@ -20,6 +21,10 @@ ENTRY = {
     "reachedPrompt": "reached_prompt",
     "enhanced": "enhanced",
     "timestamp": "timestamp",
+    "partlyUsed": "partly_used",
+    "kind": "kind",
+    "toolCallId": "tool_call_id",
+    "arguments": "arguments",
 }
 CALL = {
     "purpose": "purpose",
@@ -31,14 +36,40 @@ CALL = {
     "error": "error",
     "promptTokens": "prompt_tokens",
     "sections": "sections",
+    "systemSections": "system_sections",
+    "timestamp": "timestamp",
+    "modelType": "model_type",
+    "cachedTokens": "cached_tokens",
+    "cacheWriteTokens": "cache_write_tokens",
+    "reasoningTokens": "reasoning_tokens",
+    "sentCost": "sent_cost",
+    "toolsTokens": "tools_tokens",
 }
 SECTION = {"provider": "provider_name", "start": "start", "end": "end", "tokens": "tokens"}
-CALL_TEXTS = {"system": "system", "prompt": "prompt", "response": "response"}
+# A chat call has no prompt on disk, since that is rendered from its tools and messages.
+CALL_TEXTS = {
+    "system": "system",
+    "tools": "tools",
+    "messages": "messages",
+    "prompt": "prompt",
+    "response": "response",
+    "toolCalls": "tool_calls",
+    "settings": "settings",
+}
+MESSAGE = {
+    "role": "role",
+    "text": "text",
+    "toolCalls": "tool_calls",
+    "toolCallId": "tool_call_id",
+    "name": "name",
+    "isError": "is_error",
+}
+TOOL_CALL = {"name": "name", "arguments": "arguments", "id": "id"}
 OUTPUT = {"text": "text", "values": "values", "data": "data"}
 
 
 def write_outline(entries: list[Entry], calls: list[Call]) -> dict[str, Any]:
-    return {"entries": [_named(entry, ENTRY) for entry in entries], "calls": [_write_call(call) for call in calls]}
+    return {"entries": [_write_entry(entry) for entry in entries], "calls": [_write_call(call) for call in calls]}
 
 
 def read_outline(outline: Any) -> tuple[list[Entry], list[Call]]:
@@ -47,12 +78,23 @@ def read_outline(outline: Any) -> tuple[list[Entry], list[Call]]:
 
 
 def write_call_texts(call: Call) -> dict[str, Any]:
-    return _named(call, CALL_TEXTS)
+    return _without_empty(
+        _named(call, CALL_TEXTS)
+        | {
+            "messages": [_write_message(message) for message in call.messages],
+            "prompt": "" if call.messages else call.prompt,
+            "toolCalls": _write_tool_calls(call.tool_calls),
+        }
+    )
 
 
 def read_call_texts(call: Call, texts: Any) -> None:
     for attribute, value in _attributes(texts, CALL_TEXTS).items():
         setattr(call, attribute, value)
+    call.tool_calls = list(_read_tool_calls(texts))
+    if "messages" in texts:
+        call.messages = [_read_message(message) for message in texts["messages"]]
+        call.prompt = render_chat(call.messages, call.tools)[0]
 
 
 def write_output(output: Output) -> dict[str, Any]:
@@ -63,13 +105,42 @@ def read_output(output: Any) -> Output:
     return Output(**_attributes(output, OUTPUT))
 
 
+def _write_entry(entry: Entry) -> dict[str, Any]:
+    stored = _named(entry, ENTRY)
+    if not entry.partly_used:
+        del stored["partlyUsed"]
+    return stored
+
+
 def _write_call(call: Call) -> dict[str, Any]:
-    return _named(call, CALL) | {"sections": [_named(section, SECTION) for section in call.sections]}
+    sections = {"sections": call.sections, "systemSections": call.system_sections}
+    return _named(call, CALL) | {name: [_named(each, SECTION) for each in found] for name, found in sections.items()}
 
 
 def _read_call(stored: dict[str, Any]) -> Call:
-    sections = [Section(**_attributes(section, SECTION)) for section in stored["sections"]]
-    return Call(**_attributes(stored | {"sections": sections}, CALL))
+    names = ("sections", "systemSections")
+    sections = {name: [Section(**_attributes(each, SECTION)) for each in stored.get(name, ())] for name in names}
+    return Call(**_attributes(stored | sections, CALL))
+
+
+def _write_message(message: Message) -> dict[str, Any]:
+    return _without_empty(_named(message, MESSAGE) | {"toolCalls": _write_tool_calls(message.tool_calls)})
+
+
+def _read_message(stored: dict[str, Any]) -> Message:
+    return Message(**_attributes(stored | {"toolCalls": _read_tool_calls(stored)}, MESSAGE))
+
+
+def _write_tool_calls(calls: Sequence[ToolCall]) -> list[dict[str, Any]]:
+    return [_named(call, TOOL_CALL) for call in calls]
+
+
+def _read_tool_calls(stored: dict[str, Any]) -> tuple[ToolCall, ...]:
+    return tuple(ToolCall(**_attributes(call, TOOL_CALL)) for call in stored.get("toolCalls", ()))
+
+
+def _without_empty(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in stored.items() if value}
 
 
 def _named(source: object, names: Mapping[str, str]) -> dict[str, Any]:

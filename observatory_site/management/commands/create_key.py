@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from observatory_app import limits
 from observatory_app.models import ApiKey, Scope
-from observatory_site.management.base import StoreCommand, id_argument
+from observatory_site.management.base import StoreCommand, agent_named
 
 
 def _scopes(value: str) -> list[str]:
@@ -20,7 +20,7 @@ class Command(StoreCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="What the key is for")
-        parser.add_argument("--agent", type=id_argument, help="The one agent it serves (default: every agent)")
+        parser.add_argument("--agent", help="The id or name of the one agent it serves (default: every agent)")
         parser.add_argument(
             "--scopes",
             type=_scopes,
@@ -31,4 +31,10 @@ class Command(StoreCommand):
     def run(self, **options: Any) -> None:
         if not 1 <= len(options["name"].strip()) <= limits.NAME_CHARS:
             raise CommandError(f"The name must have 1 to {limits.NAME_CHARS} characters.")
-        self.stdout.write(ApiKey.issue(options["name"].strip(), agent_id=options["agent"], scopes=options["scopes"]))
+        self.stdout.write(
+            ApiKey.issue(
+                options["name"].strip(),
+                agent_id=agent_named(options["agent"]).uuid if options["agent"] else None,
+                scopes=options["scopes"],
+            )
+        )

@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.urls import reverse
 
-from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents, id_argument, printable
+from observatory_app.ids import parse_sender_id
+from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents, printable
 from timeline_app.erasure.eraser import Erased, erase_now
 from timeline_app.erasure.preview import Preview, preview_erasure
 from timeline_app.models import ErasureRequest
@@ -13,19 +14,25 @@ class Command(StoreCommand):
     help = "Delete one user's turns, and scrub their id, name and messages from everyone else's."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("entity_id", type=id_argument)
-        parser.add_argument("--agent", type=id_argument, help="Default: every agent")
+        parser.add_argument(
+            "entity_id", type=parse_sender_id, help="Their id, or the name or number that the agent sent for it"
+        )
+        parser.add_argument("--agent", help="Its id or name (default: every agent)")
         parser.add_argument("--all-rooms", action="store_true", help="Also erase the name in rooms they were never in")
         parser.add_argument("--no-input", action="store_true", help="Do not ask first")
 
     def run(self, **options: Any) -> None:
         entity_id, all_rooms = options["entity_id"], options["all_rooms"]
-        self._show(
-            preview_erasure(entity_id, chosen_agents(options["agent"]), all_rooms=all_rooms), options["no_input"]
-        )
+        agents = chosen_agents(options["agent"])
+        self._show(preview_erasure(entity_id, agents, all_rooms=all_rooms), options["no_input"])
         if not options["no_input"] and not self._is_confirmed():
             raise CommandError("Nothing was erased. To erase without being asked, pass --no-input.")
-        request = ErasureRequest(entity_id=entity_id, agent_uuid=options["agent"], all_rooms=all_rooms, actor=ACTOR)
+        request = ErasureRequest(
+            entity_id=entity_id,
+            agent_uuid=agents[0].uuid if options["agent"] else None,
+            all_rooms=all_rooms,
+            actor=ACTOR,
+        )
         erased = erase_now(request, self.progress)
         self.stdout.write(f"Erased {erased['turns']:,} turns, and scrubbed {erased['scrubbedTurns']:,} of other users.")
         self._show_leftovers(erased)

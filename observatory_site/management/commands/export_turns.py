@@ -8,14 +8,14 @@ from django.core.management.base import CommandError, CommandParser
 from observatory_app.models import Agent, Turn
 from observatory_app.search.filters import BadFilter, TurnFilterSet
 from observatory_app.transfer.exports import FORMATS, audit_export, export_turns
-from observatory_site.management.base import ACTOR, StoreCommand, id_argument
+from observatory_site.management.base import ACTOR, StoreCommand, agent_named
 
 
 class Command(StoreCommand):
     help = "Write the turns that match to standard output, oldest first."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--agent", type=id_argument, help="Default: every agent")
+        parser.add_argument("--agent", help="Its id or name (default: every agent)")
         parser.add_argument("--as", dest="form", choices=FORMATS, default="jsonl", help="Default: jsonl")
         parser.add_argument("--thought", action="store_true", help="With --as chat: put the thought before the reply")
         for name, each in TurnFilterSet.base_filters.items():
@@ -23,7 +23,7 @@ class Command(StoreCommand):
             parser.add_argument(*(f"--{spelling}" for spelling in spellings), dest=name, help=each.label)
 
     def run(self, **options: Any) -> None:
-        agent_id, form = options["agent"], options["form"]
+        agent_id, form = agent_named(options["agent"]).uuid if options["agent"] else None, options["form"]
         turns = Turn.objects.filter(agent=Agent.known_as(agent_id)) if agent_id else Turn.objects.all()
         filterset = TurnFilterSet({name: options[name] for name in TurnFilterSet.base_filters}, turns)
         try:

@@ -6,22 +6,22 @@ from django.core.management.base import CommandError, CommandParser
 
 from observatory_app.transfer.files import read_items
 from observatory_app.transfer.imports import Importer
-from observatory_site.management.base import StoreCommand, id_argument
+from observatory_site.management.base import StoreCommand, agent_named
 
 
 class Command(StoreCommand):
     help = (
-        "Import turns from JSON Lines or a JSON array, plain or compressed. Also reads the timeline plugin's "
-        "saved API responses and table rows. Importing a file again changes nothing."
+        "Import turns or chat logs from JSON Lines or a JSON array, plain or compressed. Also reads the "
+        "timeline plugin's saved API responses and table rows. Importing a file again changes nothing."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", help="A path, or - for standard input")
-        parser.add_argument("--agent", type=id_argument, help="The agent of turns that carry no agentId")
+        parser.add_argument("--agent", help="The id or name of the agent, for turns that carry no agentId")
 
     def run(self, **options: Any) -> None:
         path = options["file"]
-        importer = Importer(say=self.say, default_agent=options["agent"])
+        importer = Importer(say=self.say, default_agent=agent_named(options["agent"]) if options["agent"] else None)
         try:
             # A file opened by its descriptor has no name, so its compression is detected from its content alone.
             with os.fdopen(os.dup(sys.stdin.fileno()) if path == "-" else os.open(path, os.O_RDONLY), "rb") as file:

@@ -5,14 +5,14 @@ from django.core.management.base import CommandParser
 from observatory_app.models import Agent, AuditRecord
 from observatory_app.storage.compaction import remove_deleted_words
 from observatory_app.upkeep.masks import mask_stored
-from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents, id_argument
+from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents
 
 
 class Command(StoreCommand):
     help = "Apply today's masking rules to the stored turns, and remove what they find from the store's files."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--agent", type=id_argument, help="Default: every agent")
+        parser.add_argument("--agent", help="Its id or name (default: every agent)")
         parser.add_argument("--dry-run", action="store_true", help="Only name the turns that would change")
 
     def run(self, **options: Any) -> None:

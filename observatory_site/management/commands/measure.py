@@ -3,13 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from observatory_app.ids import parse_interaction_id
 from observatory_app.llm.config import required_model
 from observatory_app.llm.errors import ModelError
 from observatory_app.measuring.measurements import cancel_measurement, start_measurement_here
 from observatory_app.measuring.serializers import present_measurement
 from observatory_app.measuring.shapes import MeasurementData
 from observatory_app.models import Measurement, Turn
-from observatory_site.management.base import ACTOR, StoreCommand, id_argument, printable
+from observatory_site.management.base import ACTOR, StoreCommand, agent_named, printable
 
 
 class Command(StoreCommand):
@@ -17,8 +18,8 @@ class Command(StoreCommand):
     _last_report = ""
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("agent_id", type=id_argument)
-        parser.add_argument("interaction_id", type=id_argument)
+        parser.add_argument("agent_id", help="The agent's id or name")
+        parser.add_argument("interaction_id", type=parse_interaction_id)
         parser.add_argument("--json", action="store_true", help="Print the object that the API gives")
         parser.add_argument(
             "--method",
@@ -28,7 +29,9 @@ class Command(StoreCommand):
         )
 
     def run(self, **options: Any) -> None:
-        turn = Turn.objects.filter(agent__uuid=options["agent_id"], interaction_id=options["interaction_id"]).first()
+        turn = Turn.objects.filter(
+            agent=agent_named(options["agent_id"]), interaction_id=options["interaction_id"]
+        ).first()
         if turn is None:
             raise CommandError(f"Agent {options['agent_id']} has no turn {options['interaction_id']}.")
         data = self._measure(turn, options["method"])

@@ -5,14 +5,14 @@ from django.core.management.base import CommandError, CommandParser
 from observatory_app.jobs.leases import Lease
 from observatory_app.models import Agent, Turn
 from observatory_app.upkeep.rebuild import start_rebuild
-from observatory_site.management.base import StoreCommand, chosen_agents, id_argument
+from observatory_site.management.base import StoreCommand, chosen_agents
 
 
 class Command(StoreCommand):
     help = "Remake the totals, timelines and indexes from the stored turns. The server may go on running."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--agent", type=id_argument, help="Default: every agent")
+        parser.add_argument("--agent", help="Its id or name (default: every agent)")
 
     def run(self, **options: Any) -> None:
         for agent in chosen_agents(options["agent"]):

@@ -5,14 +5,14 @@ from django.core.management.base import CommandError, CommandParser
 from observatory_app.models import Agent
 from observatory_app.upkeep.damage import damaged_turns, delete_damaged
 from observatory_app.upkeep.rebuild import finish_rebuild
-from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents, id_argument
+from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents
 
 
 class Command(StoreCommand):
     help = "Read every stored turn, and name those that are damaged."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--agent", type=id_argument, help="Default: every agent")
+        parser.add_argument("--agent", help="Its id or name (default: every agent)")
         parser.add_argument("--delete", action="store_true", help="Delete the damaged turns")
 
     def run(self, **options: Any) -> None:

@@ -33,10 +33,10 @@ def test_a_refusal_is_named_and_the_next_try_goes_on_from_it(api, model, caplog,
     stored = json.dumps([data, *Measurement.objects.values()], default=str) + caplog.text
     assert "maple88" not in stored and KEY not in stored
 
-    finished = model.prompts[:3]
+    finished = [chat["messages"] for chat in model.chats[1:4]]
     model.released.set()
     assert verdicts(measure(api)) == {"KNOWLEDGE": "needed"}
-    assert [model.prompts.count(prompt) for prompt in finished] == [1, 1, 1]
+    assert [[chat["messages"] for chat in model.chats].count(messages) for messages in finished] == [1, 1, 1]
 
 
 def test_a_rate_limit_is_waited_out_for_as_long_as_it_asks(api, model):
@@ -95,7 +95,7 @@ def test_a_queued_prompt_does_not_go_to_a_model_set_up_later(api, model, setting
 
 def test_a_bug_fails_the_job_and_stores_no_text(api, model, monkeypatch):
     def broken(subject, calls):
-        raise RuntimeError(subject.prompt)
+        raise RuntimeError(subject.text)
 
     monkeypatch.setattr(run, "measure_by_scoring", broken)
     api.send(wifi_turn())

@@ -1,0 +1,63 @@
+"""Makes a recorded call again as a request, with its real roles and tools, and without some of its text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from observatory_app.llm.chats import Chat
+from observatory_app.text.patterns import Span
+from observatory_app.turns.chat import Message, arguments_text, render_chat
+from observatory_app.turns.records import Call
+
+
+def request_for(
+    call: Call, *, cut_system: Iterable[Span] = (), cut_prompt: Iterable[Span] = (), tools: bool = True
+) -> Chat:
+    """The spans to cut are in the call's system prompt and in its prompt."""
+    system, cuts = _without(call.system, (0, len(call.system)), sorted(cut_system)), sorted(cut_prompt)
+    functions = [{"type": "function", "function": tool} for tool in call.tools if tools and _is_function(tool)]
+    if not call.messages:
+        return Chat(Chat.of(_without(call.prompt, (0, len(call.prompt)), cuts), system=system).messages, functions)
+    spans = ((part.start, part.end) for part in render_chat(call.messages, call.tools)[1] if part.kind == "text")
+    edited = [
+        each._replace(text=_without(call.prompt, span, cuts)) for each, span in zip(call.messages, spans, strict=True)
+    ]
+    # A tool's call and its result stay even when they are empty, because an endpoint refuses one without the other.
+    kept = [each for each in edited if each.text.strip() or each.tool_calls or each.role == "tool"] or edited[-1:]
+    return Chat(list(as_openai([Message("system", system), *kept] if system else kept)), functions)
+
+
+def as_openai(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
+    """Gemini gives tool calls no ids, so those are numbered here, and their results take the numbers in order."""
+    unanswered: list[str] = []
+    for at, message in enumerate(messages):
+        sent: dict[str, Any] = {"role": message.role, "content": message.text}
+        if message.tool_calls:
+            unanswered = [call.id or f"call_{at}_{number}" for number, call in enumerate(message.tool_calls)]
+            sent["content"] = message.text or None
+            sent["tool_calls"] = [
+                {
+                    "id": key,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": arguments_text(call.arguments) or "{}"},
+                }
+                for key, call in zip(unanswered, message.tool_calls, strict=True)
+            ]
+        if message.role == "tool":
+            sent["tool_call_id"] = message.tool_call_id or (unanswered.pop(0) if unanswered else f"call_{at}")
+        yield sent
+
+
+def _is_function(tool: Any) -> bool:
+    return isinstance(tool, dict) and "name" in tool and "type" not in tool
+
+
+def _without(text: str, within: Span, cuts: list[Span]) -> str:
+    """A cut of whole lines takes its line break along."""
+    pieces, (at, last) = [], within
+    first = at
+    for start, end in cuts:
+        if start < last and end > at:
+            pieces.append(text[at : max(start, at)])
+            fills_lines = (start <= first or text[start - 1] == "\n") and text.startswith("\n", end)
+            at = min(end + fills_lines, last)
+    return "".join([*pieces, text[at:last]])

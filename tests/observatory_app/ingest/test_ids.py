@@ -1,0 +1,124 @@
+"""Senders' own ids, and what else they send in their own way."""
+
+import sys
+from uuid import UUID
+
+import pytest
+
+from observatory_app.models import ApiKey
+from tests.clients.programs import PYTHON_CLIENT
+from tests.support.api import Api, data_of
+from tests.support.turns import AGENT, ANA, BEN, LOBBY, OTHER_AGENT, PRIVATE, START, turn, turn_id
+
+sys.path.insert(0, str(PYTHON_CLIENT / "src"))
+
+
+def test_a_name_or_number_maps_as_in_the_python_client_and_serves_as_the_name(api):
+    from observatory_client._ids import as_id
+
+    api.send({"interactionId": 7, "entityId": "team/zoë", "roomId": 42, "questionText": "Hi"})
+
+    stored = api.data("turns/7")
+    assert [stored[name] for name in ("interactionId", "entityId", "roomId")] == [
+        as_id(7),
+        as_id("team/zoë"),
+        as_id(42),
+    ]
+    assert (stored["entityName"], stored["roomName"]) == ("team/zoë", "42")
+    assert api.data("turns", entityId="team/zoë", roomId="42")["count"] == 1
+    assert api.data("plugins/timeline/timeline/entity/team/zoë/stats")["stats"]["totalEntries"] == 1
+    assert data_of(api.delete("entities/team/zoë"))["turns"] == 1
+
+
+def test_a_real_name_is_not_replaced_by_the_id_of_a_later_copy(api):
+    api.send(turn(entityId="u-1"), {"interactionId": turn_id(1), "entityId": "u-1"})
+
+    assert api.turn()["entityName"] == "Ana"
+
+
+def test_32_hex_digits_are_that_id(api):
+    api.send({"interactionId": UUID(turn_id(1)).hex.upper()})
+
+    assert api.data(f"turns/{UUID(turn_id(1)).hex}")["interactionId"] == turn_id(1)
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["in one batch", "one by one"])
+def test_the_same_id_in_another_room_is_another_turn_and_its_copies_follow_it(api, together):
+    bens = turn(entityId=BEN, roomId=PRIVATE, questionText="Mine?", status="running")
+    copies = [turn(), bens, {"interactionId": turn_id(1), "roomId": PRIVATE, "responseText": "Yours."}]
+    for batch in [copies] if together else [[each] for each in copies]:
+        api.send(*batch)
+
+    turns = {each["entityId"]: each for each in api.data("turns")["turns"]}
+
+    assert (turns[ANA]["interactionId"], turns[ANA]["responseText"]) == (turn_id(1), "Answer 1.")
+    assert (turns[BEN]["questionText"], turns[BEN]["responseText"]) == ("Mine?", "Yours.")
+
+
+def test_a_copy_that_only_corrects_the_room_stays_the_same_turn(api):
+    api.send(turn())
+    api.send(turn(roomId=PRIVATE))
+
+    assert [each["roomId"] for each in api.data("turns")["turns"]] == [PRIVATE]
+
+
+def test_an_erased_turn_does_not_take_the_id_from_another_rooms_turn(api):
+    api.send(turn())
+    api.delete(f"entities/{ANA}")
+
+    api.send(turn(), turn(entityId=BEN, roomId=PRIVATE), turn(entityId=BEN, roomId=LOBBY))
+
+    assert [each["roomId"] for each in api.data("turns")["turns"]] == [PRIVATE]
+
+
+def test_agents_are_listed_as_far_as_the_key_may_read_them(api):
+    api.send(turn(agentName="Wren"))
+    api.of(OTHER_AGENT).send(turn(agentId=None))
+    bound, writer = Api(ApiKey.issue("one", agent_id=AGENT)), Api(ApiKey.issue("write", scopes=["write"]))
+
+    assert len(data_of(api.client.get("/api/agents"))["agents"]) == 2
+    assert data_of(bound.client.get("/api/agents/")) == {"agents": [{"agentId": AGENT, "name": "Wren"}]}
+    assert writer.client.get("/api/agents").status_code == 403
+
+
+def test_snake_case_is_read_and_an_unknown_field_is_named_once(api):
+    sent = {"interaction_id": turn_id(1), "question_text": "Q", "response_text": "A", "answer": "?", "review": {}}
+
+    warnings = api.send(sent, sent | {"model_calls": [{"duration_ms": 5}]})["warnings"]
+
+    assert [(each["index"], each["field"]) for each in warnings] == [(0, "answer"), (0, "review")]
+    assert [api.turn()[name] for name in ("questionText", "responseText")] == ["Q", "A"]
+    assert api.turn()["modelCalls"][0]["durationMs"] == 5
+
+
+def test_an_odd_count_keeps_the_turn(api):
+    entries = [{"providerName": "A", "runs": -1, "output": {"text": "abcd", "tokensEstimate": 14417.9}}]
+
+    result = api.send(turn(providerEntries=entries, modelCalls=[{"usage": {"inputTokens": -1, "outputTokens": 4.6}}]))
+
+    stored = api.turn()
+    assert stored["modelCalls"][0]["usage"] == {"inputTokens": None, "outputTokens": 5}
+    assert stored["providerEntries"][0]["output"]["tokensEstimate"] == 14418
+    assert [each["field"] for each in result["warnings"]] == ["modelCalls[0].usage"]
+
+
+@pytest.mark.parametrize("sent", [START * 1000 + 7, START * 10**6, str(START * 10**6 + 7), START * 1e3])
+def test_microseconds_and_nanoseconds_are_read(api, sent):
+    api.send(turn(timestamp=sent))
+
+    assert api.turn()["timestamp"] == START
+
+
+def test_metadata_is_flat_and_filters_by_its_values(api):
+    api.send(
+        turn(1, metadata={"release": "1.4", "beta": True, "ab": {"arm": 2}, "ids": [1]}),
+        turn(2, metadata={"release": "1.40"}),
+    )
+
+    assert api.turn()["metadata"] == {"release": "1.4", "beta": True, "ab.arm": 2, "ids": "[1]"}
+    filters = (
+        {"metadata.release": "1.4"},
+        {"metadata.beta": "true", "metadata.ab.arm": "2"},
+        {"metadata.beta": "false"},
+    )
+    assert [api.numbers(**each) for each in filters] == [[1], [1], []]
