@@ -65,10 +65,18 @@ def library_turn(number, **fields):
     return sent | ({"entityId": BEN, "entityName": "Ben", "roomId": PRIVATE} if number % 3 == 0 else {}) | fields
 
 
+# The release estimated these from the prompt alone. They now follow the reported usage, and count the system prompt.
+CORRECTED = {"promptTokens", "templateTokens", "promptShare"}
+
+
 def holds(new, old):
-    """Answers may gain fields, but keep every one that they had."""
+    """Answers may gain fields and automatic providers, but keep all that they had."""
     if isinstance(old, dict):
-        return isinstance(new, dict) and all(key in new and holds(new[key], old[key]) for key in old)
+        return isinstance(new, dict) and all(
+            key in new and (key in CORRECTED or holds(new[key], old[key])) for key in old
+        )
+    if isinstance(old, list) and isinstance(new, list):
+        new = [each for each in new if not (isinstance(each, dict) and each.get("providerName") == "SYSTEM")]
     if isinstance(old, list):
         return isinstance(new, list) and len(new) == len(old) and all(map(holds, new, old))
     return new == old
@@ -108,7 +116,13 @@ def test_everything_is_there_after_the_upgrade(old, install, stand_in):
     after.key = before.key
 
     assert {each["pruned"] for path in READS[6:34] for each in answers[path]["providerEntries"]} == {True, False}
-    assert [path for path in READS if not holds(after.data(f"{API}/{path}"), answers[path])] == []
+    for path in READS:
+        assert holds(now := after.data(f"{API}/{path}"), answers[path]), json.dumps([path, now, answers[path]])
+    assert after.data(f"{API}/turns/{turn_id(1)}")["modelCalls"][0]["systemSections"][0]["end"] == len("Be brief.")
+    assert after.data(f"{API}/turns/{turn_id(2)}")["promptTokens"] == 500
+    assert "SYSTEM" in [
+        each["providerName"] for each in after.data(f"{API}/plugins/observatory/providers")["providers"]
+    ]
     again = after.request("GET", f"{API}/export?since={START + 2000}")[2]
     assert holds(*([json.loads(line) for line in text.splitlines()] for text in (again, exported)))
     assert holds(json.loads(shell(install, DESCRIBE_ACCESS)), json.loads(access))

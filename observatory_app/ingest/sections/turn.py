@@ -23,7 +23,7 @@ from observatory_app.turns.records import Call, Entry, Section, TurnRecord
 
 
 class _CallClaims:
-    def __init__(self, call: Call, pruned: set[str]) -> None:
+    def __init__(self, call: Call, pruned: set[str], outputs: set[str]) -> None:
         self.call = call
         self.parts = render_chat(call.messages, call.tools)[1] if call.messages else []
         roles = zip((0, *(part.end for part in self.parts)), (part.start for part in self.parts), strict=False)
@@ -32,7 +32,7 @@ class _CallClaims:
         # The text of a pruned entry is gone, so its sections cannot be found again.
         for claims, given in ((self.system, call.system_sections), (self.prompt, call.sections)):
             for name, start, end, _ in given:
-                if name in pruned and not name.startswith(TOOL_PREFIX):
+                if name in pruned and not name.startswith(TOOL_PREFIX) and claims.text[start:end] not in outputs:
                     claims.claim(name, (start, end))
 
     def finished(self) -> Call:
@@ -56,7 +56,8 @@ class _CallClaims:
 def section_record(record: TurnRecord) -> None:
     """Sets each call's sections and each entry's reach, and adds an entry for each tool that ran without one."""
     pruned = {entry.provider_name for entry in record.entries if entry.output is None}
-    calls = [_CallClaims(call, pruned) for call in record.calls]
+    outputs = {entry.output.text for entry in record.entries if entry.output}
+    calls = [_CallClaims(call, pruned, outputs) for call in record.calls]
     results = _results_with_places(calls)
     matched = match_entries([result for result, _ in results], record.entries)
     tied = {id(entry) for entry in matched if entry}

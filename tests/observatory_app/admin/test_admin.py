@@ -93,7 +93,7 @@ def test_a_turns_page_shows_its_conversation_and_model_calls(api, admin_client):
     with_call, without = (visit(admin_client, f"{TURNS}{row.pk}/change/") for row in Turn.objects.order_by("timestamp"))
 
     assert "Reply Answer 1. Error Too slow Actions chosen REPLY" in with_call
-    assert "1. reply tiny, about 2 prompt tokens System Be brief. Prompt Greet. Response Hello." in with_call
+    assert "1. reply tiny, about 5 prompt tokens System Be brief. Prompt Greet. Response Hello." in with_call
     assert "Reply Answer 2. Actions chosen" in without and "Model calls: –" in without
 
 

@@ -49,4 +49,4 @@ def test_any_other_turn_can_be_named(api):
     assert changes(api.data(path, against=turn_id(2))) == {"KNOWLEDGE": "changed", "CHARACTER": "same"}
     assert (api.data(path)["against"], set(changes(api.data(path)).values())) == (None, {"added"})
     assert error_of(api.get(path, against=turn_id(9)), 404)["code"] == "NOT_FOUND"
-    assert error_of(api.get(path, against="x"), 400)["code"] == "INVALID_AGAINST"
+    assert error_of(api.get(path, against="a sender's id"), 404)["code"] == "NOT_FOUND"

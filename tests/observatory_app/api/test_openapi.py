@@ -16,7 +16,7 @@ def test_the_document_is_valid_and_has_every_route(db, client):
 
     documented = client.get("/api/schema").json()["paths"]
 
-    assert len(documented) == len([path for path in routes() if path.startswith("/api/agents/")])
+    assert len(documented) == len([path for path in routes() if path.startswith("/api/agents")])
 
 
 def test_schemathesis_finds_no_500_and_no_answer_that_the_document_denies(install, tmp_path):

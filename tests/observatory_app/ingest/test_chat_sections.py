@@ -138,7 +138,7 @@ def test_an_output_is_found_as_it_really_reached_the_prompt(api, output, prompt,
 
     stored = api.turn()
 
-    assert [text for _, text in section_texts(stored["modelCalls"][0])] == (sections or [prompt[:200].strip()])
+    assert [text for _, text in section_texts(stored["modelCalls"][0])] == (sections or [prompt[:200]])
     assert [stored["providerEntries"][0][name] for name in ("reachedPrompt", "partlyUsed")] == [True, is_partial]
 
 

@@ -106,16 +106,16 @@ def test_an_implausible_time_is_refused_with_the_cause(api, timestamp, cause):
 
 
 def test_a_huge_prompt_is_kept_and_a_cut_is_marked_with_its_sections_right(api, admin_client):
-    image = "data:image/png;base64," + "QUJD" * 1_500_000
+    table = "0123 " * 1_200_000
     api.send(
-        prompted(1, texts={"BIG": "word " * 600_000}), prompted(2, texts={"IMAGE": image, "LAST": "The question?"})
+        prompted(1, texts={"BIG": "word " * 600_000}), prompted(2, texts={"TABLE": table, "LAST": "The question?"})
     )
 
     whole, cut = (api.turn(number)["modelCalls"][0] for number in (1, 2))
 
     assert len(whole["prompt"]) == 3_000_021
     assert len(cut["prompt"]) <= limits.PROMPT_CHARS
-    assert "[cut from 6,000,057 characters]" in cut["prompt"]
+    assert "[cut from 6,000,035 characters]" in cut["prompt"]
     assert section_texts(cut)[1] == ("LAST", "The question?")
     assert api.turn(2)["providerEntries"][0]["reachedPrompt"] is True
     for path in ("", "diff/", "entries/0/"):

@@ -33,7 +33,10 @@ def test_a_whole_turn_comes_back_as_sent(api):
 
     stored = api.turn()
     assert {name: stored[name] for name in plain} == plain
-    assert stored["modelCalls"] == [{**call, "sections": [{"providerName": "WALLET", "start": 13, "end": 27}]}]
+    [stored_call] = stored["modelCalls"]
+    assert {name: stored_call[name] for name in call} == call
+    assert stored_call["sections"] == [{"providerName": "WALLET", "start": 13, "end": 27}]
+    assert stored_call["systemSections"] == [{"providerName": "SYSTEM", "start": 0, "end": 8}]
     [got] = stored["providerEntries"]
     assert got["output"] == {**wallet["output"], "textLength": 14, "tokensEstimate": 4}
     assert (got["runs"], got["durationMs"], got["reachedPrompt"]) == (4, 3.1, True)

@@ -57,7 +57,7 @@ def test_without_a_model_it_says_what_to_set(api):
     [
         (turn(), "No model call"),
         (wifi_turn(response=""), "no response"),
-        (wifi_turn(providerEntries=[]), "No provider's text"),
+        (turn(modelCalls=[{"prompt": "Greet.", "response": "Hello."}]), "No provider's text"),
     ],
 )
 def test_a_turn_with_nothing_to_measure_says_why(api, model, sent, reason):

@@ -20,16 +20,19 @@ def test_the_provider_and_the_line_that_hold_the_fact_are_named(api, model):
     assert (top["providerName"], top["effect"]) == ("KNOWLEDGE", 8)
     [line] = top["lines"]
     assert line["text"] == FACT == api.turn()["modelCalls"][0]["prompt"][line["start"] : line["end"]]
-    assert data["progress"]["done"] == data["calls"] == len(model.prompts) == len(set(model.prompts))
+    assert data["progress"]["done"] == data["calls"] == len(model.prompts) == len(set(map(json.dumps, model.chats[1:])))
     assert {headers["Authorization"] for headers in model.headers} == {f"Bearer {KEY}"}
 
 
-def test_the_question_and_the_system_prompt_stay_in_every_call(api, model):
+def test_the_question_stays_in_every_call_and_the_system_prompt_is_measured_too(api, model):
     api.send(wifi_turn())
     measure(api)
     assert all(f"Ana: {QUESTION}" in prompt for prompt in model.prompts)
     assert "<context>\nAna: What is the wifi password?\n</context>" in model.prompts
-    assert {body["messages"][0]["content"] for body in model.chats[1:]} == {"Be brief."}
+    assert {tuple(each["content"] for each in body["messages"][:-1]) for body in model.chats[1:]} == {
+        ("Be brief.",),
+        (),
+    }
 
 
 def test_providers_that_say_the_same_are_both_redundant(api, model):
@@ -53,7 +56,7 @@ def test_a_redundant_providers_line_is_found_when_its_stand_in_is_needed_for_mor
 def test_a_reply_that_no_provider_helps_blames_none(api, model):
     api.send(wifi_turn(response="Sorry, no idea.", responseText="Sorry, no idea."))
     data = measure(api)
-    assert (verdicts(data), len(data["providers"])) == ({}, 4)
+    assert (verdicts(data), len(data["providers"])) == ({}, 5)
     assert "lines" not in data["providers"][0]
 
 
