@@ -16,6 +16,7 @@ from observatory_app.search.prompts import prompts_hold
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
 from observatory_app.storage.reads import read_entries, read_prompts, read_record, with_contents, with_prompts
 from observatory_app.transfer.spreadsheets import csv_lines, utc_time
+from observatory_app.transfer.training import training_example
 from observatory_app.turns.serializers import present_listed, present_whole
 from observatory_app.turns.shapes import EntryData
 
@@ -44,10 +45,10 @@ def export_turns(
         rows = (turn for turn in rows if prompts_hold(turn, context))
     if form == "csv":
         return csv_lines(
-            ("timeUtc", *_TURN_COLUMNS, "providersRun", "rating", "note", "reviewer"), map(_turn_row, rows)
+            ("timeUtc", *_TURN_COLUMNS, "providersRun", "rating", "note", "reviewer", "metadata"), map(_turn_row, rows)
         )
     if form == "chat":
-        return (_json_line({"messages": _messages(turn, thought)}) for turn in rows)
+        return (_json_line(training_example(read_prompts(turn), with_thought=thought)) for turn in rows)
     return (_json_line(present_whole(read_record(turn))) for turn in rows)
 
 
@@ -117,18 +118,8 @@ def _turn_row(turn: Turn) -> list[object]:
         *(data[column] for column in _TURN_COLUMNS),
         turn.providers_run,
         *rating_cells,
+        to_json(turn.metadata).decode() if turn.metadata else "",
     ]
-
-
-def _messages(turn: Turn, with_thought: bool) -> list[dict[str, str]]:
-    call = read_prompts(turn).main_call
-    thinking = f"<think>{turn.thought}</think>\n" if with_thought and turn.thought else ""
-    by_role = {
-        "system": call.system if call else "",
-        "user": turn.question_text,
-        "assistant": thinking + turn.response_text,
-    }
-    return [{"role": role, "content": content} for role, content in by_role.items() if content]
 
 
 def _entry_row(agent_id: UUID, entry: EntryData) -> list[object]:

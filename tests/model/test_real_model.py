@@ -9,7 +9,7 @@ from observatory_app.llm.endpoint import Endpoint
 from observatory_app.llm.errors import ModelError
 from observatory_app.llm.transport import Transport
 from observatory_app.measuring.methods.whatif import RERUNS
-from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
+from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 from tests.observatory_app.measuring.support import verdicts, wifi_turn
 from tests.support.turns import AGENT, turn_id
 from tests.support.waiting import wait_for

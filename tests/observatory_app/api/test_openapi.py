@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.core.management import call_command
 
-from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
+from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 from tests.support.routes import routes
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from observatory_site.demo.script import WRONG_ANSWER
-from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
+from observatory_site.demo.ferry_script import WRONG_ANSWER
+from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 from tests.support.browser import log_in, serious_accessibility_findings
 from tests.support.pages import every_page
 from tests.support.processes import Install, require

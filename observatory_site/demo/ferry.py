@@ -1,35 +1,22 @@
-"""Plays the demo's script through a small make-believe agent, and records it like any other."""
+"""Plays the ferry script through a make-believe agent that glues its prompt together as elizaOS does."""
 
 import random
 from collections.abc import Iterator
 from typing import Any
-from uuid import NAMESPACE_URL, UUID, uuid5
 
 from observatory_app import times
-from observatory_app.models import Agent, Turn
-from observatory_app.service import ObservatoryService
-from observatory_site.demo import script
+from observatory_site.demo import ferry_script as script
 from observatory_site.demo.cognition import learning_state
-from observatory_site.demo.script import Scene
+from observatory_site.demo.ferry_script import Scene
+from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 
 Json = dict[str, Any]
 
 
-def demo_id(name: str) -> UUID:
-    return uuid5(NAMESPACE_URL, f"observatory-demo:{name}")
-
-
-DEMO_AGENT_ID = demo_id("agent")
 _SYSTEM = "You are Juniper, the help desk of a ferry line. Answer from the context."
 
 
-def install_demo() -> None:
-    if not Turn.objects.filter(agent__uuid=DEMO_AGENT_ID).exists():
-        ObservatoryService(DEMO_AGENT_ID).record_turns(list(demo_turns(times.now())))
-        Agent.objects.filter(uuid=DEMO_AGENT_ID).update(is_demo=True)
-
-
-def demo_turns(now: int) -> Iterator[Json]:
+def ferry_turns(now: int) -> Iterator[Json]:
     chance = random.Random(7)
     histories: dict[str, list[str]] = {}
     topics: set[str] = set()
