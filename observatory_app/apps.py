@@ -9,6 +9,7 @@ class ObservatoryConfig(AppConfig):
     def ready(self) -> None:
         # Importing a module with tasks is what registers them.
         from observatory_app import enhancers, pruning, ratings, signals
+        from observatory_app.ingest.otlp.receiving import clear_for_erasure
         from observatory_app.measuring.measurements import discard_outdated
         from observatory_app.storage import derived, entry_index, search_index, tallies
         from observatory_app.upkeep import rebuild
@@ -19,4 +20,5 @@ class ObservatoryConfig(AppConfig):
         signals.turns_rewritten.connect(discard_outdated)
         signals.totals_lost.connect(rebuild.start_rebuild)
         signals.words_removed.connect(ratings.edit_notes)
+        signals.erasure_beginning.connect(clear_for_erasure)
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

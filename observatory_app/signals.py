@@ -17,3 +17,6 @@ words_removed = Signal()
 # This is sent with `agent` and `records` under the agent's lock, before they are stored. A receiver returns a dict of
 # the records that it wants stored in their place, by their interaction ids.
 turns_arriving = Signal()
+
+# This is sent with `agent` and `entity_id` under the agent's lock, before the user's turns are looked for.
+erasure_beginning = Signal()

@@ -3,6 +3,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from observatory_app.api.agents import AgentListViewSet
+from observatory_app.api.otlp import OtlpViewSet
 from observatory_site.server import failures
 from observatory_site.server.open_routes import api_docs, health, openapi_document
 
@@ -20,6 +21,8 @@ urlpatterns = [
     path("healthz", health),
     path("api/schema", openapi_document, name="api-schema"),
     path("api/docs", api_docs, name="api-docs"),
+    *(path(f"v1/{signal}", OtlpViewSet.as_view({"post": signal})) for signal in ("traces", "logs", "metrics")),
+    path("api/public/otel/v1/traces", OtlpViewSet.as_view({"post": "traces"})),
     path("api/agents", AgentListViewSet.as_view({"get": "page"})),
     path("api/agents/<agentId>/", include("observatory_app.api.urls")),
     path("api/agents/<agentId>/", include("timeline_app.api.urls")),

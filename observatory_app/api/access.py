@@ -22,8 +22,7 @@ def actor_of(request: Request) -> str:
 
 class KeyAuthentication(authentication.BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AnonymousUser, ApiKey] | None:
-        scheme, _, bearer = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        sent = request.META.get("HTTP_X_API_KEY") or (bearer if scheme.lower() == "bearer" else "")
+        sent = self.sent_key(request)
         if not sent.strip():
             return None
         try:
@@ -33,6 +32,10 @@ class KeyAuthentication(authentication.BaseAuthentication):
         if key.revoked_at:
             raise exceptions.AuthenticationFailed("That API key has been revoked.")
         return AnonymousUser(), key
+
+    def sent_key(self, request: Request) -> str:
+        scheme, _, bearer = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        return str(request.META.get("HTTP_X_API_KEY") or (bearer if scheme.lower() == "bearer" else ""))
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -23,18 +23,21 @@ class JsonParser(BaseParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        headers = (parser_context or {})["request"].headers
-        if int(headers.get("Content-Length") or 0) > limits.BODY_BYTES:
-            raise ApiError("BODY_TOO_LARGE", TOO_LARGE, status=413)
-        encoding = headers.get("Content-Encoding", "identity").strip().lower()
-        if encoding not in ("identity", "gzip", "x-gzip"):
-            raise ApiError("UNSUPPORTED_ENCODING", "Content-Encoding must be gzip, or absent.", status=415)
         try:
-            return parse_json(stream.read() if encoding == "identity" else _unzip(stream))
+            return parse_json(read_body(stream, (parser_context or {})["request"].headers))
         except TooMuchJson as error:
             raise ApiError("BODY_TOO_LARGE", f"The body {error}. Send smaller batches.", status=413) from None
         except BadJson as error:
             raise ApiError("INVALID_JSON", f"The body is refused: {error}.") from None
+
+
+def read_body(stream: IO[bytes], headers: Mapping[str, str]) -> bytes:
+    if int(headers.get("Content-Length") or 0) > limits.BODY_BYTES:
+        raise ApiError("BODY_TOO_LARGE", TOO_LARGE, status=413)
+    encoding = headers.get("Content-Encoding", "identity").strip().lower()
+    if encoding not in ("identity", "gzip", "x-gzip"):
+        raise ApiError("UNSUPPORTED_ENCODING", "Content-Encoding must be gzip, or absent.", status=415)
+    return stream.read() if encoding == "identity" else _unzip(stream)
 
 
 def _unzip(stream: IO[bytes]) -> bytes:

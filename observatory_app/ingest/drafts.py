@@ -27,5 +27,7 @@ class Draft:
     calls: list[Call] | None = None
     # With this set, its entries are added to the stored ones instead of replacing them.
     adds_entries: bool = False
+    # With this set, it was made from all that is known of its turn, and applies whatever the stored turn says.
+    is_assembled: bool = False
     # Once it is recorded, this is the id of its turn, which differs from its own if that was taken.
     stored_as: UUID | None = None

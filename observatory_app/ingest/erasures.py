@@ -1,11 +1,12 @@
 """Keeps a retry from bringing back what was erased."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
 from observatory_app.ids import id_in_room
 from observatory_app.ingest.drafts import Draft
 from observatory_app.ingest.identities import Identity, possible_ids
-from observatory_app.models import Erasure, Turn
+from observatory_app.models import Agent, Erasure, Turn
 
 
 class Erasures:
@@ -40,3 +41,8 @@ class Erasures:
         if not (entity_id and self._erased_at):
             return -1
         return max(self._erased_at.get(Erasure.digest_of(scope, entity_id), -1) for scope in (self._agent_id, None))
+
+
+def remember_erased(agent: Agent, interaction_ids: Iterable[UUID]) -> None:
+    digests = (Erasure.digest_of(agent.uuid, each) for each in interaction_ids)
+    Erasure.objects.bulk_create((Erasure(digest, 0) for digest in digests), ignore_conflicts=True)

@@ -41,4 +41,4 @@ def group_by_turn(drafts: list[Draft], stored: dict[UUID, Identity]) -> dict[UUI
 
 def _id_in_its_room(draft: Draft) -> UUID:
     room_id = draft.fields.get("room_id")
-    return id_in_room(draft.interaction_id, room_id) if room_id else draft.interaction_id
+    return id_in_room(draft.interaction_id, room_id) if room_id and not draft.is_assembled else draft.interaction_id

@@ -23,7 +23,7 @@ def merge(key: UUID, drafts: list[Draft], stored: TurnRecord | None, *, received
     else:
         record = stored.copy()
     for draft in drafts:
-        if draft.status != Status.RUNNING or not record.turn.is_finished:
+        if draft.is_assembled or draft.status != Status.RUNNING or not record.turn.is_finished:
             _apply_draft(record, draft)
     for entry in record.entries:
         if entry.timestamp == record.turn.timestamp:

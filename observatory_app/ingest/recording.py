@@ -11,13 +11,13 @@ from django.conf import settings
 from observatory_app import signals, times
 from observatory_app.ingest.cleaning import UnknownFields, make_draft
 from observatory_app.ingest.drafts import Draft, Warn
-from observatory_app.ingest.erasures import Erasures
+from observatory_app.ingest.erasures import Erasures, remember_erased
 from observatory_app.ingest.identities import Identity, group_by_turn, possible_ids
 from observatory_app.ingest.merging import merge
 from observatory_app.models import Agent, DropReport, Turn
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_record, with_contents
-from observatory_app.storage.writes import ReadyTurn, make_ready, store_turns
+from observatory_app.storage.writes import ReadyTurn, make_ready, remove_turns, store_turns
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.shapes import BatchResult, TurnProblem
 from observatory_app.turns.wire import Refusal
@@ -53,20 +53,30 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
         for key, copies in group_by_turn(drafts, {}).items()
     }
     with agent_transaction(agent_id, create=True) as agent:
-        ready = _merge_with_stored(agent, drafts, as_new, received_at)
-        _let_receivers_change(agent, ready)
-        agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
-        agent.last_contact = received_at
         if dropped and _is_new_drop_report(agent, drafts, dropped, batch_id):
             agent.dropped_turns += dropped
-        store_turns(agent, list(ready.values()))
+        records = store_drafts(agent, drafts, as_new)
+    announce(agent, records)
+    return records
 
-    records = [each.record for each in ready.values()]
+
+def store_drafts(
+    agent: Agent, drafts: list[Draft], as_new: dict[tuple[Any, ...], ReadyTurn] | None = None
+) -> list[TurnRecord]:
+    """The caller holds the agent's lock, and calls `announce` once it has committed."""
+    agent.last_contact = times.now()
+    ready = _merge_with_stored(agent, drafts, as_new or {}, agent.last_contact)
+    _let_receivers_change(agent, ready)
+    agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
+    store_turns(agent, list(ready.values()))
+    return [each.record for each in ready.values()]
+
+
+def announce(agent: Agent, records: list[TurnRecord]) -> None:
     if settings.OBSERVATORY_VERBOSE:
         _log_entries(agent, records)
     # The batch is already on disk, so a failure in pruning must not reach the sender as an error.
     signals.batch_recorded.send_robust(Agent, agent=agent)
-    return records
 
 
 def _merge_with_stored(
@@ -88,6 +98,11 @@ def _merge_with_stored(
             made = make_ready(merge(key, copies, old, received_at=received_at), replaces=old)
         if erasures.refuse(made.record.turn):
             copies[0].warn("interactionId", "was erased with its user, and is not stored again")
+            if turn and turn.entity_id is None:
+                # Its first part came without a user, so the erasure could not know whose it was.
+                remove_turns(agent, Turn.objects.filter(pk=turn.pk))
+            if copies[0].is_assembled or (turn and turn.entity_id is None):
+                remember_erased(agent, [key])
         else:
             ready[key] = made
             for draft in copies:

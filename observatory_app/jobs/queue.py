@@ -13,9 +13,9 @@ from observatory_app.models import Job
 new_work = threading.Event()
 
 
-def enqueue(task: Task, key: object, **arguments: object) -> Job:
+def enqueue(task: Task, key: object, *, due_at: int | None = None, **arguments: object) -> Job:
     """Returns the job that is already there if the task has one with this key."""
-    defaults = {"arguments": arguments, "due_at": times.now()}
+    defaults = {"arguments": arguments, "due_at": due_at or times.now()}
     job, _ = Job.objects.get_or_create(task=task.name, key=str(key), defaults=defaults)
     transaction.on_commit(new_work.set)
     return job

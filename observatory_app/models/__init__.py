@@ -6,6 +6,7 @@ from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
 from observatory_app.models.ratings import Rating
 from observatory_app.models.tallies import RunningTotal, Tally
+from observatory_app.models.traces import TraceKey, TraceOutline, WaitingSpans
 from observatory_app.models.turns import Dictionary, SearchText, Status, Turn, TurnBody, TurnOutputs
 
 __all__ = [
@@ -26,7 +27,10 @@ __all__ = [
     "SearchText",
     "Status",
     "Tally",
+    "TraceKey",
+    "TraceOutline",
     "Turn",
     "TurnBody",
     "TurnOutputs",
+    "WaitingSpans",
 ]

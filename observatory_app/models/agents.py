@@ -22,6 +22,9 @@ class Agent(models.Model):
     )
     last_contact = models.BigIntegerField(null=True)
     dropped_turns = models.BigIntegerField(default=0)
+    # OpenTelemetry's exporters do not show why a request was refused, so the agent's page does.
+    last_refusal = models.TextField(default="")
+    last_refusal_at = models.BigIntegerField(null=True)
     entry_count = models.BigIntegerField("provider entries kept", default=0)
 
     # This is the generation of running totals that is in use.

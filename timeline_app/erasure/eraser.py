@@ -12,8 +12,9 @@ from uuid import UUID
 from django.db import OperationalError, transaction
 from typing_extensions import TypedDict
 
-from observatory_app import times
+from observatory_app import signals, times
 from observatory_app.ids import id_in_room
+from observatory_app.ingest.erasures import remember_erased
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
@@ -108,8 +109,8 @@ class _Erasure:
         Erasure.objects.update_or_create(digest=digest, defaults={"erased_at": times.now()})
         for agent in self._agents:
             # A batch that was already past its check is on disk once this lock has been had.
-            with agent_transaction(agent.uuid):
-                pass
+            with agent_transaction(agent.uuid) as locked:
+                signals.erasure_beginning.send(Agent, agent=locked, entity_id=self._entity_id)
 
     def _scrub_others(self) -> Erased:
         profile = Profile.from_turns(self._entity_id, self._own)
@@ -145,8 +146,7 @@ class _Erasure:
                 removed = remove_turns(locked, self._own.filter(agent=agent).order_by("timestamp")[:TURNS_PER_STEP])
                 ids = [turn.interaction_id for turn in removed]
                 ids += [id_in_room(turn.interaction_id, turn.room_id) for turn in removed if turn.room_id]
-                digests = (Erasure.digest_of(agent.uuid, each) for each in ids)
-                Erasure.objects.bulk_create((Erasure(digest, 0) for digest in digests), ignore_conflicts=True)
+                remember_erased(agent, ids)
             if len(removed) < TURNS_PER_STEP:
                 return
             self._progress(f"{agent}: deleting their own turns")
