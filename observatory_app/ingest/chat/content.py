@@ -12,6 +12,8 @@ from observatory_app.turns.chat import Message, ToolCall
 
 _TEXT = ("text", "input_text", "output_text", "summary_text", "refusal")
 _REASONING = ("thinking", "redacted_thinking", "reasoning")
+# OpenAI runs these tools itself, and only their type names them.
+_BUILT_IN_CALLS = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call")
 _TOOL_CALLS = (
     "tool_use",
     "tool_call",
@@ -20,7 +22,10 @@ _TOOL_CALLS = (
     "custom_tool_call",
     "server_tool_use",
     "mcp_tool_use",
+    "mcp_call",
+    *_BUILT_IN_CALLS,
 )
+_BUILT_IN_INPUT = ("action", "queries", "code", "revised_prompt")
 _TOOL_RESULTS = (
     *("tool_result", "tool_call_response", "tool-result"),
     *("function_call_output", "custom_tool_call_output", "mcp_tool_result"),
@@ -53,6 +58,9 @@ def read_content(value: Any) -> Content:
     content = Content()
     for part in as_list(value):
         _read_part(part, content)
+    # Anthropic starts a new part wherever a citation begins or ends, even within a sentence.
+    if any(first(part, "citations") and first(part, "type") == "text" for part in as_list(value)):
+        content.texts = ["".join(content.texts)]
     return content
 
 
@@ -61,13 +69,19 @@ def is_item(value: dict[str, Any]) -> bool:
     return value.get("type") in (*_TOOL_CALLS, *_TOOL_RESULTS, *_REASONING)
 
 
+def is_part(value: dict[str, Any]) -> bool:
+    return is_item(value) or value.get("type") in _TEXT
+
+
 def read_tool_call(call: Any) -> ToolCall:
-    arguments = first(call, "function.arguments", "arguments", "input", "args", "custom.input")
+    arguments = first(call, "function.arguments", "arguments", "input", "args", "custom.input", *_BUILT_IN_INPUT)
     if isinstance(arguments, str):
         with suppress(BadJson):
             parsed = parse_json(arguments.encode())
             arguments = parsed if isinstance(parsed, dict) else arguments
     name = first_name(call, "function.name", "name", "toolName", "tool_name", "custom.name")
+    if not name and (kind := first(call, "type")) in _BUILT_IN_CALLS:
+        name = kind.removesuffix("_call")
     return ToolCall(name or "unnamed", arguments, first_name(call, "call_id", "toolCallId", "tool_call_id", "id"))
 
 

@@ -184,8 +184,42 @@ def test_a_librarys_response_gives_its_text_tool_calls_model_and_usage(api, resp
     assert (call["model"], call["usage"]["inputTokens"], call["purpose"]) == ("m", 9, "plan")
 
 
-def test_a_structured_output_stays_the_response(api):
-    assert stored_call(api, prompt="Hi", response={"output": ["a"]})["response"] == '{"output": ["a"]}'
+@pytest.mark.parametrize(
+    "output",
+    [{"output": ["a"]}, [], [{"type": "boot", "size": 9}], {"role": "cook", "name": "Bo"}, {"choices": [{"tea": 1}]}],
+    ids=json.dumps,
+)
+def test_a_structured_output_stays_the_response(api, output):
+    assert stored_call(api, prompt="Hi", response=output)["response"] == json.dumps(output)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        {
+            "output": [
+                {"type": "mcp_list_tools", "tools": []},
+                {"type": "web_search_call", "id": "c1", "action": {"query": "tea"}},
+                {"role": "assistant", "content": [{"type": "output_text", "text": "Tea is hot."}]},
+            ]
+        },
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "server_tool_use", "id": "c1", "name": "web_search", "input": {"query": "tea"}},
+                {"type": "web_search_tool_result", "tool_use_id": "c1", "content": [{"encrypted_content": "x"}]},
+                {"type": "text", "text": "Tea is "},
+                {"type": "text", "text": "hot.", "citations": [{"cited_text": "hot"}]},
+            ],
+        },
+    ],
+    ids=["OpenAI Responses", "Anthropic"],
+)
+def test_a_search_that_the_vendor_ran_is_a_tool_call_and_no_part_of_the_text(api, response):
+    call = stored_call(api, messages=["Hi"], response=response)
+
+    assert call["response"] == "Tea is hot."
+    assert call["toolCalls"] == [{"id": "c1", "name": "web_search", "arguments": {"query": "tea"}}]
 
 
 @pytest.mark.parametrize(
