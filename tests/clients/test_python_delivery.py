@@ -27,6 +27,48 @@ child.join()
 serve("Just before the exit")
 """
 
+POOLED_AGENT = """
+import multiprocessing, sys
+from observatory_client import Observatory
+
+observatory = Observatory("Wren", agent_id=sys.argv[1])
+
+def answer(question):
+    with observatory.turn(question):
+        pass
+
+if __name__ == "__main__":
+    with multiprocessing.get_context(sys.argv[2]).Pool(2) as pool:
+        pool.map(answer, "abcdef")
+"""
+
+AGENT_THAT_FORKS_IN_A_TURN = """
+import os, sys
+from observatory_client import Observatory
+
+observatory = Observatory("Wren", agent_id=sys.argv[1])
+with observatory.turn("Parent") as turn:
+    parent_has_sent, tell_child = os.pipe()
+    if os.fork() == 0:
+        os.read(parent_has_sent, 1)
+        with observatory.turn("Child"):
+            pass
+        sys.exit(1)
+    turn.reply("Yes")
+observatory.flush(30)
+os.write(tell_child, b"!")
+os.wait()
+"""
+
+
+def run_agent(program, server, folder, *arguments, url=None):
+    """Returns the id of its agent, and what it printed."""
+    agent_id = uuid.uuid4()
+    (folder / "agent.py").write_text(program)
+    settings = {"OBSERVATORY_URL": url or server.url, "OBSERVATORY_API_KEY": server.key}
+    settings["PYTHONPATH"] = str(PYTHON_CLIENT / "src")
+    return agent_id, run(sys.executable, "agent.py", agent_id, *arguments, cwd=folder, **settings)
+
 
 def chat(observatory, count, size=10):
     turns = []
@@ -88,6 +130,17 @@ def test_a_413_splits_the_batch_and_cuts_a_turn_that_is_too_large_alone(connect,
     assert "🍵…[cut from 50,000 characters]…🍵" in found["modelCalls"][0]["prompt"]
 
 
+def test_batches_grow_again_after_a_413(connect, proxy):
+    proxy.fault = lambda request: (413, {}) if len(request.batch["turns"]) > 1 else None
+    observatory = connect(url=proxy.url)
+    chat(observatory, 2)
+    assert observatory.flush(30)
+    proxy.fault = lambda _: None
+    chat(observatory, 40)
+    assert observatory.flush(30)
+    assert max(len(each.batch["turns"]) for each in proxy.requests) > 4
+
+
 def test_a_turn_that_the_server_fails_on_does_not_hold_up_the_others(connect, proxy, server):
     proxy.fault = lambda request: (500, {}) if "Order 0" in request.text else None
     observatory = connect(url=proxy.url)
@@ -98,7 +151,7 @@ def test_a_turn_that_the_server_fails_on_does_not_hold_up_the_others(connect, pr
 def test_a_rejected_turn_is_logged_and_reported_as_dropped(connect, proxy, caplog, monkeypatch):
     observatory = connect(url=proxy.url)
     with monkeypatch.context() as clock:
-        clock.setattr("time.time_ns", lambda: 10**20)
+        clock.setattr("time.time_ns", lambda: 10**9)
         chat(observatory, 1)
     assert observatory.flush(30)
     assert "the server rejected its timestamp" in caplog.text
@@ -131,10 +184,29 @@ def test_a_redirect_is_reported_and_not_followed(connect, proxy, caplog):
 
 
 def test_turns_survive_a_fork_and_an_exit_without_close(server, tmp_path):
-    agent_id = uuid.uuid4()
-    settings = {"OBSERVATORY_URL": server.url, "OBSERVATORY_API_KEY": server.key}
-    run(sys.executable, "-c", FORKING_AGENT, agent_id, cwd=tmp_path, PYTHONPATH=str(PYTHON_CLIENT / "src"), **settings)
+    agent_id, _ = run_agent(FORKING_AGENT, server, tmp_path)
     assert questions(server, agent_id) == {"Before the fork", "In the child", "Just before the exit"}
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_the_turns_of_a_pools_workers_arrive(server, tmp_path, start):
+    agent_id, _ = run_agent(POOLED_AGENT, server, tmp_path, start)
+    assert questions(server, agent_id) == set("abcdef")
+
+
+def test_a_pools_worker_says_when_it_cannot_send(server, proxy, tmp_path):
+    proxy.fault = lambda _: (503, {"Retry-After": "60"})
+    _, printed = run_agent(POOLED_AGENT, server, tmp_path, "fork", url=proxy.url)
+    assert "They are lost if the pool ends first" in printed
+
+
+def test_a_child_that_was_forked_inside_a_turn_leaves_it_alone(server, tmp_path):
+    agent_id, _ = run_agent(AGENT_THAT_FORKS_IN_A_TURN, server, tmp_path)
+    turns = server.data(f"/api/agents/{agent_id}/turns")["turns"]
+    assert {(turn["questionText"], turn["status"], turn["error"]) for turn in turns} == {
+        ("Parent", "responded", None),
+        ("Child", "silent", None),
+    }
 
 
 def test_the_example_runs_on_the_installed_package_alone(server, tmp_path):

@@ -164,3 +164,71 @@ def test_no_secret_leaves_the_process(connect, stored, proxy, server):
     assert (found["questionText"], found["responseText"]) == ("[masked] short [masked]", "?q=[masked]")
     assert found["providerEntries"][0]["output"]["data"] == {"[masked]": ["[masked]"]}
     assert found["status"] == "responded"
+
+
+def test_tools_are_steps_with_their_arguments(connect, stored):
+    observatory = connect()
+
+    class Shop:
+        @observatory.tool("weigh")
+        async def weigh_tin(self, tea, *, unit):
+            return {"text": f"50 {unit} of {tea}"}
+
+    with observatory.turn("Tea?", metadata={"release": "1.4"}) as turn:
+        turn.metadata["plan"] = {"tier": 2}
+        for _ in range(2):
+            assert asyncio.run(Shop().weigh_tin("oolong", unit="g")) == {"text": "50 g of oolong"}
+        with pytest.raises(KeyError), turn.tool_call("pour", '{"cups": 2}', tool_call_id="c7"):
+            raise KeyError("cup")
+
+    found = stored(observatory, turn)
+    weighed, again, poured = found["providerEntries"]
+    assert found["metadata"] == {"release": "1.4", "plan.tier": 2}
+    assert (weighed["providerName"], weighed["kind"], again["runs"]) == ("tool:weigh", "tool", 1)
+    assert weighed["arguments"] == {"tea": "oolong", "unit": "g"}
+    assert weighed["output"]["text"] == '{"text": "50 g of oolong"}'
+    assert (poured["arguments"], poured["toolCallId"], poured["error"]) == ({"cups": 2}, "c7", "KeyError: 'cup'")
+
+
+@pytest.mark.parametrize("later_by", ["the same client", "the same client, with the question", "another client"])
+def test_a_block_that_only_replies_wipes_nothing(connect, stored, later_by):
+    observatory = connect()
+    asked = {"question": "Tea?", "entity_id": 7, "room_id": "shop"}
+    with observatory.turn(**asked, entity_name="Priya", interaction_id=1, tags=["vip"], metadata={"a": 1}) as turn:
+        turn.note_provider("STOCK", "Oolong: 3 tins")
+        turn.model_call("Oolong: 3 tins", response="Yes", purpose="reply")
+        turn.thought, turn.actions = "Look.", ["REPLY"]
+    before = stored(observatory, turn)
+
+    later = connect(agent_id=observatory.agent_id) if later_by == "another client" else observatory
+    with later.turn(interaction_id=1, **asked if "question" in later_by else {}) as turn:
+        turn.reply("Yes")
+    assert stored(later, turn) == before | {"status": "responded", "responseText": "Yes"}
+
+
+def test_blocks_with_one_id_add_up_even_while_they_are_queued(connect, stored):
+    observatory = connect()
+    with observatory.turn(interaction_id=1, tags=["early"]):
+        pass
+    with observatory.turn("Tea?", interaction_id=1, room_id="shop", tags=["vip"]) as turn:
+        turn.note_provider("STOCK", "Oolong")
+        turn.reply("One moment.")
+    with observatory.turn("Cake?", interaction_id=1, room_id="cafe") as other:
+        other.reply("No.")
+    with observatory.turn(interaction_id=1) as late:
+        late.reply("Yes.")
+    with observatory.turn(interaction_id=1, tags=["late"]):
+        pass
+
+    found = stored(observatory, turn)
+    assert (found["responseText"], found["status"]) == ("One moment.\n\nYes.", "responded")
+    assert (found["tags"], len(found["providerEntries"])) == (["early", "vip", "late"], 1)
+
+
+def test_a_tag_that_was_posted_before_its_turn_stays(connect, stored, server):
+    observatory = connect()
+    server.data(f"/api/agents/{observatory.agent_id}/turns", {"turns": [{"interactionId": "m1", "tags": ["vip"]}]})
+    with observatory.turn("Tea?", interaction_id="m1") as turn:
+        pass
+    found = stored(observatory, turn)
+    assert (found["tags"], found["status"]) == (["vip"], "silent")

@@ -1,9 +1,10 @@
 """Records a Python agent's turns in an Observatory server. Only the names listed here are public."""
 
 from observatory_client._api import ObservatoryError
+from observatory_client._calls import ModelCall, ToolCall
 from observatory_client._client import Observatory
 from observatory_client._shapes import ProviderEntry, Summary, TimelineEntry, TimelineStats
-from observatory_client._turn import ModelCall, Turn
+from observatory_client._turn import Turn
 
 __all__ = [
     "ModelCall",
@@ -13,5 +14,6 @@ __all__ = [
     "Summary",
     "TimelineEntry",
     "TimelineStats",
+    "ToolCall",
     "Turn",
 ]

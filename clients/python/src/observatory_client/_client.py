@@ -1,20 +1,21 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, cast, overload
 from urllib.parse import urlencode
-from uuid import uuid4
 
 from observatory_client._api import Api, Failure, ObservatoryError
+from observatory_client._calls import Purpose
 from observatory_client._encoding import Masker
 from observatory_client._ids import Id, as_id
 from observatory_client._log import Log
-from observatory_client._providers import Enhancer, Function, as_provider
+from observatory_client._providers import Enhancer, as_provider
 from observatory_client._recorder import CLOSE_TIMEOUT, Recorder
 from observatory_client._shapes import ProviderEntry, Summary, TimelineEntry, TimelineStats
 from observatory_client._snapshot import as_text
 from observatory_client._turn import Turn
+from observatory_client._wrappers import Function, as_model, as_tool
 
 _TIMELINE, _ENTRIES = "/plugins/timeline/timeline", "/plugins/observatory"
 
@@ -64,6 +65,7 @@ class Observatory:
         source: str | None = None,
         interaction_id: Id | None = None,
         tags: Iterable[str] = (),
+        metadata: Mapping[str, Any] | None = None,
     ) -> Turn:
         """Returns a turn, to use as a `with` or `async with` block around all that the agent does about one message."""
         facts = {
@@ -75,13 +77,12 @@ class Observatory:
             "roomName": _name(room_name, room_id),
             "source": as_text(source),
         }
-        return Turn(self._recorder, _optional_id(interaction_id) or str(uuid4()), facts, tags)
+        return Turn(self._recorder, _optional_id(interaction_id), facts, tags, metadata)
 
     @property
     def current_turn(self) -> Turn | None:
         """Returns the turn in whose block this code runs, or None."""
-        turn = self._recorder.current.get()
-        return None if turn is None or turn._has_ended else turn
+        return self._recorder.open_turns.current()
 
     @overload
     def provider(self, name: Function, /) -> Function: ...
@@ -94,6 +95,20 @@ class Observatory:
         if callable(name):
             return as_provider(name, self._recorder, None, enhance)
         return lambda function: as_provider(function, self._recorder, name, enhance)
+
+    def model(self, method: Function, /, *, purpose: Purpose | None = None) -> Function:
+        """Returns an SDK's `create`, `parse` or `stream`, wrapped so that each call of it during a turn is recorded."""
+        return as_model(method, self._recorder, purpose)
+
+    @overload
+    def tool(self, name: Function, /) -> Function: ...
+    @overload
+    def tool(self, name: str | None = None, /) -> Callable[[Function], Function]: ...
+    def tool(self, name: Any = None, /) -> Any:
+        """Records each run of a function during a turn, with its arguments. The name defaults to its own."""
+        if callable(name):
+            return as_tool(name, self._recorder, None)
+        return lambda function: as_tool(function, self._recorder, name)
 
     def timeline(self, entity_id: Id | None = None, limit: int = 50) -> list[TimelineEntry]:
         """Returns one user's timeline, or all users' together, newest first."""

@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
 MASK = "[masked]"
 _SHORTEST_SECRET = 8
 # These fields hold our own words and ids. Masking a secret that happens to equal one would make the turn invalid.
-_STRUCTURAL = {"interactionId", "entityId", "roomId", "status", "purpose", "aspect"}
-_FREE_FORM = {"values", "data"}
-_TEXT_LIMITS = (None, 1_000_000, 100_000, 10_000, 1_000, 200)
+_STRUCTURAL = {"interactionId", "entityId", "roomId", "status", "purpose", "aspect", "kind"}
+_FREE_FORM = {"values", "data", "messages", "system", "tools", "settings", "response", "arguments", "metadata"}
+_LEFT_OUT = "the turn was too large to send"
 _CUT_MARK = re.compile(r"…\[cut from [\d,]+ characters\]…")
 
 
@@ -26,20 +26,33 @@ class Masker:
         present = [secret for secret in self._secrets if _dumps(secret)[1:-1] in text]
         return (_dumps(_mask(turn, present, free_form=False)) if present else text).encode()
 
+    def mask(self, text: str) -> str:
+        return _mask_text(text, list(self._secrets))
+
 
 def shrink(body: bytes, max_bytes: int) -> bytes | None:
     """Returns the turn cut to fit, or None if it cannot be. Mask it first, so that no cut leaves half a secret."""
     turn = json.loads(body)
     turn["tags"] = list(dict.fromkeys([*(turn.get("tags") or ()), "cut"]))
     for entry in turn.get("providerEntries") or ():
-        for name in _FREE_FORM:
+        for name in ("values", "data"):
             if entry["output"].get(name):
-                entry["output"][name] = {"[left out]": "the turn was too large to send"}
-    for limit in _TEXT_LIMITS:
-        smaller = _dumps(_edit_texts(turn, _cutter(limit)) if limit else turn).encode()
-        if len(smaller) <= max_bytes:
-            return smaller
-    return None
+                entry["output"][name] = {"[left out]": _LEFT_OUT}
+    bodies = (_dumps(smaller).encode() for smaller in _ever_smaller(turn))
+    return next((smaller for smaller in bodies if len(smaller) <= max_bytes), None)
+
+
+def _ever_smaller(turn: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield turn
+    for limit in (1_000_000, 100_000):
+        yield _edit_texts(turn, _cutter(limit))
+    # Each call of a long tool loop repeats the messages of the one before, so the last call has them all.
+    for call in (turn.get("modelCalls") or ())[:-1]:
+        if isinstance(messages := call.get("messages"), list) and len(messages) > 3:
+            gap = {"role": "system", "content": f"[messages left out: {_LEFT_OUT}]"}
+            call["messages"] = [messages[0], gap, messages[-1]]
+    for limit in (100_000, 10_000, 1_000, 200):
+        yield _edit_texts(turn, _cutter(limit))
 
 
 def _dumps(value: object) -> str:

@@ -24,7 +24,7 @@ class Outbox:
         self._lock = threading.RLock()
         self._queue, self._log = Queue(queue_bytes), log
         # A batch that is being sent cannot be evicted, so it must leave room in the queue for new turns.
-        self._batch_bytes = min(_BATCH_BYTES, queue_bytes // 2)
+        self._batch_bytes = self._full_batch_bytes = min(_BATCH_BYTES, queue_bytes // 2)
         self._dropped = 0
         # The report of dropped turns is kept across retries, so that the server counts them once.
         self._report: dict[str, Any] = {}
@@ -60,6 +60,8 @@ class Outbox:
     def settle(self, batch: list[Parcel], result: dict[str, Any]) -> None:
         with self._lock:
             self._report = {}
+            # The limit that caused a 413 may have been lifted, or one odd turn may have been the cause.
+            self._batch_bytes = min(self._batch_bytes * 5 // 4, self._full_batch_bytes)
             for problem in result.get("rejected", ()):
                 why = f"the server rejected its {problem['field']}: {problem['message']}"
                 self._discard(batch[problem["index"]], why)

@@ -1,16 +1,18 @@
 """One client's open turns, and its sender."""
 
 import atexit
+import multiprocessing
 import os
 import time
-from contextvars import ContextVar
 from multiprocessing.util import Finalize
 from typing import Any, Generic, Protocol, TypeVar
 
 from observatory_client._api import Api
 from observatory_client._encoding import Masker
 from observatory_client._log import Log
+from observatory_client._open_turns import OpenTurns
 from observatory_client._queue import Parcel
+from observatory_client._recent import RecentTurns
 from observatory_client._sender import Sender
 
 CLOSE_TIMEOUT = 3.0
@@ -20,7 +22,7 @@ _RUNNING_AFTER, _PROGRESS_EVERY = 1.0, 15.0
 class Recordable(Protocol):
     """The part of a turn that the recorder uses."""
 
-    id: str
+    _block_id: str
     _has_ended: bool
 
     def _to_wire(self) -> dict[str, Any]: ...
@@ -32,7 +34,7 @@ T = TypeVar("T", bound=Recordable)
 class Recorder(Generic[T]):
     def __init__(self, api: Api | None, *, masker: Masker, queue_bytes: int, capture_data: bool, log: Log) -> None:
         self.capture_data, self.log = capture_data, log
-        self.current: ContextVar[T | None] = ContextVar("observatory_turn", default=None)
+        self.open_turns, self.recent = OpenTurns[T](), RecentTurns()
         self._api, self._masker, self._queue_bytes = api, masker, queue_bytes
         self._senders: dict[int, Sender] = {}
         self._report_at: dict[T, float] = {}
@@ -58,6 +60,7 @@ class Recorder(Generic[T]):
         return self._senders[pid]
 
     def begin(self, turn: T) -> None:
+        self.open_turns.enter(turn)
         if sender := self.sender:
             self._report_at[turn] = time.monotonic() + _RUNNING_AFTER
             sender.wake()
@@ -67,6 +70,8 @@ class Recorder(Generic[T]):
         if self._closed:
             self.log.once("closed", "A turn ended after close(), and is not sent.")
         self._submit(turn)
+        if _is_pool_worker() and (sender := self.sender):
+            sender.deliver(CLOSE_TIMEOUT)
 
     def close(self, timeout: float = CLOSE_TIMEOUT) -> None:
         with self.log.guard():
@@ -91,5 +96,10 @@ class Recorder(Generic[T]):
 
     def _submit(self, turn: T) -> None:
         if sender := self.sender:
-            wire = turn._to_wire()
-            sender.add(Parcel(turn.id, self._masker.encode(wire), counts_as_turn=wire["status"] != "running"))
+            has_ended = turn._has_ended
+            sender.add(Parcel(turn._block_id, self._masker.encode(turn._to_wire()), counts_as_turn=has_ended))
+
+
+def _is_pool_worker() -> bool:
+    """A pool kills its workers as soon as it has their results, and they run no exit handler."""
+    return "PoolWorker-" in multiprocessing.current_process().name

@@ -25,7 +25,7 @@ class Sender:
         self._outbox = Outbox(queue_bytes, log)
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
-        self._wanted = self._closed = False
+        self._wanted = self._closed = self._is_behind = False
         self._due = math.inf
         self._not_before = 0.0
         self._failures = 0
@@ -68,6 +68,12 @@ class Sender:
                 self._changed.wait(min(deadline - time.monotonic(), threading.TIMEOUT_MAX))
         return True
 
+    def deliver(self, timeout: float) -> None:
+        """Waits until the queue is sent. After one wait in vain, it does not wait again until the server answers."""
+        if not self._is_behind and not self.flush(timeout, patient=True):
+            self._is_behind = True
+            self._log.once("behind", "A pool's worker could not send its turns. They are lost if the pool ends first.")
+
     def close(self, timeout: float) -> None:
         self.flush(timeout, patient=True)
         with self._changed:
@@ -103,6 +109,7 @@ class Sender:
         with self._changed:
             now = time.monotonic()
             self._failure, self._failures = failure, 0 if done else self._failures + 1
+            self._is_behind = self._is_behind and not done
             self._not_before = now + (failure.retry_after if failure else 0)
             self._due = now + _backoff(self._failures) if self._outbox.has_work() else math.inf
             self._changed.notify_all()

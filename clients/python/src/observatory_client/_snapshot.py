@@ -6,12 +6,14 @@ import json
 import math
 from collections import deque
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from observatory_client._attachments import without_data_urls
 from observatory_client._log import describe
 
 _MAX_DEPTH = 40
@@ -34,6 +36,21 @@ def as_text(value: object) -> str:
     return copy if isinstance(copy, str) else json.dumps(copy, ensure_ascii=False)
 
 
+def is_given(value: object) -> bool:
+    """The model SDKs mark an argument that is left out with an object of one of these classes."""
+    return type(value).__name__ not in ("NotGiven", "Omit")
+
+
+def fields_of(value: Any) -> Any:
+    """Returns a copy of the fields of a pydantic model or a dict, and None for anything else."""
+    if isinstance(value, dict):
+        return deepcopy(value)
+    if hasattr(type(value), "__pydantic_serializer__"):
+        # The SDKs build their objects without validation, and pydantic would warn of that in the agent's log.
+        return value.model_dump(warnings=False)
+    return value.model_dump() if hasattr(type(value), "model_dump") else None
+
+
 class _Walk:
     def __init__(self) -> None:
         self._ancestors: set[int] = set()
@@ -41,8 +58,10 @@ class _Walk:
 
     def copy(self, value: object) -> Any:
         self._items_left -= 1
-        if value is None or type(value) in (str, bool):
+        if value is None or type(value) is bool:
             return value
+        if type(value) is str:
+            return without_data_urls(value)
         if id(value) in self._ancestors:
             return "[circular]"
         if len(self._ancestors) >= _MAX_DEPTH:
@@ -78,7 +97,7 @@ class _Walk:
             return self._fields((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
         # This covers pydantic models, and with them the responses of most model libraries.
         if hasattr(type(value), "model_dump"):
-            return self.copy(value.model_dump())
+            return self.copy(fields_of(value))
         # Other objects are not iterated or printed, which could use up a generator, run a query or show a credential.
         return f"[{type(value).__name__}]"
 
@@ -87,5 +106,6 @@ class _Walk:
         for key, item in items:
             if self._items_left <= 0:
                 return fields | {"…": "[too many items]"}
-            fields[str(self.copy(key))] = self.copy(item)
+            if is_given(item):
+                fields[str(self.copy(key))] = self.copy(item)
         return fields

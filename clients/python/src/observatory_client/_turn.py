@@ -1,79 +1,50 @@
 """One incoming message and all that the agent did about it."""
 
+import os
 import threading
-import time
-from collections.abc import Iterable, Mapping
-from types import TracebackType
-from typing import Any, Literal, Self, get_args
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+from uuid import uuid4
 
-from observatory_client._log import describe
+from observatory_client._block import Block
+from observatory_client._calls import ModelCall, Purpose, ToolCall
+from observatory_client._encoding import Masker
+from observatory_client._recent import Earlier
 from observatory_client._recorder import Recorder
 from observatory_client._snapshot import as_text, snapshot, snapshot_dict
 
-Purpose = Literal["reply", "plan", "decide", "other"]
 # The server keeps no more than this of one turn.
 _MAX_ENTRIES, _MAX_CALLS = 1000, 500
 
 
-class _Block:
-    """Works under `with` and `async with`, and never swallows an exception."""
-
-    def __enter__(self) -> Self:
-        self._begin()
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self._end(error)
-
-    async def __aenter__(self) -> Self:
-        return self.__enter__()
-
-    async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self._end(error)
-
-    def _begin(self) -> None:
-        self._started = time.perf_counter()
-
-    def _end(self, error: BaseException | None) -> None:
-        self._duration_ms: float | None = (time.perf_counter() - self._started) * 1000
-        self._error: str | None = None if error is None else describe(error)
-
-
-class ModelCall(_Block):
-    """A model call, made by `Turn.model_call`. Set `response`, and the token counts if you have them."""
-
-    def __init__(self, sent: dict[str, Any], response: object) -> None:
-        self.response = response
-        self.input_tokens: int | None = None
-        self.output_tokens: int | None = None
-        self._sent, self._duration_ms, self._error = sent, None, None
-
-    def _to_wire(self) -> dict[str, Any]:
-        usage = {"inputTokens": _count(self.input_tokens), "outputTokens": _count(self.output_tokens)}
-        return self._sent | {
-            "response": as_text(self.response),
-            "usage": usage if any(count is not None for count in usage.values()) else None,
-            "durationMs": self._duration_ms,
-            "error": self._error,
-        }
-
-
-class Turn(_Block):
+class Turn(Block):
     """A turn, made by `Observatory.turn`. It is sent when its block ends."""
 
-    def __init__(self, recorder: "Recorder[Turn]", turn_id: str, facts: dict[str, Any], tags: Iterable[str]) -> None:
-        self.id = turn_id
+    def __init__(
+        self,
+        recorder: "Recorder[Turn]",
+        turn_id: str | None,
+        facts: dict[str, Any],
+        tags: Iterable[str],
+        metadata: Mapping[str, Any] | None,
+    ) -> None:
+        super().__init__()
+        self.id = turn_id or str(uuid4())
         self.thought = ""
         self.actions: list[str] = []
         self.executed_actions: list[str] = []
         self.providers: list[str] = []
         self.tags = _names(tags)
-        self._recorder, self._facts = recorder, facts
-        self._lock = threading.Lock()
+        self.metadata: dict[str, Any] = snapshot_dict(metadata) or {}
+        self._recorder, self._facts, self._has_given_id = recorder, facts, turn_id is not None
+        # Several blocks may share an id, and each must reach the server.
+        self._block_id = str(uuid4())
+        self._lock, self._pid = threading.Lock(), os.getpid()
         self._entries: list[dict[str, Any]] = []
         self._calls: list[ModelCall] = []
+        self._tool_calls: list[ToolCall] = []
         self._replies: list[str] = []
-        self._duration_ms, self._error = None, None
+        self._before_end: list[Callable[[], None]] = []
         self._has_ended = self._timed_out = False
 
     def reply(self, text: str) -> None:
@@ -82,22 +53,24 @@ class Turn(_Block):
             self._replies.append(sent)
 
     def model_call(
-        self,
-        prompt: object,
-        *,
-        response: object = None,
-        model: str | None = None,
-        system: str | None = None,
-        purpose: Purpose | None = None,
+        self, prompt: object = None, *, response: object = None, purpose: Purpose | None = None, **arguments: Any
     ) -> ModelCall:
-        """Records a model call. Used as a `with` block around the call, it also records its time and its exception."""
-        if purpose is not None and purpose not in get_args(Purpose):
-            self._recorder.log.once("purpose", f"purpose must be reply, plan, decide or other, not {purpose!r}.")
-            purpose = None
-        sent = {"prompt": _prompt_text(prompt), "model": as_text(model), "system": as_text(system), "purpose": purpose}
-        call = ModelCall(sent, response)
-        if len(self._calls) < _MAX_CALLS:
-            self._calls.append(call)
+        """Records a model call, given as a prompt, a list of messages, or the keyword arguments of an SDK.
+
+        Used as a `with` block around the call, it also records its time and its exception.
+        """
+        call = self._add_call(prompt, arguments, purpose)
+        call.response = response
+        return call
+
+    def tool_call(
+        self, name: str, arguments: object = None, *, result: object = None, tool_call_id: str | None = None
+    ) -> ToolCall:
+        """Records a tool's run. Used as a `with` block around it, it also records its time and its exception."""
+        call = ToolCall(name, arguments, tool_call_id)
+        call.result = result
+        if len(self._tool_calls) < _MAX_ENTRIES:
+            self._tool_calls.append(call)
         return call
 
     def note_provider(self, name: str, output: object, *, enhanced: Mapping[str, Any] | None = None) -> None:
@@ -108,6 +81,8 @@ class Turn(_Block):
     def _add_entry(
         self, name: str, output: object, *, enhanced: object = None, duration_ms: float = 0, error: str | None = None
     ) -> None:
+        if self._pid != os.getpid():
+            return
         parts: Mapping[str, Any]
         if isinstance(output, Mapping) and output.keys() <= {"text", "values", "data"}:
             parts = output
@@ -130,72 +105,97 @@ class Turn(_Block):
             elif len(self._entries) < _MAX_ENTRIES:
                 self._entries.append(added)
 
+    def _add_call(self, prompt: object, arguments: Mapping[str, Any], purpose: Purpose | None) -> ModelCall:
+        call = ModelCall(prompt, arguments, purpose, self._recorder.log)
+        if len(self._calls) < _MAX_CALLS:
+            self._calls.append(call)
+        return call
+
     def _begin(self) -> None:
         super()._begin()
-        self._timestamp = time.time_ns() // 1_000_000
-        self._outer = self._recorder.current.get()
-        self._recorder.current.set(self)
+        self._pid = os.getpid()
         with self._recorder.log.guard():
             self._recorder.begin(self)
 
     def _end(self, error: BaseException | None) -> None:
-        # A streaming reply whose reader stops early has not failed.
-        super()._end(None if isinstance(error, GeneratorExit) else error)
+        while self._before_end:
+            self._before_end.pop(0)()
+        super()._end(error)
         self._timed_out, self._has_ended = isinstance(error, TimeoutError), True
-        # A ContextVar token cannot be used here, because a generator may end in another context than it began in.
-        if self._recorder.current.get() is self:
-            self._recorder.current.set(self._outer)
-        self._outer = None
         with self._recorder.log.guard():
-            self._recorder.end(self)
+            self._recorder.open_turns.leave(self)
+            # A child that was forked inside the block leaves it too, but the turn is its parent's.
+            if self._pid == os.getpid():
+                self._recorder.end(self)
 
-    def _status(self) -> str:
+    def _status(self, has_replied: bool) -> str:
         if not self._has_ended:
             return "running"
         if self._error:
             return "timeout" if self._timed_out else "failed"
-        return "responded" if self._replies else "silent"
+        return "responded" if has_replied else "silent"
 
-    def _to_wire(self) -> dict[str, Any]:
-        with self._lock:
-            entries = [dict(entry) for entry in self._entries]
-        return self._facts | {
-            "interactionId": self.id,
-            "timestamp": self._timestamp,
-            "status": self._status(),
-            "durationMs": self._duration_ms,
-            "error": self._error,
-            "thought": as_text(self.thought),
-            "responseText": "\n\n".join(self._replies),
+    def _only_adds(self, earlier: Earlier) -> bool:
+        """Says whether this block brings a late reply or a tag to a turn whose work is another block's."""
+        if not self._has_given_id or self._entries or self._calls or self._tool_calls:
+            return False
+        if earlier.question is None:
+            return not (self._facts["questionText"] or self._facts["entityId"])
+        return self._facts["questionText"] in ("", earlier.question)
+
+    def _joined(self, earlier: Earlier, only_adds: bool) -> Earlier:
+        own = {
+            "replies": list(self._replies),
             "actions": _names(self.actions),
             "executedActions": _names(self.executed_actions),
             "providers": _names(self.providers),
             "tags": _names(self.tags),
-            "providerEntries": entries,
-            "modelCalls": [call._to_wire() for call in self._calls],
         }
+        lists = {}
+        for name, items in own.items():
+            # A block that does the turn's work again, as a retry does, replaces what it has anew.
+            kept = earlier.lists.get(name, []) if only_adds or name == "tags" or not items else []
+            lists[name] = [*kept, *(item for item in items if item not in kept)]
+        question = earlier.question if only_adds else self._facts["questionText"]
+        metadata = earlier.metadata | (snapshot_dict(self.metadata) or {})
+        return Earlier(self._facts["roomId"] or earlier.room_id, question, lists, metadata)
 
-
-def _prompt_text(prompt: object) -> str:
-    """Writes chat messages out as plain text, since the server cannot find a provider's text inside escaped JSON."""
-    messages = snapshot(prompt)
-    if not (isinstance(messages, list) and all(isinstance(each, dict) and "role" in each for each in messages)):
-        return as_text(messages)
-    return "\n\n".join(f"{message['role']}: {_message_text(message)}" for message in messages)
-
-
-def _message_text(message: dict[str, Any]) -> str:
-    content = message.get("content")
-    parts = content if isinstance(content, list) else [content]
-    texts = [part.get("text", part) if isinstance(part, dict) else part for part in parts]
-    rest = {key: value for key, value in message.items() if value and key not in ("role", "content")}
-    return "\n".join(as_text(text) for text in [*texts, rest] if text)
+    def _to_wire(self) -> dict[str, Any]:
+        """Leaves out what is empty, because a field that is sent replaces the one that is stored."""
+        earlier = self._recorder.recent.get(self.id, self._facts["roomId"])
+        only_adds, is_final = self._only_adds(earlier), self._has_ended
+        joined = self._joined(earlier, only_adds)
+        if is_final:
+            self._recorder.recent.put(self.id, joined)
+        with self._lock:
+            entries = [dict(entry) for entry in self._entries]
+        lists = dict(joined.lists)
+        replies = lists.pop("replies")
+        wire = {
+            **self._facts,
+            **lists,
+            "interactionId": self.id,
+            "timestamp": self._timestamp,
+            "status": self._status(bool(replies)),
+            "durationMs": self._duration_ms,
+            "error": self._error,
+            "thought": as_text(self.thought),
+            "responseText": "\n\n".join(replies),
+            "metadata": joined.metadata,
+            "providerEntries": [*entries, *(call._to_wire() for call in self._tool_calls)],
+            "modelCalls": [call._to_wire(is_final=is_final) for call in self._calls],
+        }
+        masker = Masker(text for call in self._calls for text in call._credentials)
+        for part in (wire, *wire["providerEntries"], *wire["modelCalls"]):
+            part["error"] = part["error"] and masker.mask(part["error"])
+        if only_adds:
+            has_outcome = is_final and (self._replies or self._error)
+            wire |= {"timestamp": None, "durationMs": None, "status": wire["status"] if has_outcome else None}
+            if earlier.question is not None:
+                wire |= {"entityName": None, "roomName": None}
+        return {name: value for name, value in wire.items() if value not in (None, "", [], {})}
 
 
 def _names(value: object) -> list[str]:
     names = snapshot(value)
     return [as_text(name) for name in (names if isinstance(names, list) else [names]) if name]
-
-
-def _count(value: object) -> int | None:
-    return int(value) if isinstance(value, int | float) and 0 <= value <= 10**12 else None
