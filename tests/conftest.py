@@ -8,12 +8,20 @@ from tests.support.api import Api
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.model_stand_in import StandIn
 from tests.support.processes import Install, postgres_database
+from tests.support.spans import Exporter
+from tests.support.turns import AGENT
 
 
 @pytest.fixture
 def api(db):
     """The test client, with a key for every agent and scope."""
     return Api(ApiKey.issue("tests", scopes=Scope.values))
+
+
+@pytest.fixture
+def exporter(db):
+    """An OpenTelemetry exporter, with a key that writes to one agent."""
+    return Exporter(ApiKey.issue("exporter", agent_id=AGENT, scopes=[Scope.WRITE]))
 
 
 @pytest.fixture

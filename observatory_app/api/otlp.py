@@ -26,7 +26,7 @@ from observatory_app.ingest.otlp.receiving import receive
 from observatory_app.models import Agent, ApiKey
 from observatory_app.permissions import WRITE
 
-PREFIXES = ("/v1/", "/api/public/otel/")
+OTLP_PREFIXES = ("/v1/", "/api/public/otel/")
 # Exporters give up on a batch rather than wait for longer than their ten seconds.
 LONGEST_RETRY_AFTER = 3
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"

@@ -7,11 +7,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from observatory_app.api.errors import failure_body
+from observatory_app.api.otlp import OTLP_PREFIXES, otlp_failure
 
 _SET_PUBLIC_URL = "Set OBSERVATORY_PUBLIC_URL to the address that browsers and agents use, and restart."
 
 
 def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
+    if request.path_info.startswith(OTLP_PREFIXES):
+        return otlp_failure(request, status, message)
     if request.path_info.startswith(("/api/", "/healthz")):
         return JsonResponse(failure_body(code, message), status=status)
     context = {"title": code.replace("_", " ").capitalize(), "message": message}
@@ -38,6 +41,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     cause = exception.args[0] if exception.args else None
+    if request.path_info.startswith(OTLP_PREFIXES):
+        cause = "OTLP goes to /v1/traces and /v1/logs. OTEL_EXPORTER_OTLP_ENDPOINT must not end in either."
     fallback = (
         "There is no such route; /api/docs lists them."
         if request.path_info.startswith("/api/")

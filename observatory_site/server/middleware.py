@@ -28,7 +28,7 @@ def tidy_address(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         request.META["QUERY_STRING"] = request.META.get("QUERY_STRING", "").replace("%00", "%EF%BF%BD")
         request.path_info = request.path_info.replace("\x00", "\ufffd")
-        if request.path_info.startswith(("/api/", "/healthz")) and request.path_info != "/api/":
+        if request.path_info.startswith(("/api/", "/v1/", "/healthz")) and request.path_info != "/api/":
             request.path_info = request.path_info.removesuffix("/")
         return get_response(request)
 
@@ -80,7 +80,7 @@ class StoreOutages:
             connection.close()
         state = next((state for sign, state in _OUTAGES.items() if sign in cause), "unavailable")
         response = failure(request, 503, "DATABASE_UNAVAILABLE", f"The database is {state}. Try again shortly.")
-        response["Retry-After"] = "2" if state == "busy" else "10"
+        response.setdefault("Retry-After", "2" if state == "busy" else "10")
         return response
 
     def _notice_lost_file(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from observatory_app import limits
-from observatory_app.ids import id_text, parse_sender_id
+from observatory_app.ids import id_text, name_in, parse_sender_id
 from observatory_app.ingest.otlp.contents import without_empty
 from observatory_app.ingest.otlp.doubles import without_doubles
 from observatory_app.ingest.otlp.marks import hash_of
@@ -116,16 +116,18 @@ class Assembly:
         self.add(other.spans)
 
     def _add_about(self, about: dict[str, Any]) -> None:
-        about = dict(about)
-        conversation = about.pop("conversationId", None)
-        if "roomId" in about and not self.frame.has_session:
-            self.frame.has_session, self.about["roomId"] = True, about["roomId"]
-        elif conversation and not self.party("roomId"):
-            self.about["roomId"] = conversation
+        """The first user and the first session stay."""
         known = self.about
-        self.about = about | known
-        self.about["tags"] = list(dict.fromkeys([*known.get("tags", ()), *about.get("tags", ())]))[: limits.LIST_NAMES]
-        self.about["metadata"] = about.get("metadata", {}) | known.get("metadata", {})
+        if "entityId" in about and not self.party("entityId"):
+            known["entityId"] = about["entityId"]
+        session = about.get("roomId") if not self.frame.has_session else None
+        if room := session or (None if self.party("roomId") else about.get("conversationId")):
+            known |= {"roomId": room, "roomName": about.get("roomName") or name_in(room)}
+            self.frame.has_session = bool(session)
+        if "entityName" in about:
+            known.setdefault("entityName", about["entityName"])
+        known["tags"] = list(dict.fromkeys([*known.get("tags", ()), *about.get("tags", ())]))[: limits.LIST_NAMES]
+        known["metadata"] = about.get("metadata", {}) | known.get("metadata", {})
 
     def _extend(self, start: float, end: float) -> None:
         self.frame.start, self.frame.end = min(start, self.frame.start or start), max(end, self.frame.end or end)

@@ -27,7 +27,7 @@ _QUESTION_KEYS = ("question", "query", "input", "message", "prompt", "user_msg",
 
 
 def call_from(reading: Reading) -> Content:
-    messages, response = read_messages(reading.input), read_response(reading.output)
+    messages, response = read_messages(reading.input), read_response(reading.output or None)
     settings = as_dict(reading.settings).items()
     return without_empty(
         {

@@ -44,7 +44,7 @@ def receive(decoded: Decoded, key_agent: UUID | None) -> None:
             traces[span.trace_id].append(span)
         # A service with nothing of AI in it may share the key, and is no agent.
         is_ai = any(span.makes_turn or span.about for spans in traces.values() for span in spans)
-        if is_ai or (traces and Agent.objects.filter(uuid=agent_id).exists()):
+        if is_ai or (traces and (key_agent or Agent.objects.filter(uuid=agent_id).exists())):
             _receive_for(agent_id, records, traces, decoded.rejected)
 
 

@@ -67,7 +67,7 @@ class Span:
     @property
     def makes_turn(self) -> bool:
         if self.kind == "agent":
-            return bool(self.content.get("question") or self.content.get("error"))
+            return bool(self.content.keys() & {"question", "reply", "error"})
         return self.kind != "other"
 
     def overlaps(self, other: "Span") -> bool:

@@ -81,7 +81,7 @@ def _question(assembly: Assembly) -> str:
         if (
             step.kind == "retriever"
             and isinstance(query, str)
-            and (not first or (found and found[:100] in first and query in first))
+            and (not first or (found and found.partition("\n")[0][:100] in first and query in first))
         ):
             return query
     return first
