@@ -54,7 +54,7 @@ def _is_from_library(whole: dict[str, Any]) -> bool:
     return (
         first(whole, *names) is not None
         or whole.get("object") in ("response", "chat.completion")
-        or whole.get("role") in ("assistant", "model")
+        or any(first(each, "role") in ("assistant", "model") for each in (whole, *as_list(whole.get("output"))))
         or any(first(choice, "message.role") for choice in as_list(whole.get("choices")))
     )
 

@@ -229,6 +229,12 @@ def test_without_the_whole_request_an_old_message_is_not_taken_for_the_question(
     ]
 
 
+def test_an_empty_answer_is_no_reply(exporter):
+    exporter.send(span(1, openinference(OPENING, [{"role": "assistant"}]), error="Overloaded"))
+
+    assert gist(turns()[0]) == (QUESTION, "", "failed", [100])
+
+
 def test_hidden_content_is_said_to_be_missing(exporter):
     exporter.send(span(1, openinference([], []) | dict.fromkeys(("input.value", "output.value"), "__REDACTED__")))
 
