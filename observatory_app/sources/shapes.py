@@ -1,0 +1,96 @@
+"""Sources as the API gives them."""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from observatory_app.ids import id_text
+from observatory_app.models import Turn
+from observatory_app.sources.origins import Kind, Origin
+from observatory_app.sources.tracing import Source, Support
+
+
+class EchoData(TypedDict):
+    interactionId: str
+    text: str
+
+
+class OriginData(TypedDict):
+    kind: Kind
+    interactionId: str | None
+    providerName: str | None
+    entityId: str | None
+    text: str
+    isOtherUser: bool
+    echoes: list[EchoData]
+    ending: NotRequired[str]
+
+
+class LineData(TypedDict):
+    providerName: str
+    text: str
+    score: float
+    call: int | None
+    inSystem: bool
+    start: int
+    end: int
+    path: NotRequired[str]
+    origin: NotRequired[OriginData]
+
+
+class SourceData(TypedDict):
+    start: int
+    end: int
+    text: str
+    lines: list[LineData]
+    unsourced: list[str]
+    fromModel: bool
+
+
+class Sources(TypedDict):
+    sources: list[SourceData]
+    complete: bool
+
+
+def present_source(source: Source, turn: Turn) -> SourceData:
+    return {
+        "start": source.start,
+        "end": source.end,
+        "text": source.text,
+        "lines": [_present_line(each, turn) for each in source.lines],
+        "unsourced": list(dict.fromkeys(turn.response_text[start:end] for start, end in source.unsourced)),
+        "fromModel": source.is_from_model,
+    }
+
+
+def _present_line(support: Support, turn: Turn) -> LineData:
+    line = support.line
+    data: LineData = {
+        "providerName": line.provider_name,
+        "text": line.text,
+        "score": support.score,
+        "call": line.call,
+        "inSystem": line.in_system,
+        "start": line.start,
+        "end": line.start + len(line.text),
+    }
+    if line.fields:
+        data["path"] = line.fields[0].path
+    if support.origin:
+        data["origin"] = _present_origin(support.origin, turn)
+    return data
+
+
+def _present_origin(origin: Origin, turn: Turn) -> OriginData:
+    data: OriginData = {
+        "kind": origin.kind,
+        "interactionId": id_text(origin.turn.interaction_id) if origin.turn else None,
+        "providerName": origin.provider_name,
+        "entityId": id_text(origin.turn.entity_id) if origin.turn and origin.kind == "user" else None,
+        "text": origin.text,
+        "isOtherUser": origin.is_other_user_than(turn),
+        "echoes": [{"interactionId": str(each.interaction_id), "text": text} for each, text in origin.echoes],
+    }
+    if origin.ending:
+        data["ending"] = origin.ending
+    return data

@@ -1,0 +1,112 @@
+"""Gives each sentence of a reply, or any selected words, its lines, their origins and its unsourced figures."""
+
+import json
+from functools import cached_property
+from typing import NamedTuple
+
+from observatory_app.sources.lines import Line
+from observatory_app.sources.origins import Origin, Origins, narrowed
+from observatory_app.sources.prompts import Prompts
+from observatory_app.sources.queries import Query
+from observatory_app.text.figures import Figure, figures_in
+from observatory_app.text.patterns import Span, is_whole_word
+from observatory_app.text.sentences import sentence_spans, without_list_mark
+from observatory_app.turns.records import Damage, TurnRecord
+
+MOST_SENTENCES = 300
+_LONGEST_WORD = 40
+
+
+class Support(NamedTuple):
+    line: Line
+    score: float
+    origin: Origin | None
+
+    @property
+    def source_name(self) -> str:
+        """The provider that brought the words in, or else the one that carried them into this turn."""
+        return (self.origin and self.origin.provider_name) or self.line.provider_name
+
+
+class Source(NamedTuple):
+    start: int
+    end: int
+    text: str
+    lines: list[Support]
+    # These are places in the reply.
+    unsourced: list[Span]
+    # An action may add its own text to the model's.
+    is_from_model: bool = True
+
+
+class Tracer:
+    def __init__(self, record: TurnRecord, origins: Origins | None = None) -> None:
+        readable = TurnRecord(record.turn) if record.damage in (Damage.OUTLINE, Damage.PROMPTS) else record
+        self._origins = origins or Origins()
+        self.prompts = Prompts(readable, self._origins.vocabulary)
+        self._reply = record.turn.response_text
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        return list(sentence_spans(self._reply))
+
+    @property
+    def is_whole(self) -> bool:
+        """Says whether all of the reply was traced, in all of its prompts."""
+        return len(self.spans) <= MOST_SENTENCES and not self.prompts.is_cut
+
+    def sentences(self) -> list[Source]:
+        return [self.sentence(span) for span in self.spans[:MOST_SENTENCES]]
+
+    def sentence(self, span: Span) -> Source:
+        return self._trace(span, span)
+
+    def selection(self, start: int, end: int) -> Source:
+        """A selection that begins or ends inside a word is looked for with all of that word."""
+        first, last = start, end
+        while not is_whole_word(self._reply, (first, len(self._reply))) and start - first < _LONGEST_WORD:
+            first -= 1
+        while not is_whole_word(self._reply, (0, last)) and last - end < _LONGEST_WORD:
+            last += 1
+        touched = [span for span in self.spans if span[0] < end and start < span[1]] or [(start, end)]
+        source = self._trace((first, last), (min(first, touched[0][0]), max(last, touched[-1][1])))
+        return source._replace(start=start, end=end, text=self._reply[start:end])
+
+    def _trace(self, span: Span, within: Span) -> Source:
+        text, sentence, offset = self._reply[slice(*span)], self._reply[slice(*within)], span[0] - within[0]
+        figures = [
+            figure._replace(start=figure.start - offset, end=figure.end - offset)
+            for figure in figures_in(without_list_mark(sentence))
+            if figure.start < offset + len(text) and offset < figure.end
+        ]
+        matches = self.prompts.supporting(Query.of(text, figures), None if span == within else Query.of(sentence))
+        if not self._is_from_model(sentence):
+            return Source(*span, text, [], [], False)
+        lines = [
+            Support(narrowed(match), round(match.score, 2), self._origins.of(self.prompts, match)) for match in matches
+        ]
+        unsourced = [(span[0] + each.start, span[0] + each.end) for each in figures if self._is_unsourced(each)]
+        return Source(*span, text, lines, [each for each in unsourced if not _is_inside_another(each, unsourced)])
+
+    def _is_unsourced(self, figure: Figure) -> bool:
+        """Where the prompts are missing or were not all read, nothing can be said to be in none of them."""
+        prompts = self.prompts
+        if prompts.is_cut or not prompts.record.calls or not prompts.lines or prompts.index.holders(figure.forms):
+            return False
+        return figure.kind != "link" or not any(figure.forms[0] in line.words.lower() for line in prompts.lines)
+
+    def _is_from_model(self, sentence: str) -> bool:
+        actions = {*self.prompts.turn.actions, *self.prompts.turn.executed_actions} - {"REPLY"}
+        return not actions or self._was_written(sentence) or not self._has_written_sentence
+
+    @cached_property
+    def _has_written_sentence(self) -> bool:
+        return any(self._was_written(self._reply[slice(*span)]) for span in self.spans[:MOST_SENTENCES])
+
+    def _was_written(self, sentence: str) -> bool:
+        spellings = {sentence, *(json.dumps(sentence, ensure_ascii=only)[1:-1] for only in (False, True))}
+        return any(each in call.response for call in self.prompts.record.calls for each in spellings)
+
+
+def _is_inside_another(span: Span, spans: list[Span]) -> bool:
+    return any(other != span and other[0] <= span[0] and span[1] <= other[1] for other in spans)
