@@ -1,4 +1,6 @@
 import re
+from collections import Counter
+from collections.abc import Mapping
 from uuid import UUID
 
 ID_PATTERN = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -23,3 +25,10 @@ def id_or_none(value: object) -> UUID | None:
 
 def id_text(value: UUID | None) -> str | None:
     return None if value is None else str(value)
+
+
+def told_apart(names: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Pairs each id with its name for a menu, in order. The id is added to a name that is not enough to choose by."""
+    uses = Counter(names.values())
+    labels = {key: name if name and uses[name] == 1 else f"{name} {key}".strip() for key, name in names.items()}
+    return sorted(labels.items(), key=lambda pair: pair[1].casefold())

@@ -9,12 +9,13 @@ from pydantic import ValidationError
 
 from observatory_app import enhancers, limits
 from observatory_app.analysis.report import write_report
+from observatory_app.audit import Action, record_audit
 from observatory_app.ids import parse_id
 from observatory_app.ingest.cleaning import make_draft
 from observatory_app.ingest.drafts import Warn
 from observatory_app.ingest.merging import is_same_output, merge
 from observatory_app.ingest.recording import record_batch, record_drafts
-from observatory_app.models import ASPECT_BITS, Agent, AuditRecord, ProviderEntry, Status, Turn
+from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.pruning import clear_entries
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, newest_first
@@ -103,13 +104,10 @@ class ObservatoryService:
 
     def clear(self, *, actor: str = "Python") -> int:
         """Empties the window of entries, and returns how many were removed. Turns stay."""
-        deleted = clear_entries(self._agent())
-        AuditRecord.objects.create(
-            actor=actor,
-            action=AuditRecord.Action.CLEAR,
-            agent_uuid=self.agent_id,
-            details={"entries": deleted},
-        )
+        agent = self._agent()
+        deleted = clear_entries(agent)
+        details = {"entries": deleted}
+        record_audit(actor, Action.CLEAR, agent=agent, rows=deleted, unit="provider entry", details=details)
         return deleted
 
     def get_report(

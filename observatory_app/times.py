@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 MINUTE = 60_000
 QUARTER_HOUR = 15 * MINUTE
@@ -26,6 +27,13 @@ def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(milliseconds=1)
 
 
+def zone_named(name: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None
+
+
 def parse_time(value: object) -> int:
     """Reads milliseconds, or ISO 8601 with an offset. Raises ValueError with the cause."""
     if isinstance(value, str):
@@ -38,6 +46,11 @@ def parse_time(value: object) -> int:
     if 0 < value < _FIRST_PLAUSIBLE:
         raise ValueError("looks like seconds; send milliseconds since 1970")
     return int(min(value, _LAST_POSSIBLE))
+
+
+def for_address(timestamp: int) -> str:
+    """Writes a bound for `parse_time`. One before 1973 would look like seconds, and no turn is that old."""
+    return str(timestamp) if timestamp >= _FIRST_PLAUSIBLE else "0"
 
 
 def parse_event_time(value: object) -> int:

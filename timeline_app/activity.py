@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from observatory_app.models import Turn
 from observatory_app.storage.bulk import insert_rows
 from observatory_app.storage.derived import TotalsChange, TotalsTable
-from observatory_app.text.folding import fold
+from observatory_app.text.folding import fold_loosely
 from timeline_app.models import Activity
 
 Kind = Activity.Kind
@@ -58,7 +58,7 @@ def update_activity(totals: TotalsChange) -> None:
             change.counts.setdefault(group, Counter()).update(counts)
         counts_json = to_json({group: +counts for group, counts in change.counts.items()}).decode()
         identity = (totals.agent.pk, kind, key, totals.generation)
-        rows.append((*identity, name, fold(name), before.turns + change.turns, last_seen, counts_json))
+        rows.append((*identity, name, fold_loosely(name), before.turns + change.turns, last_seen, counts_json))
     columns = (*_IDENTITY, "name", "folded_name", "turns", "last_seen", "counts")
     insert_rows(Activity, columns, rows, upsert_on=_IDENTITY)
     if emptied:

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from django.db import models
 
 from observatory_app import limits
@@ -49,3 +51,8 @@ class Activity(RunningTotal):
 
     def __str__(self) -> str:
         return self.name or self.key
+
+
+def has_name(words: Sequence[str]) -> models.Q:
+    """Matches the users or rooms whose name holds all the words, which come from `parse_words`."""
+    return models.Q(*(("folded_name__contains", word) for word in words))

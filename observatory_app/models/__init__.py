@@ -5,6 +5,7 @@ from observatory_app.models.jobs import Job
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
 from observatory_app.models.ratings import Rating
+from observatory_app.models.submissions import Submission
 from observatory_app.models.tallies import RunningTotal, Tally
 from observatory_app.models.turns import Dictionary, SearchText, Status, Turn, TurnBody, TurnOutputs
 
@@ -25,6 +26,7 @@ __all__ = [
     "Scope",
     "SearchText",
     "Status",
+    "Submission",
     "Tally",
     "Turn",
     "TurnBody",

@@ -5,21 +5,31 @@ from django.db import models
 
 
 class AuditRecord(models.Model):
-    """A record of who erased, cleared or exported what. It holds counts and ids, never recorded text."""
+    """Who did what to which agent. It holds counts and ids, never recorded text. `record_audit` writes it."""
 
     class Action(models.TextChoices):
-        ERASE = "erase"
-        CLEAR = "clear"
-        EXPORT = "export"
+        ERASE = "erase", "Erased a user"
+        CLEAR = "clear", "Cleared the entries"
+        EXPORT = "export", "Exported"
+        DELETE = "delete", "Deleted the agent"
+        LIMIT = "limit", "Changed the limits"
+        MAKE_KEY = "make_key", "Made a key"
+        CHANGE_KEY = "change_key", "Changed a key"
+        REVOKE_KEY = "revoke_key", "Revoked a key"
 
     created_at = models.DateTimeField("time", auto_now_add=True)
-    actor = models.TextField()
+    actor = models.TextField("who")
     action = models.CharField(max_length=10, choices=Action.choices)
     agent_uuid = models.UUIDField("agent id", null=True)
+    # This is a copy of the name, so that the record still reads well once the agent is renamed or deleted.
+    agent_name = models.TextField(default="")
+    rows = models.BigIntegerField(null=True)
+    # This says what the rows are, in the singular: "turn", "provider entry" or "key".
+    unit = models.CharField(max_length=30, default="")
     details = models.JSONField(default=dict)
 
     def __str__(self) -> str:
-        return f"{self.action} by {self.actor}"
+        return f"{self.get_action_display()}, by {self.actor}"
 
 
 class Erasure(models.Model):

@@ -38,9 +38,9 @@ class ApiKey(models.Model):
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix}…)"
 
-    def generate(self) -> str:
-        """Gives this row a new key and returns it. Only its hash is kept."""
-        key = KEY_PREFIX + secrets.token_hex(32)
+    def generate(self, secret: str | None = None) -> str:
+        """Gives this row a new key, random unless `secret` is given, and returns it. Only its hash is kept."""
+        key = KEY_PREFIX + (secret or secrets.token_hex(32))
         self.prefix, self.digest = key[:10], hash_key(key)
         return key
 

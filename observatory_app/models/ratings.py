@@ -1,3 +1,5 @@
+import hashlib
+
 from django.db import models
 
 from observatory_app import limits
@@ -24,3 +26,8 @@ class Rating(models.Model):
 
     def __str__(self) -> str:
         return f"{self.value}, by {self.author}"
+
+    @property
+    def version(self) -> str:
+        """This changes with the rating, so that a form can tell that it was drawn before the last change."""
+        return hashlib.sha256(f"{self.timestamp} {self.value} {self.note}".encode()).hexdigest()[:16]

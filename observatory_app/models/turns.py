@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from django.db import models
-from django.db.models import Q, Value
+from django.db.models import F, Q, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
@@ -10,6 +10,15 @@ from observatory_app.models.agents import Agent
 
 RUNNING_PATIENCE = times.HOUR
 _LABEL_BREAK = "\x1f"
+
+# Turns are sorted by these two expressions, and each has an index. Cursors hold whole numbers, so the time taken is
+# in microseconds, and 0 if unknown. Its constants are written out, since SQLite cannot match a parameter to an index.
+TOKENS = F("prompt_tokens")
+TIME_TAKEN = models.Func(
+    F("duration_ms"),
+    template="CAST(COALESCE(%(expressions)s * 1000 + 1, 0) AS BIGINT)",
+    output_field=models.BigIntegerField(),
+)
 
 
 class Status(models.TextChoices):
@@ -57,6 +66,9 @@ class Turn(models.Model):
             models.Index(fields=["agent", "entity_id", "timestamp", "id"], name="turn_by_user"),
             models.Index(fields=["agent", "room_id", "timestamp", "id"], name="turn_by_room"),
             models.Index(fields=["agent", "stored_status", "timestamp", "id"], name="turn_by_status"),
+            # With the time and the status in them, these two can be filtered without reading the turns.
+            models.Index("agent", TOKENS, "timestamp", "id", "stored_status", name="turn_by_tokens"),
+            models.Index("agent", TIME_TAKEN, "timestamp", "id", "stored_status", name="turn_by_time_taken"),
         ]
         permissions = [
             ("export_turn", "Can export recorded data"),
@@ -76,6 +88,10 @@ class Turn(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.stored_status not in (Status.RUNNING, Status.UNKNOWN)
+
+    @property
+    def searched_texts(self) -> tuple[str, ...]:
+        return self.question_text, self.thought, self.response_text
 
     def make_labels(self, providers_run: Iterable[str]) -> str:
         named = {
@@ -103,16 +119,18 @@ def has_label(kind: str, name: str, *, via: str = "") -> Q:
     return Q(GreaterThan(StrIndex(f"{via}labels", label), 0))
 
 
-def has_status(status: str, *, via: str = "") -> Q:
+def has_status(*statuses: str, via: str = "") -> Q:
+    """Matches turns that read as any of these statuses."""
+
     def stored(value: str, **more: int) -> Q:
         return Q(**{via + lookup: wanted for lookup, wanted in {"stored_status": value, **more}.items()})
 
-    overdue = times.now() - RUNNING_PATIENCE
-    if status == Status.RUNNING:
-        return stored(status, timestamp__gt=overdue)
-    if status == Status.TIMEOUT:
-        return stored(status) | stored(Status.RUNNING, timestamp__lte=overdue)
-    return stored(status)
+    overdue, found = times.now() - RUNNING_PATIENCE, Q()
+    for status in statuses:
+        found |= stored(status, timestamp__gt=overdue) if status == Status.RUNNING else stored(status)
+        if status == Status.TIMEOUT:
+            found |= stored(Status.RUNNING, timestamp__lte=overdue)
+    return found
 
 
 class Dictionary(models.Model):
@@ -163,7 +181,10 @@ class SearchText(models.Model):
     """
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="search")
+    # This is the indexed text, in which accents and the kind of white space make no difference.
     folded = models.TextField()
+    # This keeps the accents and white space, for literal search. It is null if it would equal `folded`.
+    literal = models.TextField(null=True)  # noqa: DJ001
 
     def __str__(self) -> str:
         return f"Search text of turn {self.pk}"

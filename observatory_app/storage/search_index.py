@@ -1,20 +1,20 @@
-"""Literal search in questions, thoughts and replies, on a trigram index in either database."""
+"""Search in questions, thoughts and replies, on a trigram index in either database."""
 
 import re
 from collections.abc import Sequence
 from typing import TypeVar
 
 from django.db import connection
-from django.db.models import Model, QuerySet, Value
+from django.db.models import Model, Q, QuerySet, Value
 from django.db.models.expressions import RawSQL
-from django.db.models.functions import StrIndex
+from django.db.models.functions import Coalesce, StrIndex
 from django.db.models.lookups import GreaterThan
 
 from observatory_app.models import Agent, SearchText, Turn
 from observatory_app.storage.bulk import insert_rows
 from observatory_app.storage.derived import TurnTable
 from observatory_app.storage.shortlists import FEW, shortlisted
-from observatory_app.text.folding import UNSPACED_SCRIPTS, fold
+from observatory_app.text.folding import UNSPACED_SCRIPTS, fold, fold_loosely
 from observatory_app.text.json_text import storable
 from observatory_app.turns.records import TurnRecord
 
@@ -25,37 +25,63 @@ _TRIGRAM = 3
 
 
 def matching(rows: QuerySet[M], query: str, *, via: str = "") -> QuerySet[M]:
-    """Narrows `rows` to those whose turn holds the text.
+    """Narrows `rows` to those whose turn holds the text literally, apart from case.
 
     The rows are turns, or else they share a turn's primary key and timestamp and reach it through `via`.
     """
-    needle = _indexable(storable(query))
-    if len(needle) >= _TRIGRAM and (few := shortlisted(rows, _indexed_matches(needle))) is not rows:
-        return few
-    return rows.filter(GreaterThan(StrIndex(f"{via}search__folded", Value(needle)), 0))
+    query = storable(query)
+    literal = Coalesce(f"{via}search__literal", f"{via}search__folded")
+    return _through_index(rows, [fold_loosely(query)]).filter(_holds(literal, fold(query)))
 
 
-def _indexable(text: str) -> str:
-    """Folds the text and pads each character of an unspaced script to three.
+def matching_words(rows: QuerySet[M], words: Sequence[str], *, via: str = "") -> QuerySet[M]:
+    """Narrows `rows` to those whose turn holds all the words, which come from `parse_words`."""
+    return _through_index(rows, words).filter(*(_holds(f"{via}search__folded", word) for word in words))
+
+
+def is_indexed(word: str) -> bool:
+    return len(_padded(word)) >= _TRIGRAM
+
+
+def are_rare(words: Sequence[str]) -> bool:
+    """Tells whether the index narrows a search for these words to a few turns."""
+    turns = Turn.objects.all()
+    return _through_index(turns, words) is not turns
+
+
+def _holds(text: Coalesce | str, needle: str) -> Q:
+    return Q(GreaterThan(StrIndex(text, Value(_padded(needle))), 0))
+
+
+def _padded(text: str) -> str:
+    """Pads each character of an unspaced script to three.
 
     Chinese words are often one or two characters long, which a trigram index could not find otherwise.
     """
-    return _UNSPACED.sub("\x1f\\g<0>\x1f", fold(text))
+    return _UNSPACED.sub("\x1f\\g<0>\x1f", text)
 
 
-def _indexed_matches(needle: str) -> QuerySet[Turn]:
+def _through_index(rows: QuerySet[M], words: Sequence[str]) -> QuerySet[M]:
+    needles = [_padded(word) for word in words if is_indexed(word)]
+    return shortlisted(rows, _indexed_matches(needles)) if needles else rows
+
+
+def _indexed_matches(needles: Sequence[str]) -> QuerySet[Turn]:
     if connection.vendor != "sqlite":
-        found = SearchText.objects.filter(folded__contains=needle).values("pk")
+        found = SearchText.objects.filter(*(Q(folded__contains=needle) for needle in needles)).values("pk")
         return Turn.objects.filter(pk__in=found[: FEW + 1])
-    phrase = '"' + needle.replace('"', '""') + '"'
+    phrases = " AND ".join('"' + needle.replace('"', '""') + '"' for needle in needles)
     sql = "SELECT rowid FROM observatory_search WHERE observatory_search MATCH %s LIMIT %s"
-    return Turn.objects.filter(pk__in=RawSQL(sql, (phrase, FEW + 1)))
+    return Turn.objects.filter(pk__in=RawSQL(sql, (phrases, FEW + 1)))
 
 
 def _insert_texts(agent: Agent, records: Sequence[TurnRecord]) -> None:
-    turns = (record.turn for record in records)
-    rows = [(turn.pk, _indexable("\n".join((turn.question_text, turn.thought, turn.response_text)))) for turn in turns]
-    insert_rows(SearchText, ("turn_id", "folded"), rows)
+    rows = []
+    for record in records:
+        # No word or phrase holds a line feed, so none matches across two of these texts.
+        folded, literal = ("\n".join(map(way, record.turn.searched_texts)) for way in (fold_loosely, fold))
+        rows.append((record.turn.pk, _padded(folded), None if literal == folded else _padded(literal)))
+    insert_rows(SearchText, ("turn_id", "folded", "literal"), rows)
 
 
 def _delete_texts(agent: Agent, turn_ids: Sequence[int]) -> None:
