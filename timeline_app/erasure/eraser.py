@@ -11,8 +11,9 @@ from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
 from observatory_app import times
+from observatory_app.audit import Action, record_audit
 from observatory_app.limits import NAME_CHARS
-from observatory_app.models import Agent, AuditRecord, Erasure, ProviderEntry, Rating, Turn
+from observatory_app.models import Agent, Erasure, ProviderEntry, Rating, Turn
 from observatory_app.pruning import TURNS_PER_STEP
 from observatory_app.storage.derived import drop_old_generations
 from observatory_app.storage.files import compact_store
@@ -21,7 +22,7 @@ from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.writes import make_ready, remove_turns, store_turns
 from observatory_app.text.edits import edit_value
-from observatory_app.text.folding import fold
+from observatory_app.text.folding import fold_loosely
 from observatory_app.turns.cutting import cut_record
 from observatory_app.turns.edits import LIST_FIELDS, MESSAGE_FIELDS, NAME_FIELDS, edit_record
 from observatory_app.turns.records import Output, TurnRecord
@@ -88,9 +89,7 @@ class Eraser:
             "remainingTurns": self._own_turns().count(),
         }
         details = {"user (hashed)": Erasure.digest_of(None, self.entity_id), **erased}
-        AuditRecord.objects.create(
-            actor=actor, action=AuditRecord.Action.ERASE, agent_uuid=self.agent_id, details=details
-        )
+        record_audit(actor, Action.ERASE, agent=self.agent_id, rows=turns, details=details)
         if connection.vendor == "sqlite":
             progress("Rewriting the store's files")
             transaction.on_commit(compact_store)
@@ -157,7 +156,7 @@ class Eraser:
         rooms = Activity.all_generations.filter(agent__in=self.agents, kind=Activity.Kind.ROOM)
         for pk, name in list(rooms.values_list("pk", "name")):
             if (scrubbed := edit_value(name, self._traces.edits)[:NAME_CHARS]) != name:
-                rooms.filter(pk=pk).update(name=scrubbed, folded_name=fold(scrubbed))
+                rooms.filter(pk=pk).update(name=scrubbed, folded_name=fold_loosely(scrubbed))
 
     def _remove_own(self, agent: Agent) -> int:
         total = 0
