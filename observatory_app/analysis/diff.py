@@ -1,37 +1,41 @@
-"""Compares two turns' main prompts, provider by provider and line by line."""
+"""Compares two turns' prompts: each provider's part, the template around them, and the system prompt."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator
-from difflib import SequenceMatcher
+from collections.abc import Collection
 from typing import Literal
 
 from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
+from observatory_app.analysis.line_diff import Line, diff_lines
 from observatory_app.models import Turn
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.text.tokens import estimate_tokens
-from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.records import Call, TurnRecord
 
 Change = Literal["changed", "added", "removed", "reordered", "same"]
 _CHANGES: list[Change] = ["changed", "added", "removed", "reordered", "same"]
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?]) ")
-# Aligning lines takes quadratic time at worst, so longer texts are compared without regard to line order.
-_ALIGNED_LINES = 2_000
+PURPOSES = ("reply", "plan", "decide", "other")
 
 
-class Line(TypedDict):
-    change: Literal["added", "removed", "moved", "same"]
-    text: str
-
-
-class ProviderDiff(TypedDict):
-    providerName: str
+class TextDiff(TypedDict):
     change: Change
     tokensBefore: int
     tokensAfter: int
     lines: list[Line]
+
+
+class ProviderDiff(TextDiff):
+    providerName: str
+
+
+class PromptDiff(TypedDict):
+    providers: list[ProviderDiff]
+    # These two are None unless both sides have a call.
+    template: TextDiff | None
+    system: TextDiff | None
+    purposeBefore: str | None
+    purposeAfter: str | None
+    comparable: bool
 
 
 def earlier_in_room(turn: Turn) -> QuerySet[Turn]:
@@ -41,53 +45,72 @@ def earlier_in_room(turn: Turn) -> QuerySet[Turn]:
     return newest_first(in_room, TURN_ORDER, after=(turn.timestamp, turn.pk))
 
 
-def diff_providers(before: TurnRecord | None, after: TurnRecord) -> list[ProviderDiff]:
+def diff_prompts(before: TurnRecord | None, after: TurnRecord) -> PromptDiff:
+    """Compares the main calls. `with_call` and `like_for_like` make another call the main one."""
     old, new = before.provider_texts() if before else {}, after.provider_texts()
-    diffs = [_diff(name, old.get(name), new.get(name)) for name in new | old]
-    return sorted(diffs, key=lambda diff: _CHANGES.index(diff["change"]))
+    providers: list[ProviderDiff] = [
+        {"providerName": name, **_diff(old.get(name), new.get(name))} for name in new | old
+    ]
+    old_call, new_call = before.main_call if before else None, after.main_call
+    return {
+        "providers": sorted(providers, key=lambda diff: _CHANGES.index(diff["change"])),
+        "template": _diff_templates(old_call, new_call) if old_call and new_call else None,
+        "system": _diff(old_call.system or None, new_call.system or None) if old_call and new_call else None,
+        "purposeBefore": old_call.purpose if old_call else None,
+        "purposeAfter": new_call.purpose if new_call else None,
+        "comparable": before is not None and are_alike(old_call, new_call),
+    }
 
 
-def _diff(name: str, old: str | None, new: str | None) -> ProviderDiff:
-    lines = [] if old == new else list(_lines(old.split("\n") if old else [], new.split("\n") if new else []))
+def are_alike(one: Call | None, other: Call | None) -> bool:
+    """Tells whether two calls do the same job. Calls for different jobs get different providers by design."""
+    if one is None or other is None:
+        return one is other
+    purposes = {one.purpose, other.purpose}
+    # A main call is "other" when its purpose could not be told, as when it failed. That is seldom a decision.
+    return len(purposes) == 1 or ("other" in purposes and "decide" not in purposes)
+
+
+def with_call(record: TurnRecord, purpose: str) -> TurnRecord | None:
+    """Returns the turn with only its last call of this purpose, or None if it made none."""
+    calls = [call for call in record.calls if call.purpose == purpose]
+    return TurnRecord(record.turn, record.entries, calls[-1:]) if calls else None
+
+
+def like_for_like(before: TurnRecord, after: TurnRecord) -> tuple[TurnRecord, TurnRecord]:
+    """If the main calls do different jobs, returns the turns narrowed to a kind of call that both made, if any."""
+    for purpose in () if are_alike(before.main_call, after.main_call) else PURPOSES[:-1]:
+        if (old := with_call(before, purpose)) and (new := with_call(after, purpose)):
+            return old, new
+    return before, after
+
+
+def _diff_templates(old: Call, new: Call) -> TextDiff:
+    old_names, new_names = (call.tokens_by_provider().keys() for call in (old, new))
+    texts = [_template(call, old_names & new_names) for call in (old, new)]
+    if old_names != new_names:
+        # The blank lines between providers come and go with them, which is no change to the template.
+        texts = ["\n".join(line for line in text.split("\n") if line.strip()) for text in texts]
+    return {**_diff(*texts), "tokensBefore": old.template_tokens, "tokensAfter": new.template_tokens}
+
+
+def _template(call: Call, named: Collection[str]) -> str:
+    """Returns the prompt without the providers' text. The named ones leave a {NAME}, so that their order shows."""
+    pieces, at = [], 0
+    for name, start, end, _ in call.sections:
+        pieces += [call.prompt[at:start], f"{{{name}}}" if name in named else ""]
+        at = end
+    return "".join(pieces) + call.prompt[at:]
+
+
+def _diff(old: str | None, new: str | None) -> TextDiff:
+    lines = [] if old == new else list(diff_lines(old.split("\n") if old else [], new.split("\n") if new else []))
     change: Change
-    if old is None or new is None:
+    if old == new:
+        change = "same"
+    elif old is None or new is None:
         change = "added" if old is None else "removed"
-    elif any(line["change"] in ("added", "removed") for line in lines):
-        change = "changed"
     else:
-        change = "reordered" if lines else "same"
+        change = "changed" if any(line["change"] in ("added", "removed") for line in lines) else "reordered"
     before, after = estimate_tokens(old or ""), estimate_tokens(new or "")
-    return {"providerName": name, "change": change, "tokensBefore": before, "tokensAfter": after, "lines": lines}
-
-
-def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
-    if max(len(old), len(new)) <= _ALIGNED_LINES:
-        blocks = [
-            (tag == "equal", old[a:b], new[c:d]) for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes()
-        ]
-    else:
-        blocks = [(False, old, new)]
-    removed = Counter(_unordered(line) for equal, lines, _ in blocks if not equal for line in lines)
-    added = Counter(_unordered(line) for equal, _, lines in blocks if not equal for line in lines)
-    moved_out, moved_in = removed & added, removed & added
-    for equal, old_lines, new_lines in blocks:
-        for line in () if equal else old_lines:
-            if not _take(moved_out, line):
-                yield {"change": "removed", "text": line}
-        for line in new_lines:
-            yield {"change": "same" if equal else "moved" if _take(moved_in, line) else "added", "text": line}
-
-
-def _take(moved: Counter[tuple[str, ...]], line: str) -> bool:
-    key = _unordered(line)
-    moved[key] -= 1
-    return moved[key] >= 0
-
-
-def _unordered(line: str) -> tuple[str, ...]:
-    """Returns a key that ignores order within the line, since elizaOS shuffles listed names and bio sentences."""
-    label, _, rest = line.rpartition(": ")
-    names = rest.split(", ")
-    if len(names) > 2 and all(name.isidentifier() for name in names):
-        return (label, *sorted(names))
-    return (line,) if label else tuple(sorted(_SENTENCE_BREAK.split(line)))
+    return {"change": change, "tokensBefore": before, "tokensAfter": after, "lines": lines}

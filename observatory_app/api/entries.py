@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from observatory_app.analysis.periods import totals_between
 from observatory_app.analysis.providers import ProviderReport, provider_report
+from observatory_app.api import examples
 from observatory_app.api.access import actor_of
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
@@ -68,7 +69,12 @@ class EntryViewSet(ServiceViewSet):
         rows = pages.paginate_queryset(self.filter_queryset(self.service.entry_rows()), request)
         return pages.get_paginated_response([*read_entries(rows).values()])
 
-    @extend_schema(operation_id="recordProviderOutput", request=LoneEntryIn, responses={201: enveloped(RecordedEntry)})
+    @extend_schema(
+        operation_id="recordProviderOutput",
+        request=LoneEntryIn,
+        responses={201: enveloped(RecordedEntry)},
+        examples=[examples.ENTRY],
+    )
     def create(self, request: Request, **_: str) -> Response:
         """Add one entry to its turn. Sending the same provider and output again does not add a second entry."""
         warnings = []

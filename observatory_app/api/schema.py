@@ -7,10 +7,11 @@ from typing import Any, Literal, NotRequired, cast
 from drf_spectacular.contrib.django_filters import DjangoFilterExtension
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiParameter
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter
 from pydantic import BaseModel, ConfigDict, create_model
 from typing_extensions import TypedDict
 
+from observatory_app.api.examples import PATH_VALUES
 from observatory_app.ids import ID_PATTERN
 
 ID_SCHEMA = {"type": "string", "pattern": f"^{ID_PATTERN}$"}
@@ -48,12 +49,14 @@ def id_parameter(name: str, description: str) -> OpenApiParameter:
     return OpenApiParameter(name, ID_SCHEMA, description=description)
 
 
+def _path_parameter(name: str) -> OpenApiParameter:
+    examples = [OpenApiExample("Example", PATH_VALUES[name])] if name in PATH_VALUES else []
+    return OpenApiParameter(name, ID_SCHEMA if name.endswith("Id") else str, OpenApiParameter.PATH, examples=examples)
+
+
 class ApiSchema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
-        parameters = [
-            OpenApiParameter(name, ID_SCHEMA if name.endswith("Id") else str, OpenApiParameter.PATH)
-            for name in re.findall(r"\{(\w+)\}", self.path)
-        ]
+        parameters = [_path_parameter(name) for name in re.findall(r"\{(\w+)\}", self.path)]
         pages = getattr(self.view, "pagination_class", None)
         if pages and self.method == "GET":
             limit = {"type": "integer", "minimum": 1, "maximum": pages.max_limit}

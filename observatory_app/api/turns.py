@@ -2,15 +2,16 @@
 
 from typing import Any, NotRequired
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from observatory_app import limits
-from observatory_app.analysis.diff import ProviderDiff, diff_providers, earlier_in_room
+from observatory_app.analysis.diff import PURPOSES, PromptDiff, diff_prompts, earlier_in_room, with_call
 from observatory_app.analysis.overlap import Overlap, text_overlap
+from observatory_app.api import examples
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
@@ -21,6 +22,7 @@ from observatory_app.permissions import READ, WRITE
 from observatory_app.search.filters import TurnFilterSet
 from observatory_app.search.prompts import find_turns
 from observatory_app.storage.reads import read_record, with_contents
+from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.serializers import present_listed, present_whole
 from observatory_app.turns.shapes import BatchResult, ListedTurn, WholeTurn
 from observatory_app.turns.wire import BatchIn, Refusal
@@ -38,9 +40,8 @@ class ExplainedTurn(WholeTurn):
     overlap: list[Overlap]
 
 
-class TurnDiff(TypedDict):
+class TurnDiff(PromptDiff):
     against: str | None
-    providers: list[ProviderDiff]
 
 
 @extend_schema(tags=["turns"])
@@ -49,7 +50,9 @@ class TurnViewSet(AgentViewSet):
     queryset = Turn.objects.none()
     filterset_class = TurnFilterSet
 
-    @extend_schema(operation_id="recordTurns", request=BatchIn, responses={200: enveloped(BatchResult)})
+    @extend_schema(
+        operation_id="recordTurns", request=BatchIn, responses={200: enveloped(BatchResult)}, examples=[examples.BATCH]
+    )
     def create(self, request: Request, **_: str) -> Response:
         """Store a batch. The answer comes once the good turns are on disk, and names each bad one."""
         turns, batch = _read_batch(request.data)
@@ -87,16 +90,29 @@ class TurnViewSet(AgentViewSet):
 
     @extend_schema(
         operation_id="diffTurn",
-        parameters=[id_parameter("against", "Another turn; by default the room's previous one")],
+        parameters=[
+            id_parameter("against", "Another turn; by default the room's previous one"),
+            OpenApiParameter("purpose", enum=PURPOSES, description="Compare these calls instead of the main ones"),
+        ],
         responses=enveloped(TurnDiff),
     )
     def diff(self, request: Request, **_: str) -> Response:
-        """Show how each provider's part of the main prompt differs from its part in another turn."""
+        """Show how the main prompt differs from another turn's: by provider, template and system prompt."""
         turns, against = with_contents(Turn.objects.all()), self.query_id("against")
         turn = self.find_turn(turns, self.path_id("interactionId"))
         other = self.find_turn(turns, against) if against else with_contents(earlier_in_room(turn)).first()
-        providers = diff_providers(read_record(other) if other else None, read_record(turn))
-        return success({"against": str(other.interaction_id) if other else None, "providers": providers})
+        purpose = request.query_params.get("purpose")
+        if purpose and purpose not in PURPOSES:
+            raise ApiError.invalid("purpose", f"must be one of: {', '.join(PURPOSES)}")
+        diff = diff_prompts(_to_compare(other, purpose) if other else None, _to_compare(turn, purpose))
+        return success({"against": str(other.interaction_id) if other else None, **diff})
+
+
+def _to_compare(turn: Turn, purpose: str | None) -> TurnRecord:
+    record = with_call(read_record(turn), purpose) if purpose else read_record(turn)
+    if record is None:
+        raise ApiError("NOT_FOUND", f"The turn {turn.interaction_id} has no {purpose} call.", status=404)
+    return record
 
 
 def _read_batch(body: Any) -> tuple[list[object], BatchIn]:

@@ -1,109 +1,72 @@
-"""This page compares the main prompts of two turns, provider by provider."""
+"""This page compares the prompts of two turns, part by part."""
 
-import itertools
 import math
 import re
-from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from observatory_app.analysis.diff import Change, Line, ProviderDiff, diff_providers, earlier_in_room
+from observatory_app.analysis.diff import are_alike, diff_prompts, earlier_in_room, like_for_like
 from observatory_app.ids import ID_PATTERN
 from observatory_app.models import Agent, Turn
-from observatory_app.storage.reads import read_record, with_contents
-from observatory_app.text.cutting import cut
+from observatory_app.storage.reads import read_outline, read_record, with_contents, with_outlines
+from observatory_app.turns.records import TurnRecord
 from observatory_site.pages.common import page, turn_or_404
+from observatory_site.pages.diff_layout import DiffView, view_diff
 
-_CONTEXT_LINES = 2
-_SHOWN_LINES = 1_000
-_LINE_CHARS = 2_000
 _CANDIDATES = 20
-_SMALL_CHANGE_LINES = 25
-_BADGES = {"added": "good", "removed": "bad", "changed": "warn"}
-
-
-@dataclass
-class Stretch:
-    """A stretch is a run of lines. It is folded away unless it holds a change or lies next to one."""
-
-    is_folded: bool
-    lines: list[Line]
-
-
-@dataclass
-class DiffView:
-    provider_name: str
-    change: Change
-    tokens_before: int
-    tokens_after: int
-    added: int
-    removed: int
-    stretches: list[Stretch]
-    lines_not_shown: int
-
-    @property
-    def changed_lines(self) -> int:
-        return self.added + self.removed
-
-    @property
-    def is_small(self) -> bool:
-        return 0 < self.changed_lines <= _SMALL_CHANGE_LINES
-
-    @property
-    def badge(self) -> str:
-        return _BADGES.get(self.change, "")
 
 
 @page()
 def diff_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
     turns = with_contents(Turn.objects.all())
     turn = turn_or_404(turns, agent, interaction_id)
-    candidates = list(earlier_in_room(turn)[:_CANDIDATES])
+    record, candidates = read_record(turn), list(with_outlines(earlier_in_room(turn))[:_CANDIDATES])
     asked = request.GET.get("against", "").strip()
+    skipped = 0 if asked else _first_with_a_like_call(candidates, record)
     # Taking the last id in the text lets the operator paste a turn's address as well as its id.
-    wanted = re.findall(ID_PATTERN, asked)[-1:] if asked else [each.interaction_id for each in candidates[:1]]
+    wanted = re.findall(ID_PATTERN, asked)[-1:] if asked else [each.interaction_id for each in candidates[skipped:][:1]]
     other = turns.filter(agent=agent, interaction_id__in=wanted).first()
-    record, other_record = read_record(turn), read_record(other) if other else None
-    diffs = diff_providers(other_record, record) if other else []
     context = {
         "agent": agent,
         "tab": "turns",
         "turn": turn,
         "other": other,
         "is_unknown": asked and not other,
-        "sides": [("Before", other_record), ("After", record)],
         "candidates": candidates,
-        "diffs": sorted(map(_view_diff, diffs), key=_smallest_change_first),
+        "skipped": skipped,
     }
-    return render(request, "pages/diff.html", context)
+    return render(request, "pages/diff.html", context | (_comparison(read_record(other), record) if other else {}))
 
 
-def _smallest_change_first(diff: DiffView) -> float:
+def _first_with_a_like_call(candidates: list[Turn], record: TurnRecord) -> int:
+    """Returns the position of the first candidate that made a call like the record's main one, or else 0."""
+    for at, candidate in enumerate(candidates):
+        old, new = like_for_like(read_outline(candidate), record)
+        if new.main_call is record.main_call and are_alike(old.main_call, new.main_call):
+            return at
+    return 0
+
+
+def _comparison(other: TurnRecord, record: TurnRecord) -> dict[str, Any]:
+    before, after = like_for_like(other, record)
+    diff = diff_prompts(before, after)
+    views = [view_diff(each["providerName"], each, is_comparable=diff["comparable"]) for each in diff["providers"]]
+    for name, part in (("System prompt", diff["system"]), ("Template", diff["template"])):
+        if part and (part["tokensBefore"] or part["tokensAfter"] or part["lines"]):
+            views.append(view_diff(name, part, is_provider=False))
+    pruned = (not side.main_call and any(entry.output is None for entry in side.entries) for side in (before, after))
+    return {
+        "sides": [("Before", before), ("After", after)],
+        "diffs": sorted(views, key=_smallest_change_first),
+        "is_comparable": diff["comparable"],
+        "is_narrowed": after is not record,
+        "lacks_outputs": any(pruned),
+    }
+
+
+def _smallest_change_first(diff: DiffView) -> tuple[float, bool]:
     """Small changes come first, because a large one is often just a provider picking new random examples."""
-    return diff.changed_lines or math.inf
-
-
-def _view_diff(diff: ProviderDiff) -> DiffView:
-    lines = diff["lines"]
-    return DiffView(
-        provider_name=diff["providerName"],
-        change=diff["change"],
-        tokens_before=diff["tokensBefore"],
-        tokens_after=diff["tokensAfter"],
-        added=sum(line["change"] == "added" for line in lines),
-        removed=sum(line["change"] == "removed" for line in lines),
-        stretches=_stretches(lines),
-        lines_not_shown=max(len(lines) - _SHOWN_LINES, 0),
-    )
-
-
-def _stretches(lines: list[Line]) -> list[Stretch]:
-    changed = {at for at, line in enumerate(lines) if line["change"] in ("added", "removed")}
-    near = {at + step for at in changed for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
-    shown = [Line(change=line["change"], text=cut(line["text"], _LINE_CHARS)) for line in lines[:_SHOWN_LINES]]
-    return [
-        Stretch(is_folded=not is_near, lines=[line for _, line in group])
-        for is_near, group in itertools.groupby(enumerate(shown), key=lambda pair: pair[0] in near)
-    ]
+    return diff.changed_lines if diff.is_news else math.inf, diff.change == "same"

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.api import error_of
 from tests.support.turns import PRIVATE, prompted, turn_id
 
@@ -50,3 +52,77 @@ def test_any_other_turn_can_be_named(api):
     assert (api.data(path)["against"], set(changes(api.data(path)).values())) == (None, {"added"})
     assert error_of(api.get(path, against=turn_id(9)), 404)["code"] == "NOT_FOUND"
     assert error_of(api.get(path, against="x"), 400)["code"] == "INVALID_AGAINST"
+
+
+def diff_of(api, old, new):
+    api.send(prompted(1, texts=old), prompted(2, texts=new))
+    return api.data(f"turns/{turn_id(2)}/diff")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "# Adults\n{}\n# Children\n{}",
+        "# Adults\n## Return\n- {}\n- free tea\n# Children\n## Return\n- {}",
+        "Adults:\n{}\nChildren:\n{}",
+        "Fares\nAdults\n{}\nChildren\n{}",
+        "Adults\nReturn trip\n{}\n\nChildren\nReturn trip\n{}",
+        "- Adults\n  - {}\n- Children\n  - {}",
+        "<adults>\n{}\n</adults>\n<children>\n{}\n</children>",
+        "Adults. {}. Children. {}. Pay on board.",
+    ],
+)
+def test_two_prices_swapped_between_headings_are_a_change(api, layout):
+    old, new = ({"FARES": layout.format(*prices)} for prices in (("18 euros", "9 euros"), ("9 euros", "18 euros")))
+
+    assert changes(diff_of(api, old, new)) == {"FARES": "changed"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "between", "parts"),
+    [
+        ("# Fares\n", "\n", ["- Adults pay 18", "- Children pay 9", "- Dogs go free"]),
+        ("", "\n", ["# Adults\n18 euros", "# Children\n9 euros", "# Dogs\n9 euros"]),
+        ("# Examples\n", "\n\n", ["Ana: Hello\nBot: Hi", "Ana: Is it 5?\nBot: No", "Ana: Bye\nBot: Hi"]),
+        ("", "\n", ["She likes tea.", "She is kind.", "She sails."]),
+        ("# Bio\n", " ", ["She likes tea.", "She is 30.", "She sails."]),
+    ],
+)
+def test_whole_items_in_another_order_are_only_reordered(api, heading, between, parts):
+    old, new = ({"LIST": heading + between.join(order)} for order in (parts, parts[::-1]))
+
+    assert changes(diff_of(api, old, new)) == {"LIST": "reordered"}
+
+
+def test_a_reworded_heading_leaves_the_lines_under_it_alone(api):
+    diff = diff_of(api, {"FARES": "# Adults\n18 euros"}, {"FARES": "# Grown-ups\n18 euros"})
+
+    assert [line["change"] for line in diff["providers"][0]["lines"]] == ["removed", "added", "same"]
+
+
+def test_the_template_and_the_system_prompt_are_compared_too(api):
+    texts = {"CHARACTER": "You are a patient librarian.", "KNOWLEDGE": "The atlases are upstairs."}
+    edited = prompted(3, texts=texts)
+    edited["modelCalls"][0] |= {"system": "Be rude.", "prompt": edited["modelCalls"][0]["prompt"] + "\nShout."}
+    api.send(prompted(1, texts=texts), prompted(2, texts=texts | {"TIME": "It is noon by now."}), edited)
+    api.send(prompted(4, texts=dict(reversed(texts.items()))))
+
+    def parts(number):
+        diff = api.data(f"turns/{turn_id(number)}/diff", against=turn_id(1))
+        return diff["template"]["change"], diff["system"]["change"]
+
+    assert [parts(number) for number in (2, 3, 4)] == [("same", "same"), ("changed", "added"), ("reordered", "same")]
+
+
+def test_the_answer_says_when_the_main_calls_do_different_jobs_and_can_compare_others(api):
+    decide = {"purpose": "decide", "prompt": "You are a patient librarian."}
+    reply = prompted(2)["modelCalls"][0] | {"purpose": "reply"}
+    api.send(prompted(1, modelCalls=[decide]), prompted(2, modelCalls=[decide, reply]))
+    path = f"turns/{turn_id(2)}/diff"
+
+    main, decisions = api.data(path), api.data(path, purpose="decide")
+
+    assert (main["purposeBefore"], main["purposeAfter"], main["comparable"]) == ("decide", "reply", False)
+    assert decisions["comparable"] and changes(decisions) == {"CHARACTER": "same"}
+    assert "has no reply call" in error_of(api.get(path, purpose="reply"), 404)["message"]
+    assert error_of(api.get(path, purpose="x"), 400)["code"] == "INVALID_PURPOSE"

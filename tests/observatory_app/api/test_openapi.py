@@ -6,6 +6,7 @@ from pathlib import Path
 from django.core.management import call_command
 
 from observatory_site.demo.turns import DEMO_AGENT_ID, demo_id
+from tests.support.api import data_of
 from tests.support.routes import routes
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -46,3 +47,21 @@ def test_schemathesis_finds_no_500_and_no_answer_that_the_document_denies(instal
 
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr
     assert "Traceback" not in server.log
+
+
+def test_the_examples_record_a_turn_and_read_it_back(api, client):
+    paths = client.get("/api/schema").json()["paths"]
+
+    def tried(route, method):
+        operation, path = paths[f"/api/agents/{{agentId}}/{route}"][method], f"/api/agents/{{agentId}}/{route}"
+        for each in operation["parameters"]:
+            if each["in"] == "path":
+                path = path.replace(f"{{{each['name']}}}", each["examples"]["Example"]["value"])
+        if method == "get":
+            return data_of(api.client.get(path))
+        [example] = operation["requestBody"]["content"]["application/json"]["examples"].values()
+        return data_of(api.client.post(path, example["value"], content_type="application/json"))
+
+    assert tried("turns", "post") == {"accepted": 1, "rejected": [], "warnings": []}
+    assert tried("plugins/observatory/entries", "post")["providerName"] == "WEATHER"
+    assert tried("turns/{interactionId}", "get")["overlap"][0]["providerName"] == "HOURS"

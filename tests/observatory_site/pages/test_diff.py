@@ -1,6 +1,8 @@
 import re
 
-from observatory_site.pages import diff
+import pytest
+
+from observatory_site.pages import diff_layout
 from tests.observatory_site.pages.support import turn_path, visit
 from tests.support.turns import entry, prompted, turn, turn_id
 
@@ -30,14 +32,78 @@ def test_small_changes_come_first_and_are_open(api, admin_client):
 
     shown = re.findall(r'data-change="(\w+)"\s*(open)?>', visit(admin_client, DIFF).html)
 
-    assert shown == [("removed", "open"), ("added", ""), ("same", "")]
+    assert shown == [("removed", "open"), ("added", ""), ("same", ""), ("same", "")]
 
 
-def test_a_very_long_diff_is_cut_short(api, admin_client, monkeypatch):
-    monkeypatch.setattr(diff, "_SHOWN_LINES", 4)
-    api.send(shelves(1), shelves(2, "Open on Monday."))
+def test_a_very_long_diff_says_how_many_changes_it_leaves_out(api, admin_client, monkeypatch):
+    monkeypatch.setattr(diff_layout, "_SHOWN_LINES", 4)
+    api.send(shelves(1), shelves(2, *(f"Open on day {day}." for day in range(5))))
 
-    assert "5 more lines are in the API's diff." in visit(admin_client, DIFF)
+    assert "Open on day 1. The API's diff has 3 more changed lines." in visit(admin_client, DIFF)
+
+
+@pytest.mark.parametrize("length", [1_300, 5_000])
+def test_a_change_behind_a_thousand_unchanged_lines_is_shown(api, admin_client, length):
+    lines = [f"Shelf {number} holds novels." for number in range(length)]
+    api.send(shelves(1, *lines), shelves(2, *lines[:1200], "Shelf 1200 is shut.", *lines[1201:]))
+
+    page = visit(admin_client, DIFF)
+
+    assert "1,206 lines unchanged or only moved, too many to show" in page and "+1 −1 lines" in page
+    assert '<div class="added">Shelf 1200 is shut.</div>' in page.html and 'class="moved"' not in page.html
+
+
+def test_a_change_in_the_middle_of_a_very_long_line_is_shown(api, admin_client):
+    api.send(*(shelves(n, "word " * 2000 + f"costs {price} euros" + " word" * 2000) for n, price in ((1, 4), (2, 9))))
+
+    html = visit(admin_client, DIFF).html
+
+    assert "costs <mark>4</mark> euros" in html and "costs <mark>9</mark> euros" in html
+
+
+def test_a_changed_template_and_system_prompt_are_shown(api, admin_client):
+    before, after = shelves(1), shelves(2)
+    before["modelCalls"][0]["system"], after["modelCalls"][0]["system"] = "Be brief.", "Be rude."
+    after["modelCalls"][0]["prompt"] += "\nAnswer in French."
+    api.send(before, after)
+
+    page = visit(admin_client, DIFF)
+
+    assert "Template changed +1 −0 lines" in page and '<div class="added">Answer in French.</div>' in page.html
+    assert "System prompt changed +1 −1 lines" in page and '<div class="added">Be rude.</div>' in page.html
+
+
+def with_calls(number, *purposes):
+    """The decision sees only CHARACTER, and the reply sees KNOWLEDGE too."""
+    sent = shelves(number)
+    prompts = {"decide": "You are a patient librarian.\nAnswer?", "reply": sent["modelCalls"][0]["prompt"]}
+    return sent | {"modelCalls": [{"purpose": purpose, "prompt": prompts[purpose]} for purpose in purposes]}
+
+
+def test_a_reply_is_compared_with_the_last_reply_and_not_with_a_decision(api, admin_client):
+    api.send(with_calls(0, "decide", "reply"), with_calls(1, "decide"), with_calls(2, "decide", "reply"))
+
+    by_default, named = visit(admin_client, DIFF), visit(admin_client, DIFF, against=turn_id(1))
+
+    assert "This goes back past 1 turn" in by_default and by_default.text.count("the reply call") == 2
+    assert "so this compares a call that both made." in named and named.text.count("the decide call") == 2
+    assert {*re.findall(r'data-change="(\w+)"', by_default.html + named.html)} == {"same"}
+
+
+def test_between_calls_of_different_kinds_no_provider_is_called_added(api, admin_client):
+    api.send(with_calls(1, "decide"), with_calls(2, "reply"))
+
+    page = visit(admin_client, DIFF)
+
+    assert "These turns made no call of the same kind." in page and "KNOWLEDGE only after" in page
+
+
+def test_the_page_says_when_pruned_outputs_are_missing(api, admin_client):
+    api.send(turn(1, providerEntries=[entry("TIME", "It is noon.")]))
+    api.delete("plugins/observatory/entries")
+    api.send(turn(2, providerEntries=[entry("TIME", "It is noon.")]))
+
+    assert "Some of these outputs have been pruned" in visit(admin_client, DIFF)
 
 
 def test_turns_without_model_calls_are_compared_by_their_outputs(api, admin_client):

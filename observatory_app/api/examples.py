@@ -1,0 +1,44 @@
+"""The examples in the OpenAPI document. They fit together, so that /api/docs can record a turn and read it back."""
+
+from drf_spectacular.utils import OpenApiExample
+
+PATH_VALUES = {
+    "agentId": "0e5a3b1e-0000-4000-8000-00000000a6e7",
+    "interactionId": "0e5a3b1e-0000-4000-8000-000000000001",
+    "entityId": "0e5a3b1e-0000-4000-8000-00000000005e",
+    "name": "HOURS",
+}
+
+_HOURS = "The shop opens at nine sharp."
+_QUESTION, _REPLY = "When do you open?", "We open at nine sharp."
+
+BATCH = OpenApiExample(
+    "One turn",
+    request_only=True,
+    value={
+        "turns": [
+            {
+                "interactionId": PATH_VALUES["interactionId"],
+                "agentName": "Example agent",
+                "entityId": PATH_VALUES["entityId"],
+                "entityName": "Example user",
+                "roomId": "0e5a3b1e-0000-4000-8000-000000000400",
+                "questionText": _QUESTION,
+                "thought": "The opening hours are in my context.",
+                "responseText": _REPLY,
+                "actions": ["REPLY"],
+                "providerEntries": [{"providerName": PATH_VALUES["name"], "output": {"text": _HOURS}}],
+                "modelCalls": [{"purpose": "reply", "prompt": f"{_HOURS}\n{_QUESTION}", "response": _REPLY}],
+            }
+        ]
+    },
+)
+ENTRY = OpenApiExample(
+    "One entry",
+    request_only=True,
+    value={
+        "interactionId": PATH_VALUES["interactionId"],
+        "providerName": "WEATHER",
+        "output": {"text": "It is raining.", "values": {"celsius": 9}},
+    },
+)
