@@ -9,6 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 
 from observatory_app.ids import ID_PATTERN, parse_id
 from observatory_app.text.json_text import storable
+from observatory_app.text.words import parse_words
 from observatory_app.times import parse_time
 
 
@@ -34,6 +35,12 @@ class TextFilter(ParsedFilter):
         super().__init__(parse=storable, **options)
 
 
+@extend_schema_field({"type": "string"})
+class WordsFilter(ParsedFilter):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(parse=parse_words, **options)
+
+
 @extend_schema_field({"type": "string", "pattern": f"^{ID_PATTERN}$"})
 class IdFilter(ParsedFilter):
     def __init__(self, **options: Any) -> None:
@@ -54,6 +61,26 @@ class TimeFilter(ParsedFilter):
 def one_of(choices: Sequence[str], **options: Any) -> django_filters.ChoiceFilter:
     messages = {"invalid_choice": f"must be one of: {', '.join(choices)}"}
     return django_filters.ChoiceFilter(choices=[(c, c) for c in choices], error_messages=messages, **options)
+
+
+class CommaSeparated(forms.Widget):
+    """Reads `status=a&status=b` as `status=a,b`."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> str:
+        return ",".join(data.getlist(name)) if hasattr(data, "getlist") else data.get(name) or ""
+
+
+def parse_choices(text: str, choices: Sequence[str]) -> list[str]:
+    chosen = {each.strip() for each in text.split(",")} - {""}
+    if not chosen <= set(choices):
+        raise ValueError(f"must be one of: {', '.join(choices)}")
+    return [choice for choice in choices if choice in chosen]
+
+
+def any_of(choices: Sequence[str], **options: Any) -> ParsedFilter:
+    schema = {"type": "array", "items": {"type": "string", "enum": list(choices)}}
+    made = ParsedFilter(parse=lambda text: parse_choices(text, choices), widget=CommaSeparated, **options)
+    return extend_schema_field(schema)(made)
 
 
 def parse_flag(value: str) -> bool:

@@ -4,14 +4,14 @@ from typing import Any
 from uuid import UUID
 
 import django_filters
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Status, Turn
 from observatory_app.models.entries import has_aspect
 from observatory_app.models.turns import has_label, has_status
-from observatory_app.search.fields import FlagFilter, IdFilter, TextFilter, TimeFilter, one_of
+from observatory_app.search.fields import FlagFilter, IdFilter, TextFilter, TimeFilter, WordsFilter, any_of, one_of
 from observatory_app.storage.reads import entries_of_interaction
-from observatory_app.storage.search_index import matching
+from observatory_app.storage.search_index import matching, matching_words
 from observatory_app.storage.shortlists import shortlisted
 
 Turns = QuerySet[Turn]
@@ -63,11 +63,12 @@ class EntryFilterSet(PeriodFilterSet):
 class TurnFilterSet(PeriodFilterSet):
     """The filters of GET /turns, which the Turns page and every export share."""
 
-    q = TextFilter(method="search", label="Text in the question, thought or reply")
+    q = TextFilter(method="search", label="Literal text in the question, thought or reply")
+    words = WordsFilter(method="with_words", label='Words in the question, thought or reply, in any order; "a phrase"')
     context = TextFilter(method="left_to_the_scan", label="Text in a prompt")
     entityId = IdFilter(field_name="entity_id", label="This user's turns")
     roomId = IdFilter(field_name="room_id", label="This room's turns")
-    status = one_of(Status.values, method="with_status", label="Turns with this status")
+    status = any_of(Status.values, method="with_status", label="Turns with any of these statuses")
     action = TextFilter(method="with_label", label="An action that was chosen or ran")
     providerName = TextFilter(method="with_label", label="A provider that ran")
     tag = TextFilter(method="with_label", label="A tag")
@@ -80,15 +81,19 @@ class TurnFilterSet(PeriodFilterSet):
     def search(self, turns: Turns, name: str, text: str) -> Turns:
         return matching(turns, text)
 
+    def with_words(self, turns: Turns, name: str, words: list[str]) -> Turns:
+        return matching_words(turns, words)
+
     def left_to_the_scan(self, turns: Turns, name: str, text: str) -> Turns:
         """Filters nothing, because the database cannot read prompts. Callers pass `context` on to search/prompts.py."""
         return turns
 
-    def with_status(self, turns: Turns, name: str, status: str) -> Turns:
-        if status == Status.TIMEOUT:
-            stored = Turn.objects.filter(agent__in=Agent.objects.all(), stored_status__in=[status, Status.RUNNING])
-            turns = shortlisted(turns, stored)
-        return turns.filter(has_status(status))
+    def with_status(self, turns: Turns, name: str, statuses: list[str]) -> Turns:
+        stored = {*statuses, Status.RUNNING} if Status.TIMEOUT in statuses else set(statuses)
+        if len(stored) > 1:
+            turns = shortlisted(turns, Turn.objects.filter(agent__in=Agent.objects.all(), stored_status__in=stored))
+        # The first condition follows from the second, but it is the one that an index can use.
+        return turns.filter(Q(stored_status__in=stored), has_status(*statuses))
 
     def with_label(self, turns: Turns, name: str, value: str) -> Turns:
         return turns.filter(has_label(_LABEL_KINDS[name], value))

@@ -1,5 +1,6 @@
 """Finds a text in prompts. They are compressed and have no index, so this reads them one by one, newest first."""
 
+import re
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
@@ -19,8 +20,9 @@ class Found(Page[Turn]):
 
 
 def prompts_hold(turn: Turn, text: str) -> bool:
-    needle = fold(text)
-    return any(needle in fold(part) for call in read_prompts(turn).calls for part in (call.prompt, call.system))
+    """Any white space matches any other, since a copied passage seldom keeps its line breaks."""
+    phrase = re.compile(r"\s+".join(map(re.escape, fold(text).split())))
+    return any(phrase.search(fold(part)) for call in read_prompts(turn).calls for part in (call.prompt, call.system))
 
 
 def find_turns(turns: QuerySet[Turn], *, context: str | None, limit: int, after: Position | None) -> Found:

@@ -15,6 +15,8 @@ from tests.support.turns import BEN, PRIVATE, START, prompted, turn, turn_id
         ({"entityId": BEN}, [2]),
         ({"roomId": PRIVATE}, [2]),
         ({"status": "failed"}, [3]),
+        ({"status": "failed,responded"}, [3, 2, 1]),
+        ({"status": ["failed", "silent"]}, [3]),
         ({"action": "SEARCH"}, [3, 2]),
         ({"action": "search"}, []),
         ({"providerName": "KNOWLEDGE"}, [1]),
@@ -43,6 +45,8 @@ def test_filters(api, filters, expected):
     ("filters", "code"),
     [
         ({"status": "done"}, "INVALID_STATUS"),
+        ({"status": "failed,done"}, "INVALID_STATUS"),
+        ({"words": "x" * 1001}, "INVALID_WORDS"),
         ({"roomId": "lobby"}, "INVALID_ROOM_ID"),
         ({"since": "yesterday"}, "INVALID_SINCE"),
         ({"until": "1780000000"}, "INVALID_UNTIL"),
@@ -79,3 +83,42 @@ def test_a_prompt_scan_says_how_far_it_got_and_goes_on(api, monkeypatch):
 
     assert (first["count"], first["scanned"], first["scannedBackTo"]) == (0, 2, START + 2000)
     assert (rest["count"], rest["nextCursor"]) == (1, None)
+
+
+@pytest.mark.parametrize("few", [1000, 0], ids=["rare", "common"])
+@pytest.mark.parametrize(
+    ("text", "as_words", "literally"),
+    [
+        ("ferry last", [2, 1], []),
+        ("last ferry", [2, 1], [2]),
+        ('"last ferry"', [2, 1], []),
+        ("“ferry last”", [], []),
+        ("last\r\n  ferry", [2, 1], [1]),
+        ("leaves at 22:45. ", [1], []),
+        ("cafe", [2, 1], [2]),
+        ("CAFÉ", [2, 1], [1]),
+        ("don't", [1], []),
+        ("thought 1 café", [1], []),
+        ('"1. the last"', [], []),
+        ("绿茶 茶", [3], []),
+        ('50% "OR NEAR(', [3], []),
+        ("5_%", [], []),
+        ("?", [3, 2, 1], [3, 2, 1]),
+    ],
+)
+def test_words_match_in_any_order_and_q_stays_literal(api, monkeypatch, few, text, as_words, literally):
+    monkeypatch.setattr(shortlists, "FEW", few)
+    api.send(
+        turn(1, responseText="The last\r\n  ferry leaves at 22:45.", questionText="Don’t they have a café?"),
+        turn(2, responseText="The last ferry has a cafe"),
+        turn(3, responseText="绿茶 is 50% off, or near enough"),
+    )
+
+    assert (api.numbers(words=text), api.numbers(q=text)) == (as_words, literally)
+
+
+def test_the_longest_search_is_answered(api):
+    words = " ".join(chr(0x4E00 + number) for number in range(500))
+    api.send(turn(1, responseText=words), turn(2))
+
+    assert api.numbers(words=words) == [1]
