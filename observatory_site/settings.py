@@ -66,6 +66,8 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "observatory_site.server.middleware.viewer_time_zone",
+    "observatory_site.server.middleware.explain_wrong_method",
+    "observatory_site.server.forms.Forms",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -109,7 +111,7 @@ if OBSERVATORY_PUBLIC_URL:
 # Cookies ignore ports, so under Django's default name ours would clash with other local apps.
 SESSION_COOKIE_NAME = "observatory_session"
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_prefix}/"
-CSRF_FAILURE_VIEW = "observatory_site.server.failures.csrf_failure"
+CSRF_FAILURE_VIEW = "observatory_site.server.logins.csrf_failure"
 
 STATIC_URL = f"{_prefix}/static/"
 WHITENOISE_USE_FINDERS = True

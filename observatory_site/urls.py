@@ -1,8 +1,8 @@
 from django.contrib import admin
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from observatory_site.server import failures
+from observatory_site.server import failures, logins
 from observatory_site.server.open_routes import api_docs, health, openapi_document
 
 admin.site.site_header = admin.site.site_title = "Observatory"
@@ -13,8 +13,9 @@ admin.site.enable_nav_sidebar = False
 
 urlpatterns = [
     path("", include("observatory_site.pages.urls")),
-    path("login/", LoginView.as_view(template_name="login.html"), name="login"),
+    path("login/", logins.Login.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
+    path("password/", logins.PasswordChange.as_view(), name="password"),
     path("admin/", admin.site.urls),
     path("healthz", health),
     path("api/schema", openapi_document, name="api-schema"),

@@ -50,12 +50,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return failure(request, 500, "INTERNAL_ERROR", "Something broke on the server; its log says where.")
 
 
-def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    advice = (
-        _SET_PUBLIC_URL
-        if "checking failed" in reason
-        else f"Reload the page and try again. If that fails: {_SET_PUBLIC_URL}"
-    )
+def form_refused(request: HttpRequest, reason: str) -> HttpResponse:
+    advice = _SET_PUBLIC_URL if "checking failed" in reason else "Reload the page and try again."
     return failure(request, 403, "FORM_REFUSED", f"{reason} {advice}")
 
 

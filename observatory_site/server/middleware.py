@@ -1,13 +1,13 @@
 import logging
 import threading
 from collections.abc import Callable
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from observatory_app import times
 from observatory_site.server.failures import failure
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -39,7 +39,8 @@ def content_security_policy(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response.setdefault("Content-Security-Policy", POLICY)
-        response.setdefault("Cache-Control", "private, no-cache")
+        # With no-cache, the Back button would still show a stored page, and with it what has been erased since.
+        response.setdefault("Cache-Control", "private, no-store")
         return response
 
     return middleware
@@ -49,14 +50,35 @@ def viewer_time_zone(get_response: View) -> View:
     """Activates the viewer's time zone, from the cookie that static/observatory/zone.js sets."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        try:
-            zone = ZoneInfo(request.COOKIES.get("observatory_zone", "UTC"))
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            zone = ZoneInfo("UTC")
-        with timezone.override(zone):
+        with timezone.override(times.zone_named(request.COOKIES.get("observatory_zone", "UTC")) or "UTC"):
             return get_response(request)
 
     return middleware
+
+
+def explain_wrong_method(get_response: View) -> View:
+    """Django answers a method that a view does not take with an empty page."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.status_code != 405 or response.content:
+            return response
+        explained = failure(request, 405, "METHOD_NOT_ALLOWED", f"This address takes only {response['Allow']}.")
+        explained["Allow"] = response["Allow"]
+        return explained
+
+    return middleware
+
+
+def outage(request: HttpRequest, error: Exception) -> HttpResponse:
+    cause = str(error).partition("\n")[0]
+    logger.error("The database failed: %s", cause)
+    if not connection.in_atomic_block:
+        connection.close()
+    state = next((state for sign, state in _OUTAGES.items() if sign in cause), "unavailable")
+    response = failure(request, 503, "DATABASE_UNAVAILABLE", f"The database is {state}. Try again shortly.")
+    response["Retry-After"] = "2" if state == "busy" else "10"
+    return response
 
 
 class StoreOutages:
@@ -72,16 +94,7 @@ class StoreOutages:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, OperationalError | InterfaceError):
-            return None
-        cause = str(error).partition("\n")[0]
-        logger.error("The database failed: %s", cause)
-        if not connection.in_atomic_block:
-            connection.close()
-        state = next((state for sign, state in _OUTAGES.items() if sign in cause), "unavailable")
-        response = failure(request, 503, "DATABASE_UNAVAILABLE", f"The database is {state}. Try again shortly.")
-        response["Retry-After"] = "2" if state == "busy" else "10"
-        return response
+        return outage(request, error) if isinstance(error, OperationalError | InterfaceError) else None
 
     def _notice_lost_file(self) -> None:
         """Closes the connection if the store's file was deleted or replaced.

@@ -64,7 +64,7 @@ def test_an_account_without_permissions_gets_nowhere(operator):
     client = operator(is_staff=False)
 
     assert "Log out" in client.get("/").text
-    assert [each for each in let_in(client) if each[2] != 405] == []
+    assert {path for _, path, status in let_in(client) if status != 405} == {"/password/"}
 
 
 GUARDED = [
