@@ -7,7 +7,7 @@ hidden from it, by adding 0 to the column.
 
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import BigIntegerField, ExpressionWrapper, F, QuerySet
 
 from observatory_app.models import Turn
 from observatory_app.models.turns import TIME_TAKEN, TOKENS
@@ -26,10 +26,16 @@ def in_order(
     if order == BY_TIME:
         return _between(turns, "timestamp", since, until), TURN_ORDER
     if count.is_exact and count.turns <= MOST_READ:
-        ranked = _between(turns, "timestamp", since, until).annotate(rank=_RANKS[order] + 0)
+        ranked = _between(turns, "timestamp", since, until).annotate(rank=_unindexed(_RANKS[order]))
     else:
-        ranked = _between(turns.alias(moment=F("timestamp") + 0), "moment", since, until).annotate(rank=_RANKS[order])
+        in_period = _between(turns.alias(moment=_unindexed(F("timestamp"))), "moment", since, until)
+        ranked = in_period.annotate(rank=_RANKS[order])
     return ranked, ("rank", *TURN_ORDER)
+
+
+def _unindexed(column: Any) -> ExpressionWrapper:
+    # Django takes a sum for a 32-bit number, and on PostgreSQL would then match nothing against a larger one.
+    return ExpressionWrapper(column + 0, output_field=BigIntegerField())
 
 
 def _between(turns: QuerySet[Turn], field: str, since: int | None, until: int | None) -> QuerySet[Turn]:
