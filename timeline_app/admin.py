@@ -2,45 +2,61 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from observatory_app.admin.entries import ProviderEntryAdmin
-from observatory_app.admin.filters import ChoiceFilter, Choices
+from observatory_app.admin.filters import ChoiceFilter, Choices, chosen_agent
 from observatory_app.admin.turns import ConversationAdmin, TurnAdmin
-from observatory_app.ids import parse_id
+from observatory_app.ids import parse_id, told_apart
 from observatory_app.models import Agent, ProviderEntry, Turn
-from observatory_app.text.folding import fold
-from timeline_app.models import Activity, TimelineEntry
+from timeline_app.models import Activity, TimelineEntry, has_name
 
 admin.site.unregister([Turn, ProviderEntry])
+
+
+_LATEST_USERS = 20
+_NAMED_USERS = 100
+
+
+def _users(request: HttpRequest) -> QuerySet[Activity]:
+    agent = chosen_agent(request)
+    return Activity.objects.filter(agent__in=[agent] if agent else Agent.objects.all(), kind=Activity.Kind.USER)
 
 
 class UserFilter(ChoiceFilter):
     title, parameter_name = "user", "user"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
-        """Offers only the latest users, since the search box finds any other by name or id."""
-        users = Activity.objects.filter(agent__in=Agent.objects.all(), kind=Activity.Kind.USER).order_by("-last_seen")
-        names = dict(users.values_list("key", "name")[:20])
-        return sorted(((key, name or key) for key, name in names.items()), key=lambda choice: choice[1])
+        """Offers only the chosen agent's latest users, since the search box finds any other by name or id."""
+        known = _users(request).values_list("key", "name")
+        latest = list(known.order_by("-last_seen")[: _LATEST_USERS + 1])
+        if len(latest) > _LATEST_USERS:
+            self.title = f"user (the latest {_LATEST_USERS}; search for any other)"
+        chosen = [(key, ""), *known.filter(key=key)] if (key := self.value()) else []
+        return told_apart(dict([*latest[:_LATEST_USERS], *chosen]))
 
     def condition(self, value: str, via: str) -> Q:
         return Q(**{f"{via}agent__in": Agent.objects.all(), f"{via}entity_id": parse_id(value)})
+
+
+def _of_users_named(request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
+    named = _users(request).filter(has_name(words)).order_by("-last_seen").values_list("key", flat=True)
+    keys = list(named[: _NAMED_USERS + 1])
+    if len(keys) > _NAMED_USERS:
+        messages.warning(request, f"Many users have such a name. Only the latest {_NAMED_USERS} were searched for.")
+    via = "turn__" if rows.model is ProviderEntry else ""
+    theirs = {f"{via}agent__in": Agent.objects.all(), f"{via}entity_id__in": keys[:_NAMED_USERS]}
+    return rows.filter(**theirs) if keys else rows.none()
 
 
 class ListByUser(ConversationAdmin):
     list_filter = (*ConversationAdmin.list_filter, UserFilter)
     search_help_text = "Words from a question, thought or reply; a user's name; or the id of a turn, user or room."
 
-    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
-        found, _ = super().get_search_results(request, queryset, search_term)
-        name, agents = fold(search_term.strip()), Agent.objects.all()
-        users = Activity.objects.filter(agent__in=agents, kind=Activity.Kind.USER, folded_name__contains=name)
-        if name and (keys := list(users.values_list("key", flat=True)[:100])):
-            found |= queryset.filter(agent__in=agents, entity_id__in=keys)
-        return found, False
+    def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
+        return super().search(request, rows, words) | _of_users_named(request, rows, words)
 
 
 @admin.register(Turn)
@@ -51,13 +67,17 @@ class TurnAdminByUser(ListByUser, TurnAdmin):
 @admin.register(ProviderEntry)
 class ProviderEntryAdminByUser(ProviderEntryAdmin):
     list_filter = (*ProviderEntryAdmin.list_filter, UserFilter)
+    search_help_text = "A provider's name; words from its text or enhancement; a user's name; or the id of a turn."
+
+    def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
+        return super().search(request, rows, words) | _of_users_named(request, rows, words)
 
 
 @admin.register(TimelineEntry)
 class TimelineEntryAdmin(ListByUser):
     list_display = (
         "time",
-        "agent",
+        "agent_name",
         "user",
         "status",
         "question",

@@ -3,14 +3,26 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.template.response import TemplateResponse
 
-from observatory_app.models import Agent, AuditRecord, Turn
-from observatory_app.pruning import delete_agent, prune_after_batch
-from observatory_app.templatetags.display import local_time
+from observatory_app.admin.base import EditableAdmin
+from observatory_app.audit import Action, record_audit
+from observatory_app.keys import revoke_keys
+from observatory_app.models import Agent, ApiKey, Turn
+from observatory_app.pruning import Pruned, delete_agent, due_for_pruning, prune_after_batch
+from observatory_app.submissions import TOKEN_FIELD
+from observatory_app.templatetags.display import counted, local_time
+
+
+class Unconfirmed(Exception):
+    """The new limits would delete something, and the operator has not yet agreed to that."""
+
+    def __init__(self, agent: Agent, changes: dict[str, str], due: Pruned) -> None:
+        self.context = {"agent": agent, "changes": changes, "due": due}
 
 
 @admin.register(Agent)
-class AgentAdmin(admin.ModelAdmin):
+class AgentAdmin(EditableAdmin):
     list_display = (
         "__str__",
         "uuid",
@@ -44,17 +56,34 @@ class AgentAdmin(admin.ModelAdmin):
 
     @admin.display(description="age limit")
     def age_limit(self, agent: Agent) -> str:
-        return f"{agent.age_limit_days:,} days" if agent.age_limit_days else "none"
+        return counted(agent.age_limit_days, "day") if agent.age_limit_days else "none"
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
+        if changes := self._changed_limits(Agent.objects.get(pk=obj.pk), obj):
+            due = due_for_pruning(obj)
+            if (due.turns or due.entries) and "confirmed" not in request.POST:
+                raise Unconfirmed(obj, changes, due)
+            details = {**changes, "provider entries": due.entries}
+            record_audit(request.user.get_username(), Action.LIMIT, agent=obj, rows=due.turns, details=details)
         # Saving the other fields would overwrite counters that a batch may be updating right now.
         obj.save(update_fields=["max_entries", "max_age_days"])
 
+    def _changed_limits(self, old: Agent, new: Agent) -> dict[str, str]:
+        limits = {"age limit": self.age_limit, "entry limit": self.entries_limit}
+        return {name: f"{read(old)} → {read(new)}" for name, read in limits.items() if read(old) != read(new)}
+
     def changeform_view(self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
-        response = super().changeform_view(request, object_id, *args, **kwargs)
+        try:
+            response = super().changeform_view(request, object_id, *args, **kwargs)
+        except Unconfirmed as question:
+            fields = [(name, value) for name, value in request.POST.items() if name != TOKEN_FIELD]
+            context = {"title": "These limits delete recorded data", "fields": fields, **question.context}
+            return TemplateResponse(
+                request, "admin/confirm_limits.html", self.admin_site.each_context(request) | context
+            )
         # Pruning in save_model would run inside its transaction, and so hold the lock through every step.
         if request.method == "POST" and object_id and (agent := self.get_object(request, object_id)):
             prune_after_batch(agent)
@@ -62,17 +91,18 @@ class AgentAdmin(admin.ModelAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Returns only counts for the confirmation page, because Django would load and list every row."""
-        turns = Turn.objects.filter(agent__in=objs).count()
-        return [str(agent) for agent in objs], {"agents": len(objs), "turns": turns}, set(), []
+        counts = {"agents": len(objs), "turns": Turn.objects.filter(agent__in=objs).count()}
+        if keys := ApiKey.objects.filter(agent_uuid__in=[agent.uuid for agent in objs], revoked_at=None).count():
+            counts["keys to be revoked"] = keys
+        return [str(agent) for agent in objs], counts, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Agent) -> None:
-        details = {"agents": 1, "turns": delete_agent(obj)}
-        AuditRecord.objects.create(
-            actor=request.user.get_username(),
-            action=AuditRecord.Action.CLEAR,
-            agent_uuid=obj.uuid,
-            details=details,
-        )
+        actor = request.user.get_username()
+        record = record_audit(actor, Action.DELETE, agent=obj, rows=None)
+        # The keys go first, or the agent's next batch would bring it back.
+        keys = revoke_keys(ApiKey.objects.filter(agent_uuid=obj.uuid), actor=actor)
+        details = {"keys revoked": len(keys)}
+        record_audit(actor, Action.DELETE, agent=obj, rows=delete_agent(obj), details=details, replacing=record)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Agent]) -> None:
         for agent in queryset:

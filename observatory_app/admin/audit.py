@@ -1,15 +1,64 @@
+from typing import Any
+
 from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
 
 from observatory_app.admin.base import ReadOnlyAdmin
+from observatory_app.admin.filters import ChoiceFilter, Choices
+from observatory_app.ids import parse_id, told_apart
 from observatory_app.models import AuditRecord
+from observatory_app.templatetags.display import counted
+from observatory_app.text.folding import fold_loosely
+
+
+class AuditedAgentFilter(ChoiceFilter):
+    """Offers the agents on record, which include those that have been deleted since."""
+
+    title, parameter_name = "agent", "agent"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
+        named = AuditRecord.objects.exclude(agent_uuid=None).values_list("agent_uuid", "agent_name")
+        return told_apart({str(agent_id): name for agent_id, name in named.order_by("agent_name").distinct()})
+
+    def condition(self, value: str, via: str) -> Q:
+        return Q(agent_uuid=parse_id(value))
 
 
 @admin.register(AuditRecord)
 class AuditRecordAdmin(ReadOnlyAdmin):
-    list_display = ("created_at", "action", "actor", "agent_uuid", "summary")
-    list_filter = ("action", "created_at")
-    search_fields = ("actor",)
+    list_display = ("created_at", "actor", "action", "agent", "row_count", "summary")
+    fields = readonly_fields = ("created_at", "actor", "action", "agent", "agent_uuid", "row_count", "summary")
+    list_filter = ("action", AuditedAgentFilter, "created_at")
+    search_fields = ("actor", "agent_name")
+
+    def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
+        """Matches the distinct names first, because the records are many and the names few."""
+        found = Q()
+        for word in words:
+            found &= Q(*(self._naming(field, word) for field in self.search_fields), _connector=Q.OR)
+        return rows.filter(found)
+
+    def _naming(self, field: str, word: str) -> Q:
+        names = AuditRecord.objects.values_list(field, flat=True).distinct()
+        return Q(**{f"{field}__in": [name for name in names if word in fold_loosely(name)]})
+
+    @admin.display(ordering="agent_name")
+    def agent(self, record: AuditRecord) -> str:
+        several = ", ".join(record.details.get("by agent", ()))
+        return record.agent_name or several or str(record.agent_uuid or "every agent")
+
+    @admin.display(description="rows", ordering="rows")
+    def row_count(self, record: AuditRecord) -> str:
+        if record.rows is None:
+            return "not counted"
+        return counted(record.rows, record.unit)
 
     @admin.display(description="details")
     def summary(self, record: AuditRecord) -> str:
-        return "; ".join(f"{name}: {value}" for name, value in record.details.items())
+        shown = {name: value for name, value in record.details.items() if value != [] and name != "by agent"}
+        return "; ".join(f"{name}: {_as_text(value)}" for name, value in shown.items())
+
+
+def _as_text(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,10 +1,62 @@
+"""What all our lists and forms in the admin have in common."""
+
 from typing import Any
 
-from django.contrib import admin
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.models import LogEntry
+from django.contrib.admin.options import IncorrectLookupParameters, get_content_type_for_model
+from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import BadRequest
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from observatory_app.text.words import missing_words, parse_words
 
-class ReadOnlyAdmin(admin.ModelAdmin):
+_PROBLEM = "observatory.filter_problem"
+
+
+def refuse_filter(request: HttpRequest, rows: QuerySet[Any], problem: str) -> QuerySet[Any]:
+    """Empties the list, which then says what is wrong. Its other filters stay as they are."""
+    request.META.setdefault(_PROBLEM, problem)
+    return rows.none()
+
+
+def filter_problem(request: HttpRequest) -> str | None:
+    return request.META.get(_PROBLEM)
+
+
+class BaseAdmin(admin.ModelAdmin):
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        response = super().changelist_view(request, extra_context)
+        if problem := filter_problem(request):
+            messages.error(request, problem)
+        return response
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        try:
+            return super().get_changelist_instance(request)
+        except IncorrectLookupParameters as error:
+            # Django would drop every filter without a word, and list everything.
+            cause = f"A filter in this address is not valid: {error}" if error.args else "This list has no such page."
+            raise BadRequest(cause) from None
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
+        try:
+            words = parse_words(search_term)
+        except ValueError as error:
+            return refuse_filter(request, queryset, f"The search {error}."), False
+        return self.search(request, queryset, words) if words else queryset, False
+
+    def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
+        """Reads every row, because neither database can ignore accents by itself. Large lists override this."""
+        texts = rows.values_list("pk", *self.search_fields).iterator()
+        return rows.filter(
+            pk__in=[pk for pk, *fields in texts if not missing_words(words, map(str, filter(None, fields)))]
+        )
+
+
+class ReadOnlyAdmin(BaseAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -13,3 +65,36 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class EditableAdmin(BaseAdmin):
+    """Its form says so, instead of saving, if someone has changed the row since the form was opened."""
+
+    change_form_template = "admin/editable_form.html"
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        latest = _latest_change(context["original"])
+        return super().render_change_form(request, context | {"seen": latest.pk if latest else 0}, *args, **kwargs)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, obj, change=change, **kwargs)
+        latest = _latest_change(obj) if "seen" in request.POST else None
+        if latest is None or str(latest.pk) == request.POST["seen"]:
+            return form
+        problem = (
+            f"Not saved: {latest.user} changed this after you opened it. {latest.get_change_message()} "
+            "Open it again to see that, or save again to replace it."
+        )
+
+        class OutdatedForm(form):
+            def clean(self) -> None:
+                raise forms.ValidationError(problem)
+
+        return OutdatedForm
+
+
+def _latest_change(row: Model | None) -> LogEntry | None:
+    if row is None:
+        return None
+    changes = LogEntry.objects.filter(content_type=get_content_type_for_model(row), object_id=str(row.pk))
+    return changes.order_by("pk").last()

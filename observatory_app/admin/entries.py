@@ -9,7 +9,6 @@ from django.contrib.admin.views.main import ChangeList
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from pydantic_core import to_json
 
 from observatory_app.admin import filters
 from observatory_app.admin.lists import RecordedAdmin, turn_link, user_link
@@ -19,7 +18,8 @@ from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.storage.paging import in_chunks
 from observatory_app.storage.reads import entries_of_interaction, read_entries
 from observatory_app.text.cutting import clip
-from observatory_app.text.folding import fold
+from observatory_app.text.words import missing_words
+from observatory_app.transfer.export_audit import ExportAudit
 from observatory_app.transfer.exports import export_entries
 from observatory_app.turns.shapes import EntryData
 
@@ -43,11 +43,25 @@ def _content(row: Any) -> EntryData | None:
     return content
 
 
+def _shown_texts(entry: EntryData) -> Iterator[str]:
+    yield from (entry["providerName"], entry["output"]["text"], entry["error"] or "")
+    yield from _values_in(entry.get("enhanced", {}))
+
+
+def _values_in(enhanced: object) -> Iterator[str]:
+    """Yields what an enhancement's card shows, which is its values and not the names of its fields."""
+    if isinstance(enhanced, dict | list):
+        for value in enhanced.values() if isinstance(enhanced, dict) else enhanced:
+            yield from _values_in(value)
+    else:
+        yield str(enhanced)
+
+
 @admin.register(ProviderEntry)
 class ProviderEntryAdmin(RecordedAdmin):
     list_display = (
         "time",
-        "agent",
+        "agent_name",
         "provider_name",
         "user",
         "tokens",
@@ -77,30 +91,27 @@ class ProviderEntryAdmin(RecordedAdmin):
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return EntryList
 
-    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
-        if not (term := search_term.strip()):
-            return queryset, False
-        if turn_id := id_or_none(term):
-            by_turn = entries_of_interaction(queryset, turn_id)
+    def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
+        if turn_id := id_or_none(" ".join(words)):
+            by_turn = entries_of_interaction(rows, turn_id)
             if by_turn.exists():
-                return by_turn, False
-        chunks = in_chunks(queryset.prefetch_related(None), ENTRY_ORDER, size=_SEARCH_CHUNK)
-        needle = fold(term)
+                return by_turn
+        chunks = in_chunks(rows.prefetch_related(None), ENTRY_ORDER, size=_SEARCH_CHUNK)
         found = [
             pk
             for chunk in itertools.islice(chunks, _SEARCH_CHUNKS)
             for pk, entry in read_entries(chunk).items()
-            if needle in fold(entry["output"]["text"]) or needle in fold(to_json(entry.get("enhanced", "")).decode())
+            if not missing_words(words, _shown_texts(entry))
         ]
         if next(chunks, None):
             notice = (
                 f"Searched the texts of the newest {_SEARCH_CHUNK * _SEARCH_CHUNKS:,} entries; a date goes further."
             )
             messages.warning(request, notice)
-        return queryset.filter(Q(pk__in=found) | Q(provider_name__icontains=term)), False
+        return rows.filter(Q(pk__in=found) | Q(*(Q(provider_name__icontains=word) for word in words)))
 
-    def export_lines(self, rows: QuerySet[Any], form: str) -> Iterator[str]:
-        return export_entries(rows, form)
+    def export_lines(self, rows: QuerySet[Any], form: str, audit: ExportAudit) -> Iterator[str]:
+        return export_entries(rows, form, audit)
 
     @admin.display(description="user")
     def user(self, row: ProviderEntry) -> str:
@@ -125,4 +136,5 @@ class ProviderEntryAdmin(RecordedAdmin):
         return clip(content["enhanced"]["description"] if "enhanced" in content else content["output"]["text"], 90)
 
     def entry(self, row: ProviderEntry) -> str:
-        return render_to_string("parts/entry.html", {"entry": _content(row)})
+        content = _content(row)
+        return render_to_string("parts/entry.html", {"entry": content}) if content else "It has just been pruned."

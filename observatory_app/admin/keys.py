@@ -1,35 +1,65 @@
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.core.exceptions import PermissionDenied
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.utils import timezone
 
-from observatory_app.models import ApiKey, Scope
+from observatory_app.admin.base import EditableAdmin
+from observatory_app.admin.filters import agent_choices
+from observatory_app.audit import Action
+from observatory_app.keys import NewKey, audit_key, key_made_earlier, make_key_once, revoke_keys
+from observatory_app.models import Agent, ApiKey, Scope
+from observatory_app.templatetags.display import counted
+
+_NEW_KEY = "observatory.new_key"
 
 
 class ApiKeyForm(forms.ModelForm):
+    agent = forms.ChoiceField(required=False, choices=lambda: [("", "Every agent"), *agent_choices()])
     scopes = forms.MultipleChoiceField(
         choices=Scope.choices, initial=[Scope.READ, Scope.WRITE], widget=forms.CheckboxSelectMultiple
     )
 
     class Meta:
         model = ApiKey
-        fields = ("name", "agent_uuid", "scopes")
+        fields = ("name", "agent", "agent_uuid", "scopes")
+        labels = {"agent_uuid": "Or an agent's id"}
+        help_texts = {"agent_uuid": "For an agent that has not written yet, and so is not in the list."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.agent_uuid and Agent.known_as(self.instance.agent_uuid).pk:
+            self.initial.update(agent=str(self.instance.agent_uuid), agent_uuid=None)
+
+    def clean(self) -> None:
+        super().clean()
+        picked, typed = self.cleaned_data.get("agent"), self.cleaned_data.get("agent_uuid")
+        if picked and typed and picked != str(typed):
+            self.add_error("agent_uuid", "This is not the agent chosen above. Choose one or give an id, not both.")
+        elif picked:
+            self.cleaned_data["agent_uuid"] = UUID(picked)
 
 
 @admin.register(ApiKey)
-class ApiKeyAdmin(admin.ModelAdmin):
+class ApiKeyAdmin(EditableAdmin):
     form = ApiKeyForm
+    change_form_template = "admin/key_form.html"
     list_display = ("name", "prefix", "serves", "scope_list", "created_at", "is_active")
-    search_fields = ("name", "prefix")
+    search_fields = ("name", "prefix", "agent_name", "agent_uuid")
     actions = ("revoke",)
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
+        names = Agent.objects.filter(uuid=OuterRef("agent_uuid")).values("name")
+        return ApiKey.objects.annotate(agent_name=Subquery(names))
+
     @admin.display(description="agent")
-    def serves(self, key: ApiKey) -> str:
-        return str(key.agent_uuid or "every agent")
+    def serves(self, key: Any) -> str:
+        return str(key.agent_name or key.agent_uuid or "every agent")
 
     @admin.display(description="scopes")
     def scope_list(self, key: ApiKey) -> str:
@@ -41,23 +71,50 @@ class ApiKeyAdmin(admin.ModelAdmin):
 
     @admin.action(description="Revoke the selected keys", permissions=["change"])
     def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:
-        active = list(keys.filter(revoked_at=None))
-        keys.filter(revoked_at=None).update(revoked_at=timezone.now())
-        for key in active:
+        revoked = revoke_keys(keys, actor=request.user.get_username())
+        for key in revoked:
             self.log_change(request, key, "Revoked.")
-        self.message_user(request, f"Revoked {len(active)}. They stop working at once.")
+        self.message_user(request, f"Revoked {counted(len(revoked), 'key')}. A revoked key stops working at once.")
+
+    def get_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> Any:
+        if obj and not self.has_change_permission(request, obj):
+            return ("name", "serves", "scope_list", *self.get_readonly_fields(request, obj))
+        return (*ApiKeyForm.Meta.fields, *self.get_readonly_fields(request, obj))
 
     def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> tuple[str, ...]:
         return ("prefix", "created_at", "revoked_at") if obj else ()
 
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if "_revoke" not in request.POST or not (key := self.get_object(request, object_id)):
+            return super().change_view(request, object_id, *args, **kwargs)
+        if not self.has_change_permission(request, key):
+            raise PermissionDenied
+        self.revoke(request, ApiKey.objects.filter(pk=key.pk))
+        return redirect("admin:observatory_app_apikey_changelist")
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if self.has_add_permission(request) and (earlier := key_made_earlier(request)):
+            return self._show(request, earlier)
+        return super().add_view(request, *args, **kwargs)
+
     def save_model(self, request: HttpRequest, obj: ApiKey, form: Any, change: bool) -> None:
-        if change:
+        if not change:
+            request.META[_NEW_KEY] = make_key_once(request, obj)
+        elif form.has_changed():
             obj.save(update_fields=["name", "agent_uuid", "scopes"])
-        else:
-            request.META["observatory.new_key"] = obj.generate()
-            obj.save()
+            audit_key(request.user.get_username(), Action.CHANGE_KEY, obj)
+
+    def delete_model(self, request: HttpRequest, obj: ApiKey) -> None:
+        self.delete_queryset(request, ApiKey.objects.filter(pk=obj.pk))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[ApiKey]) -> None:
+        revoke_keys(queryset, actor=request.user.get_username())
+        queryset.delete()
 
     def response_add(self, request: HttpRequest, obj: ApiKey, post_url_continue: Any = None) -> HttpResponse:
-        """Shows the new key in this one response, because a message would store it in a cookie or the session."""
-        context = {"title": f"New API key: {obj.name}", "key": request.META["observatory.new_key"]}
+        return self._show(request, request.META[_NEW_KEY])
+
+    def _show(self, request: HttpRequest, new_key: NewKey) -> HttpResponse:
+        """Shows the key in the answer itself, because a message would store it in a cookie or the session."""
+        context = {"title": f"New API key: {request.POST['name']}", "new_key": new_key}
         return TemplateResponse(request, "admin/new_key.html", self.admin_site.each_context(request) | context)

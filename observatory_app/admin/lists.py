@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
@@ -14,13 +13,17 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.text import slugify
 
-from observatory_app.admin.base import ReadOnlyAdmin
+from observatory_app.admin.base import ReadOnlyAdmin, filter_problem
+from observatory_app.admin.filters import chosen_agent
 from observatory_app.models import Turn
 from observatory_app.permissions import EXPORT
 from observatory_app.templatetags.display import local_time
-from observatory_app.transfer.exports import as_download, audit_export
+from observatory_app.text.cutting import clip
+from observatory_app.transfer.export_audit import ExportAudit
+from observatory_app.transfer.exports import as_download
 
 _COUNT_AHEAD = 5_000
+_NAME_CHARS = 40
 
 
 class BoundedPaginator(Paginator):
@@ -44,12 +47,16 @@ class RecordedAdmin(ReadOnlyAdmin):
     show_facets = admin.ShowFacets.NEVER
     export_formats: tuple[str, ...] = ("csv", "jsonl")
 
-    def export_lines(self, rows: QuerySet[Any], form: str) -> Iterator[str]:
+    def export_lines(self, rows: QuerySet[Any], form: str, audit: ExportAudit) -> Iterator[str]:
         raise NotImplementedError
 
     @admin.display(description="time", ordering="timestamp")
     def time(self, row: Any) -> str:
         return local_time(row.timestamp)
+
+    @admin.display(description="agent")
+    def agent_name(self, row: Any) -> str:
+        return clip(str(row.agent), _NAME_CHARS)
 
     @admin.action(description="Export the selection as CSV", permissions=["export"])
     def export_csv(self, request: HttpRequest, rows: QuerySet[Any]) -> StreamingHttpResponse:
@@ -61,24 +68,27 @@ class RecordedAdmin(ReadOnlyAdmin):
 
     def export(self, request: HttpRequest, rows: QuerySet[Any], form: str) -> StreamingHttpResponse:
         what = slugify(str(self.opts.verbose_name_plural))
-        audit_export(request.user.get_username(), None, what, form, request.GET)
-        return as_download(self.export_lines(rows.prefetch_related(None), form), what, form)
+        agent = chosen_agent(request)
+        filters = {name: value for name, value in request.GET.items() if name not in ("o", "p", "zone")}
+        audit = ExportAudit(request.user.get_username(), agent.uuid if agent else None, what, form, filters)
+        return as_download(self.export_lines(rows.prefetch_related(None), form, audit), what, form)
 
     def export_matching(self, request: HttpRequest, form: str) -> StreamingHttpResponse:
         if not (self.has_export_permission(request) and self.has_view_permission(request)):
             raise PermissionDenied
         if form not in self.export_formats:
             raise BadRequest(f"The format must be one of: {', '.join(self.export_formats)}.")
-        try:
-            return self.export(request, self.get_changelist_instance(request).queryset, form)
-        except IncorrectLookupParameters:
-            raise BadRequest("The filters in this address are not valid.") from None
+        rows = self.get_changelist_instance(request).queryset
+        if problem := filter_problem(request):
+            raise BadRequest(problem)
+        return self.export(request, rows, form)
 
     def has_export_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(EXPORT.permission)
 
     def get_urls(self) -> list[URLPattern]:
-        return [path("export/<form>", self.admin_site.admin_view(self.export_matching)), *super().get_urls()]
+        name = f"{self.opts.app_label}_{self.opts.model_name}_export"
+        return [path("export/<form>", self.admin_site.admin_view(self.export_matching), name=name), *super().get_urls()]
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any, **kwargs: Any) -> Paginator:
         paginator = BoundedPaginator(queryset, per_page)
@@ -95,4 +105,5 @@ def user_link(turn: Turn) -> str:
     if not turn.entity_id:
         return ""
     address = reverse("user", args=[turn.agent.uuid, turn.entity_id])
-    return format_html('<a href="{}" title="Stats and timeline">{}</a>', address, turn.entity_name or turn.entity_id)
+    name = clip(turn.entity_name or str(turn.entity_id), _NAME_CHARS)
+    return format_html('<a href="{}" title="Stats and timeline">{}</a>', address, name)

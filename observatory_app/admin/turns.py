@@ -13,8 +13,9 @@ from observatory_app.admin.lists import RecordedAdmin, turn_link, user_link
 from observatory_app.ids import id_or_none
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.reads import read_prompts
-from observatory_app.storage.search_index import matching
+from observatory_app.storage.search_index import matching_words
 from observatory_app.text.cutting import clip
+from observatory_app.transfer.export_audit import ExportAudit
 from observatory_app.transfer.exports import FORMATS, export_turns
 
 
@@ -26,7 +27,7 @@ def _turn(row: Any) -> Turn:
 class ConversationAdmin(RecordedAdmin):
     list_display: tuple[str, ...] = (
         "time",
-        "agent",
+        "agent_name",
         "user",
         "status",
         "question",
@@ -47,20 +48,17 @@ class ConversationAdmin(RecordedAdmin):
     search_help_text = "Words from a question, thought or reply, or the id of a turn, user or room."
     export_formats = FORMATS
 
-    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
-        term, via, agents = search_term.strip(), filters.path_to_turn(queryset), Agent.objects.all()
-        if not term:
-            return queryset, False
-        found = matching(queryset, term, via=via)
-        if wanted := id_or_none(term):
+    def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
+        found, agents = matching_words(rows, words, via=filters.path_to_turn(rows)), Agent.objects.all()
+        if wanted := id_or_none(" ".join(words)):
             named = (
                 Q(interaction_id=wanted) | Q(agent__in=agents, entity_id=wanted) | Q(agent__in=agents, room_id=wanted)
             )
-            return found | queryset.filter(pk__in=Turn.objects.filter(named)), False
-        return found, False
+            return found | rows.filter(pk__in=Turn.objects.filter(named))
+        return found
 
-    def export_lines(self, rows: QuerySet[Any], form: str) -> Iterator[str]:
-        return export_turns(rows if rows.model is Turn else Turn.objects.filter(pk__in=rows.values("pk")), form)
+    def export_lines(self, rows: QuerySet[Any], form: str, audit: ExportAudit) -> Iterator[str]:
+        return export_turns(rows if rows.model is Turn else Turn.objects.filter(pk__in=rows.values("pk")), form, audit)
 
     @admin.display(description="user")
     def user(self, row: Any) -> str:
@@ -80,7 +78,7 @@ class ConversationAdmin(RecordedAdmin):
 
     @admin.display(description="actions")
     def action_names(self, row: Any) -> str:
-        return ", ".join(_turn(row).actions)
+        return clip(", ".join(_turn(row).actions), 100)
 
     @admin.display(description="influences")
     def explained(self, row: Any) -> str:

@@ -45,6 +45,8 @@ def write_report(record: TurnRecord | None) -> str:
 
 
 def _percent(part: int, whole: int) -> str:
+    if whole > part >= whole * 0.995:
+        return "over 99%"
     return f"{part / whole:.0%}" if part * 200 > whole else "under 1%"
 
 

@@ -8,7 +8,8 @@ from observatory_app.api.errors import ApiError
 from observatory_app.models import Turn
 from observatory_app.permissions import EXPORT
 from observatory_app.search.filters import TurnFilterSet
-from observatory_app.transfer.exports import FORMATS, as_download, audit_export, export_turns
+from observatory_app.transfer.export_audit import ExportAudit
+from observatory_app.transfer.exports import FORMATS, as_download, export_turns
 
 
 @extend_schema(tags=["turns"])
@@ -33,5 +34,6 @@ class ExportViewSet(AgentViewSet):
             raise ApiError("INVALID_FORMAT", f"as must be one of: {', '.join(FORMATS)}")
         filterset = TurnFilterSet(request.query_params, Turn.objects.filter(agent=self.agent))
         filters = filterset.checked()
-        audit_export(actor_of(request), self.agent_id, "turns", form, filters)
-        return as_download(export_turns(filterset.qs, form, context=filters["context"], thought=thought), "turns", form)
+        audit = ExportAudit(actor_of(request), self.agent_id, "turns", form, filters)
+        lines = export_turns(filterset.qs, form, audit, context=filters["context"], thought=thought)
+        return as_download(lines, "turns", form)

@@ -2,16 +2,18 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from django import template
 from django.utils import timezone
-from django.utils.html import conditional_escape, format_html
+from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 from observatory_app import times
 from observatory_app.text.cutting import clip, cut
+from observatory_app.text.words import word_spans
 
 register = template.Library()
 register.filter(clip)
@@ -53,14 +55,17 @@ def as_json(value: Any) -> str:
 
 @register.filter
 def number(value: float | None) -> str:
-    return "–" if value is None else f"{value:,.0f}"
+    if value is None:
+        return "–"
+    return "<1" if 0 < value <= 0.5 else f"{value:,.0f}"
 
 
 @register.filter
 def counted(count: int, noun: str) -> str:
-    """Writes a count with its noun. Give an irregular plural after a comma, as in "entry,entries"."""
+    """Writes a count with its noun. Give an irregular plural after a comma, as in "call is,calls are"."""
     singular, _, plural = noun.partition(",")
-    return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
+    plural = plural or re.sub("(?<=[^aeou])y$", "ie", singular) + "s"
+    return f"{number(count)} {singular if count == 1 else plural}"
 
 
 @register.filter
@@ -72,18 +77,23 @@ def status_symbol(status: str) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return "–"
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+    # Rounding must not turn "a few" into "none", or "nearly all" into "all".
+    rounded = f"{share:.0%}"
+    return "<1%" if share > 0 and rounded == "0%" else ">99%" if share < 1 - 1e-9 and rounded == "100%" else rounded
 
 
 @register.filter
 def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return "–"
-    if milliseconds >= 120_000:
-        return f"{milliseconds / 60_000:,.0f} min"
-    if milliseconds >= 1000:
+    if milliseconds >= 119_950:
+        minutes, seconds = divmod(round(milliseconds / 1000), 60)
+        return f"{minutes:,} min {seconds} s" if seconds else f"{minutes:,} min"
+    if milliseconds >= 999.5:
         return f"{milliseconds / 1000:.1f} s"
-    return f"{milliseconds:.1f} ms" if 0 < milliseconds < 10 else f"{milliseconds:.0f} ms"
+    if 0 < milliseconds < 10:
+        return f"{milliseconds:.1f} ms" if milliseconds >= 0.05 else "<0.1 ms"
+    return f"{milliseconds:.0f} ms"
 
 
 @register.simple_tag
@@ -94,10 +104,12 @@ def meter(share: float | None, colour: str = "") -> str:
 
 
 @register.filter
-def field_time(timestamp: int | None) -> str:
+def field_time(timestamp: object) -> str:
     """Formats a time as the value of a datetime-local input."""
+    if not isinstance(timestamp, int):
+        return ""
     try:
-        return "" if timestamp is None else f"{timezone.localtime(times.to_datetime(timestamp)):%Y-%m-%dT%H:%M:%S}"
+        return timezone.localtime(times.to_datetime(timestamp)).replace(tzinfo=None).isoformat(timespec="seconds")
     except OverflowError:
         return ""
 
@@ -114,12 +126,22 @@ def ago(timestamp: int | None) -> str:
 
 
 @register.filter
-def found_in(text: str, query: str | None) -> str:
-    """Returns the part of a text around the query with the query marked, or its start if the query is not in it."""
+def found_in(text: str, words: Sequence[str] | None) -> str:
+    """Returns the part of a text around its longest match with the words marked, or its start if it holds none."""
     line = " ".join(text.split())
-    found = re.search(re.escape(query), line, re.IGNORECASE) if query else None
-    if not found:
+    if not (spans := word_spans(words or (), line)):
         return clip(line, _EXCERPT_CHARS)
-    start, end = max(found.start() - _EXCERPT_CHARS // 2, 0), found.end() + _EXCERPT_CHARS // 2
-    before, after = "…" * bool(start) + line[start : found.start()], line[found.end() : end] + "…" * (end < len(line))
-    return format_html("{}<mark>{}</mark>{}", before, found[0], after)
+    longest = max(spans, key=lambda span: span[1] - span[0])
+    at, end = max(longest[0] - _EXCERPT_CHARS // 2, 0), longest[1] + _EXCERPT_CHARS // 2
+    opening, pieces = "…" * bool(at), []
+    for first, last in spans:
+        if at <= first and last <= end:
+            pieces.append((line[at:first], line[first:last]))
+            at = last
+    marked = format_html_join("", "{}<mark>{}</mark>", pieces)
+    return format_html("{}{}{}", opening, marked, line[at:end] + "…" * (end < len(line)))
+
+
+@register.filter
+def holds_any(text: str, words: Sequence[str] | None) -> bool:
+    return bool(word_spans(words or (), " ".join(text.split())))

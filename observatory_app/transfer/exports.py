@@ -10,11 +10,12 @@ from django.http import StreamingHttpResponse
 from django.utils import timezone
 from pydantic_core import to_json
 
-from observatory_app.models import AuditRecord, ProviderEntry, Status, Turn
+from observatory_app.models import ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.search.prompts import prompts_hold
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
 from observatory_app.storage.reads import read_entries, read_prompts, read_record, with_contents, with_prompts
+from observatory_app.transfer.export_audit import ExportAudit
 from observatory_app.transfer.spreadsheets import csv_lines, utc_time
 from observatory_app.turns.serializers import present_listed, present_whole
 from observatory_app.turns.shapes import EntryData
@@ -29,7 +30,12 @@ _METRIC_COLUMNS = 5
 
 
 def export_turns(
-    turns: QuerySet[Turn], form: str, *, context: str | None = None, thought: bool = False
+    turns: QuerySet[Turn],
+    form: str,
+    audit: ExportAudit | None = None,
+    *,
+    context: str | None = None,
+    thought: bool = False,
 ) -> Iterator[str]:
     """Exports the oldest first, so that an import stores turns of the same millisecond in the same order."""
     turns = turns.select_related("agent", "rating")
@@ -42,6 +48,8 @@ def export_turns(
     rows: Iterable[Turn] = itertools.chain.from_iterable(in_chunks(turns, TURN_ORDER, size=100, ordering=oldest_first))
     if context:
         rows = (turn for turn in rows if prompts_hold(turn, context))
+    if audit:
+        rows = audit.counting(rows, lambda turn: turn.agent)
     if form == "csv":
         return csv_lines(
             ("timeUtc", *_TURN_COLUMNS, "providersRun", "rating", "note", "reviewer"), map(_turn_row, rows)
@@ -51,9 +59,9 @@ def export_turns(
     return (_json_line(present_whole(read_record(turn))) for turn in rows)
 
 
-def export_entries(rows: QuerySet[ProviderEntry], form: str) -> Iterator[str]:
-    entries = (
-        (row.agent.uuid, found[row.pk])
+def export_entries(rows: QuerySet[ProviderEntry], form: str, audit: ExportAudit) -> Iterator[str]:
+    kept = (
+        (row.agent, found[row.pk])
         for chunk in in_chunks(
             rows.select_related(None).select_related("agent"), ENTRY_ORDER, size=200, ordering=oldest_first
         )
@@ -61,6 +69,7 @@ def export_entries(rows: QuerySet[ProviderEntry], form: str) -> Iterator[str]:
         for row in chunk
         if row.pk in found
     )
+    entries = ((agent.uuid, entry) for agent, entry in audit.counting(kept, lambda pair: pair[0]))
     if form == "jsonl":
         return (_json_line({"agentId": agent_id, **entry}) for agent_id, entry in entries)
     header = (
@@ -88,12 +97,6 @@ def export_entries(rows: QuerySet[ProviderEntry], form: str) -> Iterator[str]:
         *(f"metric{number}{part}" for number in range(1, _METRIC_COLUMNS + 1) for part in ("Name", "Value")),
     )
     return csv_lines(header, itertools.starmap(_entry_row, entries))
-
-
-def audit_export(actor: str, agent_id: UUID | None, what: str, form: str, filters: Mapping[str, object]) -> None:
-    """Notes which filters were used but not their values, which may be a user's words."""
-    details = {"what": what, "as": form, "filters": sorted(name for name, value in filters.items() if value)}
-    AuditRecord.objects.create(actor=actor, action=AuditRecord.Action.EXPORT, agent_uuid=agent_id, details=details)
 
 
 def as_download(lines: Iterator[str], what: str, form: str) -> StreamingHttpResponse:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from observatory_app import times
 from observatory_app.analysis.series import Bucket, Series
@@ -14,6 +15,8 @@ class Block(NamedTuple):
     value: int
     y: float
     height: float
+    # This is the query of the Turns page that lists what the block counts.
+    query: str
 
 
 class Column(NamedTuple):
@@ -22,10 +25,7 @@ class Column(NamedTuple):
     x: float
     width: float
     blocks: list[Block]
-
-    @property
-    def query(self) -> str:
-        return f"since={self.bucket.since}&until={self.bucket.until}"
+    query: str
 
 
 @dataclass
@@ -36,7 +36,10 @@ class ColumnChart:
     columns: list[Column]
 
 
-def column_chart(series: Series, kinds: Sequence[str], measured: Sequence[Mapping[str, int]]) -> ColumnChart:
+def column_chart(
+    series: Series, kinds: Sequence[str], measured: Sequence[Mapping[str, int]], *, kinds_are: str = "", **filters: str
+) -> ColumnChart:
+    """Each column links to its turns with the `filters`. `kinds_are` names the filter that tells its blocks apart."""
     kinds = [kind for kind in kinds if any(each.get(kind) for each in measured)]
     top = _round_up(max((sum(each.values()) for each in measured), default=1))
     slot = 100 / max(len(measured), 1)
@@ -44,12 +47,14 @@ def column_chart(series: Series, kinds: Sequence[str], measured: Sequence[Mappin
     columns = []
     for at, (bucket, each) in enumerate(zip(series.buckets, measured, strict=True)):
         blocks, y = [], 100.0
+        query = urlencode({**filters, "since": times.for_address(bucket.since), "until": bucket.until})
         for kind in kinds:
             height = 100 * each.get(kind, 0) / top
             y -= height
-            blocks.append(Block(kind, each.get(kind, 0), round(y, 2), round(height, 2)))
+            own_query = f"{query}&{kinds_are}={kind}" if kinds_are else query
+            blocks.append(Block(kind, each.get(kind, 0), round(y, 2), round(height, 2), own_query))
         x = round(slot * (at + 0.5) - width / 2, 2)
-        columns.append(Column(_label(bucket, series.step), bucket, x, round(width, 2), blocks))
+        columns.append(Column(_label(bucket, series.step), bucket, x, round(width, 2), blocks, query))
     return ColumnChart(kinds, top, _step_name(series.step), columns)
 
 

@@ -8,9 +8,9 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 
-from observatory_app.models import ApiKey
+from observatory_app.keys import make_key_once
+from observatory_app.models import ApiKey, Scope
 from observatory_site.pages.common import page
 
 
@@ -21,11 +21,12 @@ def connect_context(request: HttpRequest) -> dict[str, Any]:
 
 
 @page()
-@never_cache
 def connect(request: HttpRequest) -> HttpResponse:
     context = connect_context(request)
     if request.method == "POST":
         if not request.user.has_perm("observatory_app.add_apikey"):
             raise PermissionDenied
-        context["key"] = ApiKey.issue(f"Made by {request.user.get_username()} on {timezone.localtime():%Y-%m-%d %H:%M}")
+        name = f"Made by {request.user.get_username()} on {timezone.localtime():%Y-%m-%d %H:%M %Z}"
+        new_key = make_key_once(request, ApiKey(name=name, scopes=[Scope.READ, Scope.WRITE]))
+        context |= {"key": new_key.text, "is_repeat": new_key.is_repeat}
     return render(request, "pages/connect.html", context)

@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from observatory_app.models import Agent, Turn
-from observatory_app.storage.paging import TURN_ORDER, take_page
-from observatory_app.text.folding import fold
-from observatory_site.pages.common import cursor_of, page
-from timeline_app.models import Activity
+from observatory_app.storage.paging import TURN_ORDER
+from observatory_app.text.words import parse_words
+from observatory_site.pages.common import page
+from observatory_site.pages.paging import page_of
+from observatory_site.pages.running import is_awaited
+from timeline_app.models import Activity, has_name
 from timeline_app.service import commonest
 
 _ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
@@ -41,8 +44,11 @@ def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse
     order = request.GET.get("order", "")
     order = order if order in _ORDERS else "recent"
     rows = Activity.objects.filter(agent=agent, kind=kind).defer("counts").order_by(_ORDERS[order], "key")
-    if wanted := fold(request.GET.get("q", "").strip()):
-        rows = rows.filter(Q(folded_name__contains=wanted) | Q(key__startswith=wanted))
+    try:
+        if words := parse_words(request.GET.get("q", "")):
+            rows = rows.filter(has_name(words) | Q(key__startswith=" ".join(words)))
+    except ValueError as error:
+        raise BadRequest(f"The search {error}.") from None
     listed = Paginator(rows, _ROWS_A_PAGE).get_page(request.GET.get("page"))
     context = {"agent": agent, "tab": f"{kind}s", "kind": kind, "order": order, "listed": listed}
     return render(request, "pages/conversations.html", context)
@@ -55,9 +61,7 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
         raise Http404(f"{agent} has no turns of this {kind}. They may have been pruned or erased.")
     field, parameter = ("entity_id", "entityId") if kind == Activity.Kind.USER else ("room_id", "roomId")
     turns = Turn.objects.filter(agent=agent, **{field: key})
-    found = take_page(
-        turns.select_related("rating"), TURN_ORDER, limit=_TURNS_A_PAGE, after=cursor_of(request, TURN_ORDER)
-    )
+    found = page_of(request, turns.select_related("rating"), TURN_ORDER, _TURNS_A_PAGE)
     context = {
         "agent": agent,
         "tab": f"{kind}s",
@@ -66,7 +70,8 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
         "filter": f"{parameter}={key}",
         "first_seen": turns.order_by("timestamp").values_list("timestamp", flat=True).first(),
         "turns": found.rows[::-1],
-        "earlier": found.next_cursor,
+        "found": found,
+        "awaited": next((turn for turn in found.rows if is_awaited(turn)), None),
         "actions": _commonest(activity, "actions"),
         "sequences": _commonest(activity, "sequences"),
         "providers": _providers(activity),

@@ -8,7 +8,7 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
 from observatory_app.llm.config import configured_model, required_model
 from observatory_app.llm.errors import ModelError
@@ -21,7 +21,7 @@ from observatory_app.models import Agent, Measurement, Turn
 from observatory_app.permissions import MEASURE
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.turns.records import TurnRecord
-from observatory_site.pages.common import page, turn_or_404
+from observatory_site.pages.common import page, poll_ended, turn_or_404
 
 
 def measuring_context(record: TurnRecord) -> dict[str, Any]:
@@ -58,22 +58,20 @@ def measure(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRes
 
 
 @page(MEASURE.permission)
-@require_POST
 def cancel(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
-    cancel_measurement(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
+    if request.method == "POST":
+        cancel_measurement(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
     return _back_to_turn(agent, interaction_id)
 
 
 @page()
 @require_safe
 def progress(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
-    """The turn page polls this view. An empty response tells it that the measurement has ended."""
     measurement = _measurement(turn_or_404(Turn.objects.only("pk"), agent, interaction_id))
-    return (
-        render(request, "pages/turn/progress.html", {"measurement": measurement})
-        if measurement and measurement.is_active
-        else HttpResponse()
-    )
+    if not (measurement and measurement.is_active):
+        return poll_ended()
+    context = {"measurement": measurement, "has_model": configured_model() is not None}
+    return render(request, "pages/turn/progress.html", context)
 
 
 def _offer(turn: Turn) -> dict[str, Any]:

@@ -3,27 +3,24 @@
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
 
-from django.db.models import Count, Sum
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import reverse
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils import timezone
 
 from observatory_app import times
-from observatory_app.analysis.periods import as_read, totals_between
+from observatory_app.analysis.periods import statuses_between, totals_between
 from observatory_app.analysis.providers import provider_report
 from observatory_app.analysis.series import Series
-from observatory_app.ids import id_or_none
 from observatory_app.models import Agent, ProviderEntry, Status, Tally, Turn
-from observatory_app.models.turns import RUNNING_PATIENCE, has_status
+from observatory_app.models.turns import RUNNING_PATIENCE
 from observatory_app.storage.paging import TURN_ORDER, newest_first
-from observatory_app.storage.tallies import ALL_TIME
 from observatory_site.pages.charts import column_chart
-from observatory_site.pages.common import Period, page
+from observatory_site.pages.common import page
 from observatory_site.pages.connect import connect_context
 from observatory_site.pages.disk import disk_outlook
+from observatory_site.pages.period import Period, bad_period, with_period
+from observatory_site.pages.search import agent_menu
 
 _RECENT = 5
 
@@ -40,35 +37,28 @@ class AgentRow:
 @page()
 def home(request: HttpRequest) -> HttpResponse:
     agents = sorted(Agent.objects.all(), key=lambda agent: -(agent.last_contact or 0))
-    ever = _statuses(agents, span=ALL_TIME)
-    today = _statuses(agents, span=times.QUARTER_HOUR, start__gt=times.now() - times.DAY - times.QUARTER_HOUR)
-    still_running = Turn.objects.filter(has_status(Status.RUNNING), agent__in=agents).values_list("agent")
-    running = dict(still_running.annotate(Count("pk")))
+    last_day = Period.ending_now("24h")
+    ever, today = statuses_between(agents), statuses_between(agents, last_day.since, last_day.until)
     rows = [
         AgentRow(
             agent=agent,
             turns=ever[agent.pk].total(),
             turns_today=today[agent.pk].total(),
-            failures=_failures(as_read(ever[agent.pk], still_running=running.get(agent.pk, 0))),
-            failures_today=_failures(as_read(today[agent.pk], still_running=running.get(agent.pk, 0))),
+            failures=_failures(ever[agent.pk]),
+            failures_today=_failures(today[agent.pk]),
         )
         for agent in agents
     ]
     kept, a_day = (sum(counts.total() for counts in each.values()) for each in (ever, today))
-    context = {"rows": rows, "disk": disk_outlook(turns_kept=kept, turns_a_day=a_day), **connect_context(request)}
-    return render(request, "pages/home.html", context)
+    context = {"rows": rows, "disk": disk_outlook(turns_kept=kept, turns_a_day=a_day), "agent_menu": agent_menu(agents)}
+    return render(request, "pages/home.html", context | connect_context(request))
 
 
 @page()
-def search(request: HttpRequest) -> HttpResponse:
-    if not (agent_id := id_or_none(request.GET.get("agent"))):
-        raise Http404("Choose an agent to search.")
-    return redirect(f"{reverse('turns', args=[agent_id])}?{urlencode({'q': request.GET.get('q', '')})}")
-
-
-@page()
-def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
-    period = Period.of(request)
+@with_period
+def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
+    if period.error:
+        return bad_period(request, {"agent": agent, "tab": "overview", "period": period, "title": "Overview"})
     report = provider_report(totals_between(agent, period.since, period.until))
     zone = timezone.get_current_timezone()
     series = Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"])
@@ -82,7 +72,7 @@ def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
         "silences": statuses[Status.SILENT],
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,
-        "chart": column_chart(series, Status.values, by_bucket),
+        "chart": column_chart(series, Status.values, by_bucket, kinds_are="status"),
         "recent_failures": _latest(agent, period, Status.FAILED, Status.TIMEOUT, Status.RUNNING),
         "recent_silences": _latest(agent, period, Status.SILENT),
         "turns_kept": totals_between(agent, kinds=[Tally.Kind.STATUS]).statuses.total()
@@ -92,14 +82,6 @@ def agent_overview(request: HttpRequest, agent: Agent) -> HttpResponse:
         "oldest_entry": _oldest(ProviderEntry.objects.filter(agent=agent)),
     }
     return render(request, "pages/agent.html", context)
-
-
-def _statuses(agents: list[Agent], **which: int) -> dict[int, Counter[str]]:
-    counts: dict[int, Counter[str]] = {agent.pk: Counter() for agent in agents}
-    tallies = Tally.objects.filter(agent__in=agents, kind=Tally.Kind.STATUS, **which)
-    for agent_pk, status, turns in tallies.values_list("agent", "name").annotate(Sum("turns")):
-        counts[agent_pk][status] = round(turns)
-    return counts
 
 
 def _failures(statuses: Counter[str]) -> int:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils import timezone
 
 from observatory_app.analysis.periods import totals_between
@@ -16,16 +18,19 @@ from observatory_app.analysis.providers import ProviderReport, ProviderRow, prov
 from observatory_app.analysis.series import Series
 from observatory_app.models import ASPECT_BITS, Agent, Enhancement, ProviderEntry, Tally
 from observatory_app.models.entries import ENTRY_ORDER, has_aspect
-from observatory_app.storage.paging import newest_first, take_page
+from observatory_app.storage.paging import newest_first
 from observatory_app.storage.reads import read_entries
 from observatory_app.turns.shapes import EnhancedData, InfluenceClaim
 from observatory_site.pages.charts import column_chart, polyline
-from observatory_site.pages.common import Menu, Period, cursor_of, page
+from observatory_site.pages.common import Menu, page
+from observatory_site.pages.paging import page_of
+from observatory_site.pages.period import Period, bad_period, with_period
 from timeline_app.models import Activity
 
 _LATEST_ENTRIES = 10
 _ENHANCEMENTS_READ = 1_000
-_MOST_METRICS = 12
+_CHARTED_METRICS = 12
+_LISTED_METRICS = 200
 _MOST_ROOMS = 20
 _CARDS_A_PAGE = 20
 _ALL_ROOMS = ""
@@ -49,6 +54,7 @@ class ProviderCost:
     usage: ProviderRow
     # Each point is the mean number of prompt tokens that the provider added to a turn at that time.
     trend: list[Point]
+    its_turns: str
 
     @property
     def ms_a_run(self) -> float | None:
@@ -79,6 +85,15 @@ class MetricChart:
 
 
 @dataclass
+class MetricRow:
+    name: str
+    latest: object
+    # These are None if the metric was never a number.
+    low: float | None
+    high: float | None
+
+
+@dataclass
 class RoomClaims:
     key: str
     name: str | None
@@ -88,8 +103,10 @@ class RoomClaims:
 
 
 @page()
-def provider_list(request: HttpRequest, agent: Agent) -> HttpResponse:
-    period = Period.of(request)
+@with_period
+def provider_list(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
+    if period.error:
+        return bad_period(request, {"agent": agent, "tab": "providers", "period": period, "title": "Providers"})
     report, series = _report_and_series(agent, period)
     turns = [statuses.total() for statuses in series.statuses()]
     buckets = list(zip(series.buckets, turns, series.counts(Tally.Kind.PROVIDER, "prompt_tokens"), strict=True))
@@ -97,17 +114,20 @@ def provider_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     for usage in report["providers"]:
         name = usage["providerName"]
         trend = [Point(bucket.since, tokens[name] / count) for bucket, count, tokens in buckets if count]
-        rows.append(ProviderCost(usage, trend))
+        rows.append(ProviderCost(usage, trend, _turns_address(agent, name, period)))
     template_share = report["templateTokens"] / report["promptTokens"] if report["promptTokens"] else 0
     context = {"agent": agent, "tab": "providers", "period": period, "report": report, "rows": rows}
     return render(request, "pages/providers.html", context | {"template_share": template_share})
 
 
 @page()
-def provider_page(request: HttpRequest, agent: Agent) -> HttpResponse:
-    name, period = request.GET.get("name", ""), Period.of(request)
+@with_period
+def provider_page(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
+    name = request.GET.get("name", "")
     if not name or name not in totals_between(agent).providers:
         raise Http404(f"No provider of that name has run in the turns kept of {agent}.")
+    if period.error:
+        return bad_period(request, {"agent": agent, "tab": "providers", "period": period, "title": name, "name": name})
     report, series = _report_and_series(agent, period)
     tokens = series.counts(Tally.Kind.PROVIDER, "prompt_tokens", [name])
     usage = next((row for row in report["providers"] if row["providerName"] == name), None)
@@ -122,13 +142,15 @@ def provider_page(request: HttpRequest, agent: Agent) -> HttpResponse:
         "period": period,
         "name": name,
         "usage": usage,
+        "its_turns": _turns_address(agent, name, period),
         "ms_a_run": usage and _ms_a_run(usage),
-        "chart": column_chart(series, ["tokens"], [{"tokens": each[name]} for each in tokens]),
+        "chart": column_chart(series, ["tokens"], [{"tokens": each[name]} for each in tokens], providerName=name),
         "entries": read_entries(list(entries[:_LATEST_ENTRIES])).values(),
         "claimed_count": len(claimed),
-        "metrics": _metrics(claimed),
+        **_metrics(claimed),
         "aspects": aspects,
         "rooms": _claims_by_room(agent, claimed, aspects),
+        "rooms_not_shown": max(len({each.room_id for each in claimed if each.room_id}) - _MOST_ROOMS, 0),
     }
     return render(request, "pages/provider.html", context)
 
@@ -146,7 +168,7 @@ def enhanced_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     context = {
         "agent": agent,
         "tab": "enhanced",
-        "found": take_page(rows, ENTRY_ORDER, limit=_CARDS_A_PAGE, after=cursor_of(request, ENTRY_ORDER)),
+        "found": page_of(request, rows, ENTRY_ORDER, _CARDS_A_PAGE),
         "provider_menu": Menu.of(request, "providerName", providers),
         "aspect_menu": Menu.of(request, "aspect", {aspect: aspect for aspect in ASPECT_BITS}),
     }
@@ -158,30 +180,35 @@ def _report_and_series(agent: Agent, period: Period) -> tuple[ProviderReport, Se
     return report, Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"])
 
 
+def _turns_address(agent: Agent, name: str, period: Period) -> str:
+    return f"{reverse('turns', args=[agent.uuid])}?{urlencode({'providerName': name})}&{period.query}"
+
+
 def _ms_a_run(usage: ProviderRow) -> float | None:
     return usage["durationMs"] / usage["runs"] if usage["durationMs"] else None
 
 
-def _metrics(claimed: Sequence[Claimed]) -> list[MetricChart]:
+def _metrics(claimed: Sequence[Claimed]) -> dict[str, Any]:
+    """Charts the first metrics that are numbers, and lists the others."""
     points: dict[str, list[Point]] = {}
-    explanations = {}
+    latest = {}
     for timestamp, _, enhanced in claimed:
         for metric in enhanced.get("metrics", ()):
+            latest[metric["name"]] = metric
             if isinstance(metric["value"], int | float) and abs(metric["value"]) < 1e308:
                 points.setdefault(metric["name"], []).append(Point(timestamp, metric["value"]))
-                explanations[metric["name"]] = metric.get("explanation", "")
-    return [
-        MetricChart(
-            name=name,
-            explanation=explanations[name],
-            line=polyline(series),
-            first=series[0],
-            last=series[-1],
-            low=min(point.value for point in series),
-            high=max(point.value for point in series),
-        )
-        for name, series in list(points.items())[:_MOST_METRICS]
+    ranges = {name: (min(values), max(values)) for name in points for values in [[p.value for p in points[name]]]}
+    charts = [
+        MetricChart(name, latest[name].get("explanation", ""), polyline(series), series[0], series[-1], *ranges[name])
+        for name, series in list(points.items())[:_CHARTED_METRICS]
     ]
+    charted = {chart.name for chart in charts}
+    rows = [
+        MetricRow(name, metric["value"], *ranges.get(name, (None, None)))
+        for name, metric in latest.items()
+        if name not in charted
+    ]
+    return {"metrics": charts, "other_metrics": rows[:_LISTED_METRICS], "other_metric_count": len(rows)}
 
 
 def _claimed_aspects(claimed: Sequence[Claimed]) -> list[str]:

@@ -3,18 +3,13 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.contrib import messages
-from django.core.exceptions import BadRequest
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import render
 
 from observatory_app.analysis.diff import earlier_in_room
 from observatory_app.analysis.overlap import text_overlap
-from observatory_app.models import Agent, Rating, Turn
-from observatory_app.permissions import RATE_PERMISSION
-from observatory_app.ratings import save_rating
+from observatory_app.models import Agent, Turn
 from observatory_app.storage.reads import read_prompts, read_record, with_contents, with_prompts
 from observatory_app.turns.records import Entry, TurnRecord
 from observatory_app.turns.serializers import present_entry
@@ -22,6 +17,7 @@ from observatory_site.pages.common import page, turn_or_404
 from observatory_site.pages.influences import NOTABLE_OVERLAP, influences, left_out
 from observatory_site.pages.measuring import measuring_context
 from observatory_site.pages.prompts import CallView, colours_for, reply_html, view_call
+from observatory_site.pages.running import is_awaited
 
 # A longer prompt is shortened so that the page stays quick. Its plain text link still gives all of it.
 _MAIN_PROMPT_CHARS = 200_000
@@ -72,6 +68,7 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "previous": earlier_in_room(turn).only("interaction_id").first(),
         "next": _next_in_room(turn),
         "timings": _timings(record),
+        "is_awaited": is_awaited(turn),
         **measuring,
     }
     return render(request, "pages/turn.html", context)
@@ -92,23 +89,6 @@ def raw_prompt(request: HttpRequest, agent: Agent, interaction_id: UUID, number:
     if not 1 <= number <= len(calls):
         raise Http404("This turn has no such model call.")
     return HttpResponse(calls[number - 1].prompt, content_type="text/plain; charset=utf-8")
-
-
-@page(RATE_PERMISSION)
-@require_POST
-def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
-    turn = turn_or_404(Turn.objects.all(), agent, interaction_id)
-    rating, note = request.POST.get("rating", ""), request.POST.get("note", "").replace("\r\n", "\n")
-    if rating == "none":
-        Rating.objects.filter(turn=turn).delete()
-        messages.success(request, "The rating is removed.")
-    else:
-        try:
-            save_rating(turn, rating=rating, note=note, author=request.user.get_username())
-        except ValueError as error:
-            raise BadRequest(str(error)) from None
-        messages.success(request, f"Rated {rating}.")
-    return redirect("turn", agent.uuid, interaction_id)
 
 
 def _next_in_room(turn: Turn) -> Turn | None:

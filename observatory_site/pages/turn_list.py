@@ -1,4 +1,4 @@
-"""These views search, filter and export an agent's turns."""
+"""These views list and export an agent's turns."""
 
 from typing import Any
 
@@ -6,77 +6,82 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
-from observatory_app.analysis.periods import commonest_names
-from observatory_app.models import Agent, Status, Tally
+from observatory_app.models import Agent
 from observatory_app.permissions import EXPORT
-from observatory_app.search.filters import TurnFilterSet
+from observatory_app.search.closest import closest_matches
+from observatory_app.search.counts import TurnCount, count_turns
+from observatory_app.search.orders import BY_TIME, ORDERS
 from observatory_app.search.prompts import find_turns
 from observatory_app.storage.paging import TURN_ORDER
-from observatory_app.transfer.exports import FORMATS, as_download, audit_export, export_turns
-from observatory_site.pages.common import Menu, Period, cursor_of, page
-from timeline_app.models import Activity
+from observatory_app.transfer.export_audit import ExportAudit
+from observatory_app.transfer.exports import FORMATS, as_download, export_turns
+from observatory_site.pages.common import page, wants_fragment
+from observatory_site.pages.paging import Paged, cursor_of, page_of
+from observatory_site.pages.period import Period, with_period
+from observatory_site.pages.turn_filters import TurnFilters
 
 _PAGE = 50
-_MENU_LENGTH = 200
 
 
 @page()
-def turn_list(request: HttpRequest, agent: Agent) -> HttpResponse:
-    period, filterset, problems = _filters(request, agent)
-    prompt_text, after = request.GET.get("context"), cursor_of(request, TURN_ORDER)
-    in_use = {name for name, value in filterset.data.items() if value} | period.bounds.keys()
+@with_period
+def turn_list(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
+    filters, order = TurnFilters(request, agent, period), request.GET.get("order") or BY_TIME
+    problems = filters.problems + ([] if order in ORDERS else [f"order must be one of: {', '.join(ORDERS)}"])
     context: dict[str, Any] = {
         "agent": agent,
         "tab": "turns",
         "period": period,
         "problems": problems,
-        "query": request.GET.get("q", ""),
-        "found": None if problems else find_turns(filterset.qs, context=prompt_text, limit=_PAGE, after=after),
+        "words": filters.in_use.get("words"),
         "prompt_search": _same_search_in_prompts(request),
-        "is_filtered": bool(in_use),
-        "has_more_filters": bool(in_use - {"q", "status"}),
-        # Searching prompts is too slow to repeat every few seconds, and new turns only appear on the first page.
-        "can_refresh": not (problems or prompt_text or after),
+        "is_filtered": bool(filters.in_use or problems),
+        "has_more_filters": bool(filters.in_use.keys() - {"words", "status"} or period.error),
     }
-    if request.headers.get("X-Results-Only"):
+    if not problems:
+        context |= (
+            _scanned(request, filters) if "context" in filters.in_use else _listed(request, agent, filters, order)
+        )
+    if wants_fragment(request):
         return render(request, "pages/turns_results.html", context)
-    return render(request, "pages/turns.html", context | {"menus": _menus(request, agent)})
+    return render(request, "pages/turns.html", context | {"menus": filters.menus(), "statuses": filters.statuses()})
 
 
 @page(EXPORT.permission)
-def export(request: HttpRequest, agent: Agent) -> StreamingHttpResponse:
-    period, filterset, problems = _filters(request, agent)
-    form = request.GET.get("as", "jsonl")
-    if problems or form not in FORMATS:
-        raise BadRequest(problems[0] if problems else f"as must be one of: {', '.join(FORMATS)}")
-    filters = filterset.checked()
-    audit_export(request.user.get_username(), agent.uuid, "turns", form, filters | period.bounds)
-    lines = export_turns(filterset.qs, form, context=filters["context"], thought=request.GET.get("thought") == "true")
+@with_period
+def export(request: HttpRequest, agent: Agent, period: Period) -> StreamingHttpResponse:
+    filters, form = TurnFilters(request, agent, period), request.GET.get("as", "jsonl")
+    if filters.problems or form not in FORMATS:
+        raise BadRequest(filters.problems[0] if filters.problems else f"as must be one of: {', '.join(FORMATS)}")
+    audit = ExportAudit(request.user.get_username(), agent.uuid, "turns", form, filters.in_use)
+    thought = request.GET.get("thought") == "true"
+    lines = export_turns(filters.matches, form, audit, context=filters.in_use.get("context"), thought=thought)
     return as_download(lines, "turns", form)
 
 
-def _filters(request: HttpRequest, agent: Agent) -> tuple[Period, TurnFilterSet, list[str]]:
-    period = Period.of(request)
-    asked = {name: request.GET.get(name) for name in TurnFilterSet.base_filters if name not in ("since", "until")}
-    filterset = TurnFilterSet(asked, period.narrow(agent.turn_set.all()))
-    problems = [f"{name} {causes[0]}" for name, causes in filterset.errors.items()]
-    return period, filterset, [period.error, *problems] if period.error else problems
-
-
-def _menus(request: HttpRequest, agent: Agent) -> dict[str, Menu]:
-    labels_by_parameter = {
-        "status": {status: status for status in Status.values},
-        "rating": {"good": "good", "bad": "bad", "none": "not rated"},
-        "entityId": _names(agent, Activity.Kind.USER, request.GET.get("entityId")),
-        "roomId": _names(agent, Activity.Kind.ROOM, request.GET.get("roomId")),
-        "action": {name: name for name in commonest_names(Tally.Kind.ACTION, _MENU_LENGTH, agent)},
-        "providerName": {name: name for name in commonest_names(Tally.Kind.PROVIDER, _MENU_LENGTH, agent)},
+def _listed(request: HttpRequest, agent: Agent, filters: TurnFilters, order: str) -> dict[str, Any]:
+    count = count_turns(agent, filters.matches, filters.in_use)
+    turns, fields = filters.in_order(order, count)
+    found = page_of(request, turns.select_related("rating"), fields, _PAGE)
+    # New turns only appear on the first page.
+    is_top = not (request.GET.get("cursor") or request.GET.get("after"))
+    is_all = is_top and not found.next_cursor
+    words = filters.in_use.get("words", ()) if is_all and not found.rows else ()
+    return {
+        "found": found,
+        "order": order,
+        "is_ranked": order != BY_TIME,
+        "count": TurnCount(len(found.rows)) if is_all else count._replace(turns=max(count.turns, len(found.rows))),
+        "closest": closest_matches(filters.matches_without_words, words) if words else [],
+        "can_refresh": is_top,
     }
-    for parameter, labels in labels_by_parameter.items():
-        # A menu lists only the commonest values, but it must still show the one that the address asks for.
-        if chosen := request.GET.get(parameter):
-            labels.setdefault(chosen, chosen)
-    return {parameter: Menu.of(request, parameter, labels) for parameter, labels in labels_by_parameter.items()}
+
+
+def _scanned(request: HttpRequest, filters: TurnFilters) -> dict[str, Any]:
+    """Prompts are read one by one, newest first. That is too slow to count, sort or repeat every few seconds."""
+    below = cursor_of(request, TURN_ORDER)
+    scan = find_turns(filters.matches, context=filters.in_use["context"], limit=_PAGE, after=below)
+    return {"scan": scan, "found": Paged(scan.rows, scan.next_cursor, is_first=below is None)}
 
 
 def _same_search_in_prompts(request: HttpRequest) -> str:
@@ -85,12 +90,6 @@ def _same_search_in_prompts(request: HttpRequest) -> str:
         return ""
     query = request.GET.copy()
     query["context"] = request.GET["q"]
-    del query["q"]
-    query.pop("cursor", None)
+    for name in ("q", "cursor", "after", "order"):
+        query.pop(name, None)
     return query.urlencode()
-
-
-def _names(agent: Agent, kind: str, chosen: str | None) -> dict[str, str]:
-    known = Activity.objects.filter(agent=agent, kind=kind).values_list("key", "name")
-    names = [*known.order_by("-last_seen")[:_MENU_LENGTH], *(known.filter(key=chosen) if chosen else ())]
-    return dict(sorted(((key, name or key[:8]) for key, name in names), key=lambda pair: pair[1].casefold()))

@@ -11,6 +11,9 @@ from observatory_site.pages import (
     measuring,
     overview,
     providers,
+    rating,
+    running,
+    search,
     turn,
     turn_list,
 )
@@ -33,7 +36,8 @@ register_converter(IdConverter, "id")
 _of_turn = [
     path("", turn.turn_page, name="turn"),
     path("diff/", diff.diff_page, name="diff"),
-    path("review/", turn.rate, name="rate"),
+    path("review/", rating.rate, name="rate"),
+    path("running/", running.running, name="running"),
     path("entries/<int:position>/", turn.entry_page, name="entry"),
     path("calls/<int:number>/prompt.txt", turn.raw_prompt, name="raw-prompt"),
     path("measure/", measuring.measure, name="measure"),
@@ -59,7 +63,7 @@ _of_agent: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("", overview.home, name="home"),
-    path("search/", overview.search, name="search"),
+    path("search/", search.search, name="search"),
     path("connect/", connect.connect, name="connect"),
     path("agents/<id:agent_id>/", include(_of_agent)),
 ]

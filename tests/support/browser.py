@@ -42,6 +42,11 @@ def page(browser, request):
 
 def log_in(page, url, username="admin"):
     page.goto(f"{url}/")
+    sign_in(page, username)
+
+
+def sign_in(page, username="admin"):
+    """Fills in the login page that is open."""
     page.get_by_label("Username").fill(username)
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Log in").click()

@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from observatory_app import limits
+from observatory_app.keys import make_key
 from observatory_app.models import ApiKey, Scope
-from observatory_site.management.base import StoreCommand, id_argument
+from observatory_site.management.base import ACTOR, StoreCommand, id_argument
 
 
 def _scopes(value: str) -> list[str]:
@@ -31,4 +32,5 @@ class Command(StoreCommand):
     def run(self, **options: Any) -> None:
         if not 1 <= len(options["name"].strip()) <= limits.NAME_CHARS:
             raise CommandError(f"The name must have 1 to {limits.NAME_CHARS} characters.")
-        self.stdout.write(ApiKey.issue(options["name"].strip(), agent_id=options["agent"], scopes=options["scopes"]))
+        row = ApiKey(name=options["name"].strip(), agent_uuid=options["agent"], scopes=sorted(set(options["scopes"])))
+        self.stdout.write(make_key(row, actor=ACTOR))

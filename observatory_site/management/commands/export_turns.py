@@ -7,7 +7,8 @@ from django.core.management.base import CommandError, CommandParser
 
 from observatory_app.models import Agent, Turn
 from observatory_app.search.filters import BadFilter, TurnFilterSet
-from observatory_app.transfer.exports import FORMATS, audit_export, export_turns
+from observatory_app.transfer.export_audit import ExportAudit
+from observatory_app.transfer.exports import FORMATS, export_turns
 from observatory_site.management.base import ACTOR, StoreCommand, id_argument
 
 
@@ -30,8 +31,8 @@ class Command(StoreCommand):
             filters = filterset.checked()
         except BadFilter as error:
             raise CommandError(f"--{error}") from None
-        audit_export(ACTOR, agent_id, "turns", form, filters)
-        lines = export_turns(filterset.qs, form, context=filters["context"], thought=options["thought"])
+        audit = ExportAudit(ACTOR, agent_id, "turns", form, filters)
+        lines = export_turns(filterset.qs, form, audit, context=filters["context"], thought=options["thought"])
         try:
             for count, line in enumerate(lines):
                 self.stdout.write(line, ending="")

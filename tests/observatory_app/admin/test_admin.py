@@ -6,7 +6,7 @@ import pytest
 from observatory_app.admin import lists
 from observatory_app.models import Agent, ApiKey, ProviderEntry, Turn
 from observatory_app.times import DAY
-from tests.observatory_site.pages.support import visit
+from tests.observatory_site.pages.support import Page, visit
 from tests.support.api import Api, streamed
 from tests.support.turns import AGENT, ANA, BEN, ENHANCED, OTHER_AGENT, START, entry, turn, turn_id
 
@@ -43,7 +43,6 @@ def test_filters_and_search_that_all_three_lists_have(recorded, admin_client, pa
         ({"q": turn_id(2)}, [2]),
     ]:
         assert listed(admin_client, path, **query) == expected, query
-    assert admin_client.get(path, {"from": "soon"}).url.endswith("e=1")
 
 
 def test_their_own_filters_and_searches(recorded, admin_client):
@@ -125,9 +124,87 @@ def test_a_key_is_shown_once_and_can_be_revoked(db, admin_client):
 def test_an_agents_limit_applies_at_once_and_an_agent_can_be_deleted(recorded, admin_client):
     agent = f"/admin/observatory_app/agent/{Agent.objects.get(uuid=AGENT).pk}"
 
-    admin_client.post(f"{agent}/change/", {"max_entries": 1})
+    admin_client.post(f"{agent}/change/", {"max_entries": 1, "confirmed": "yes"})
     assert listed(admin_client, ENTRIES) == [3, 2]
 
     assert "Turns: 2" in admin_client.get(f"{agent}/delete/").text
     admin_client.post(f"{agent}/delete/", {"post": "yes"})
     assert listed(admin_client, TIMELINE) == listed(admin_client, ENTRIES) == [3]
+
+
+@pytest.mark.parametrize("path", [ENTRIES, TURNS, TIMELINE])
+@pytest.mark.parametrize(
+    ("query", "problem"),
+    [
+        ({"from": "20266-05-28"}, "From must be a date up to the year 9999, not “20266-05-28”."),
+        ({"from": "2026-05-29", "to": "2026-05-28"}, "From must not be after To."),
+        ({"to": "2026-05-28", "zone": "Mars"}, "There is no time zone “Mars”."),
+        ({"agent": "juniper"}, "The filter agent must be an id"),
+        ({"status": "done"}, "The filter status must be one of"),
+    ],
+)
+def test_a_bad_filter_is_named_and_the_others_stay(recorded, admin_client, path, query, problem):
+    query = {**query, "provider": "TIME"}
+
+    page = visit(admin_client, path, **query)
+
+    assert problem in page and "Explain" not in page and 'name="provider" value="TIME"' in page.html
+    assert problem in Page(admin_client.get(f"{path}export/csv", query), status=400)
+
+
+@pytest.mark.parametrize("path", [TURNS, "/admin/observatory_app/auditrecord/", "/admin/auth/user/"])
+def test_no_list_drops_a_filter_that_it_cannot_read(recorded, admin_client, path):
+    assert "A filter in this address is not valid" in Page(admin_client.get(path, {"id__gte": "x"}), status=400)
+
+
+def test_dates_mean_the_same_days_wherever_the_address_is_opened(recorded, admin_client):
+    admin_client.cookies["observatory_zone"] = "Asia/Tokyo"
+    query = {
+        "from": "2026-05-29",
+        "to": "2026-05-29",
+        "zone": re.search('name="zone" value="(.*)"', visit(admin_client, TURNS).html)[1],
+    }
+    admin_client.cookies["observatory_zone"] = "America/New_York"
+
+    assert listed(admin_client, TURNS, **query) == [2, 1]
+    assert "From (Asia/Tokyo) To (Asia/Tokyo)" in visit(admin_client, TURNS, **query)
+    assert listed(admin_client, TURNS, **{"from": "0001-01-01", "to": "9999-12-31"}) == [3, 2, 1]
+
+
+def test_statuses_add_up_as_they_are_clicked(recorded, api, admin_client):
+    api.send(turn(4, status="silent"))
+
+    both = visit(admin_client, TURNS, status="failed").links["silent"]
+
+    assert listed(admin_client, TURNS + both) == [4, 2]
+    assert visit(admin_client, TURNS + both).links["failed"] == "?status=silent"
+
+
+def test_the_entry_search_reads_what_the_card_shows(recorded, api, admin_client):
+    enhanced = {"description": 'She said "fine"\nand left', "influences": [{"aspect": "memory", "strength": 0.2}]}
+    api.send(turn(4, providerEntries=[entry("DIARY", "A café visit", enhanced=enhanced)]))
+
+    for words in ('said "fine"', "left said ", '"and left" diary', "cafe"):
+        assert listed(admin_client, ENTRIES, q=words) == [4], words
+    assert listed(admin_client, ENTRIES, q="strength") == listed(admin_client, ENTRIES, q="description") == []
+
+
+def test_every_search_takes_words_in_any_order_and_ignores_accents(recorded, api, admin_client):
+    api.send(turn(4, entityId=OTHER_AGENT, entityName="Zoë Müller", agentName="Renée", providerEntries=[entry("X")]))
+    api.send(turn(5, responseText="The last\nferry"))
+
+    for path in (TURNS, TIMELINE, ENTRIES):
+        assert [listed(admin_client, path, q=words) for words in ("zoe", "muller zoe")] == [[4], [4]]
+    assert listed(admin_client, TURNS, q="ferry last ") == listed(admin_client, TIMELINE, q='"last ferry"') == [5]
+    assert "1 result" in visit(admin_client, "/admin/observatory_app/agent/", q="renee")
+
+
+def test_the_filters_offer_only_the_chosen_agents_users_and_names(recorded, api, admin_client):
+    strangers = [turn(n, agentId=None, entityId=turn_id(n), entityName=f"Guest {n}") for n in range(10, 31)]
+    api.of(OTHER_AGENT).send(*strangers)
+
+    ours, theirs = (visit(admin_client, TURNS, agent=agent) for agent in (AGENT, OTHER_AGENT))
+
+    assert "By user All Ana Ben" in ours and "Guest" not in ours and "MOOD" in ours
+    assert "By user (the latest 20; search for any other)" in theirs and "Ben" not in theirs and "MOOD" not in theirs
+    assert "?user=" + BEN in visit(admin_client, TURNS, user=BEN).links.values()

@@ -101,11 +101,12 @@ def test_a_turn_that_cannot_be_measured_says_why(api, model, admin_client):
 def test_a_queued_measurement_waits_and_can_be_cancelled(api, model, admin_client, settings):
     api.send(wifi_turn())
     queued = Page(admin_client.post(f"{PAGE}measure/", {"method": "score"}, follow=True))
-    assert "Waiting for its turn. Asked for by admin" in queued and "measuring.js" in queued.html
+    assert "Waiting for its turn. Reload" in queued and "Asked for by admin" in queued and "data-poll" in queued.html
     assert "Cancel" in queued and "Cancel" not in visit(reader_client(), PAGE)
 
     settings.OBSERVATORY_MODEL_URL = None
-    assert "Waiting for its turn. It runs once a model is set up again." in visit(admin_client, PAGE)
+    for path in (PAGE, f"{PAGE}measure/progress/"):
+        assert "Waiting for its turn. It runs once a model is set up again." in visit(admin_client, path)
 
     cancelled = Page(admin_client.post(f"{PAGE}measure/cancel/", follow=True))
     assert "Measuring was cancelled." in cancelled and "kept for the next try" not in cancelled

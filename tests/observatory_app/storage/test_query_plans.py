@@ -8,6 +8,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from observatory_app.models import Turn
+from observatory_app.search import orders
+from observatory_app.storage import shortlists
 from tests.support.turns import AGENT, ANA, LOBBY, prompted, turn_id
 
 API, PAGES = f"/api/agents/{AGENT}", f"/agents/{AGENT}"
@@ -65,14 +67,29 @@ def test_no_read_scans_or_sorts_a_large_table(stored, admin_client):
             assert not re.search(r"TEMP B-TREE FOR ORDER BY|->  Sort |^Sort ", plan), f"{path}\n{sql}\n{plan}"
 
 
-@pytest.mark.parametrize("words", ["question 7?", "茶"])
-def test_a_rare_word_is_found_through_the_index(stored, api, words):
+@pytest.mark.parametrize(
+    "query", [{"q": "question 7?"}, {"q": "茶"}, {"words": '"question 7" answer a'}, {"words": "茶"}]
+)
+def test_a_rare_word_is_found_through_the_index(stored, api, query):
     api.send(prompted(99, questionText="绿茶"))
 
-    (_, finding), (_, listing) = plans(lambda: api.numbers(q=words))
+    (_, finding), (_, listing) = plans(lambda: api.numbers(**query))
 
     assert "observatory_search" in finding
     assert connection.vendor != "sqlite" or re.search(r"_turn USING .*(timestamp|rowid)=\?", listing)
+
+
+@pytest.mark.parametrize(("order", "index"), [("took", "turn_by_time_taken"), ("tokens", "turn_by_tokens")])
+@pytest.mark.parametrize("filters", ["", "since=1780000000000", "status=responded,silent", "after=start"])
+def test_many_turns_are_sorted_by_an_index(stored, admin_client, monkeypatch, order, index, filters):
+    monkeypatch.setattr(orders, "MOST_READ", 10)
+    monkeypatch.setattr(shortlists, "FEW", 10)
+
+    found = dict(plans(lambda: admin_client.get(f"{PAGES}/turns/?order={order}&{filters}")))
+
+    [listing] = [plan for sql, plan in found.items() if '"rank"' in sql]
+    assert index in listing and not re.search("TEMP B-TREE|Sort", listing), listing
+    assert [sql for sql, plan in found.items() if scans(sql, plan)] == []
 
 
 def test_recording_and_pruning_scan_nothing(stored, api, settings):

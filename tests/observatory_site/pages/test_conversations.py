@@ -1,6 +1,8 @@
+import re
+
 from observatory_site.pages import conversations
 from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
-from tests.support.turns import ANA, BEN, LOBBY, OTHER_AGENT, prompted, turn
+from tests.support.turns import ANA, BEN, LOBBY, OTHER_AGENT, START, prompted, turn
 from timeline_app.erasure import eraser
 
 USERS = f"{HOME}/users/"
@@ -88,3 +90,29 @@ def test_erasing_says_when_it_did_not_count_every_mention(api, admin_client, mon
     page = visit(admin_client, ERASE_ANA)
 
     assert "messages at least 0" in page and "but the erasure reads every turn." in page
+
+
+def test_a_long_conversation_can_be_read_from_its_first_turn_on(api, admin_client, monkeypatch):
+    monkeypatch.setattr(conversations, "_TURNS_A_PAGE", 2)
+    api.send(*(turn(number, timestamp=START) for number in range(1, 6)))
+
+    def follow(page, link):
+        return visit(admin_client, ANAS_PAGE + page.links[link])
+
+    first = follow(visit(admin_client, ANAS_PAGE), "First")
+    second = follow(first, "Later turns")
+    third = follow(second, "Later turns")
+
+    shown = [re.findall(r"Question (\d)", page.text) for page in (first, second, third, follow(third, "Earlier turns"))]
+    assert shown == [["1", "2"], ["3", "4"], ["5"], ["3", "4"]]
+    assert not {"First", "Earlier turns"} & first.links.keys() and not {"Later turns", "Latest"} & third.links.keys()
+    assert "No more turns." in visit(admin_client, ANAS_PAGE, cursor="MS4x")
+
+
+def test_a_cut_message_can_be_opened_in_the_conversation(api, admin_client):
+    long = {name: "word " * 700 + f"end of {name}" for name in ("questionText", "thought", "responseText", "error")}
+    api.send(turn(1, **long), turn(2, responseText="", error=long["error"]))
+
+    page = visit(admin_client, ANAS_PAGE)
+
+    assert page.text.count("Show all 3,5") == 4 and all(f"end of {name}" in page for name in long)

@@ -1,10 +1,13 @@
+import re
+from html import unescape
+
 import pytest
 
 from observatory_app import times
 from observatory_app.models import Agent
 from observatory_site.pages import overview
 from observatory_site.pages.disk import DiskOutlook
-from tests.observatory_site.pages.support import HOME, Page, reader_client, visit
+from tests.observatory_site.pages.support import HOME, Page, listed, reader_client, visit
 from tests.support.turns import ANA, OTHER_AGENT, prompted, turn, turn_id
 
 MEGABYTE = 2**20
@@ -34,25 +37,25 @@ def test_an_empty_server_explains_how_to_connect_an_agent(db, admin_client):
 
     assert "No agent has written yet. Connect one:" in start and "OBSERVATORY_API_KEY=your-key" in start
     assert "or one limited to an agent or scope" in start.links
-    assert "Copy it now: only its hash is stored." in with_key and "OBSERVATORY_API_KEY=obs_" in with_key
+    assert "Copy it now: only its hash is stored." in with_key and "export OBSERVATORY_API_KEY=obs_" in with_key
 
 
 def test_a_reader_is_told_to_ask_for_a_key_and_gets_no_admin_links(db):
     page = visit(reader_client(), "/connect/")
 
     assert "Ask an administrator for a key; your account may not make one." in page
-    assert "reader Log out" in page and not {"Admin", "reader"} & page.links.keys()
+    assert "reader Log out" in page and "Admin" not in page.links
 
 
 def test_the_start_page_lists_each_agents_turns_failures_and_drops(api, admin_client):
     api.send(turn(1, agentName="Juniper"), turn(2, status="failed", timestamp=times.now()), dropped=7)
-    assert "Agent Juniper Search" not in visit(admin_client, "/")
+    assert "every agent" not in visit(admin_client, "/")
     api.of(OTHER_AGENT).send(turn(3, agentId=None, agentName="Sample"))
     Agent.objects.filter(uuid=OTHER_AGENT).update(is_demo=True)
 
     page = visit(admin_client, "/")
 
-    assert "Agent Sample Juniper Search" in page
+    assert "Agent every agent Juniper Sample Search" in page
     assert "Sample demo data just now" in page and " 1 0 0 0 0 Juniper" in page
     assert " 2 1 1 ✕ 1 ! 7 " in page
     assert "Sample demo data Overview" in visit(admin_client, f"/agents/{OTHER_AGENT}/")
@@ -85,8 +88,6 @@ def test_the_overview_counts_turns_and_lists_failures_and_silences(api, admin_cl
     assert "Question 3? – silent 2026-05-28 20:26:43 · Not for me." in page
     assert "CHARACTER 37% 7" in page
     assert 'class="solid"' in page.html and 'fill="url(#failed)"' in page.html
-    first_column = next(address for address in page.links.values() if "since=" in address)
-    assert "Question 1?" in visit(admin_client, first_column)
 
 
 def test_a_period_without_turns_says_so_in_each_card(api, admin_client):
@@ -123,3 +124,21 @@ def test_an_agent_whose_turns_are_all_gone_still_has_its_pages(api, admin_client
     assert "No user is on record." in visit(admin_client, f"{HOME}/users/")
     assert "No provider ran in this period." in visit(admin_client, f"{HOME}/providers/")
     assert "may have been pruned or erased" in Page(admin_client.get(f"{HOME}/turns/{turn_id(1)}/"), status=404)
+
+
+def test_each_tile_and_chart_block_leads_to_the_turns_that_it_counts(api, admin_client):
+    now = times.now()
+    statuses = ["responded", "responded", "failed", "timeout", "silent", "silent", "silent"]
+    api.send(*(prompted(n, status=s, timestamp=now - n * 2 * times.HOUR) for n, s in enumerate(statuses, 1)))
+    api.send(turn(8, status="running", timestamp=now - 2 * times.HOUR), turn(9, status="failed"))
+
+    html = visit(admin_client, f"{HOME}/", period="24h").html
+
+    def behind(address):
+        return listed(visit(admin_client, unescape(address)))
+
+    tiles = dict(re.findall(r'<dt>([^<]*)</dt>\s*<dd[^>]*><a href="([^"]*)"', html))
+    assert sorted(behind(tiles["Failed or timed out"])) == [3, 4, 8] and behind(tiles["Silent"]) == [5, 6, 7]
+    assert len(behind(tiles["Turns"])) == 8 and behind(tiles["Prompt tokens a turn (estimate)"])[-1] == 8
+    blocks = re.findall(r'<a href="([^"]*)" tabindex="-1">\s*<title>[^<]*: (\d+) \w+</title>', html)
+    assert len(blocks) == 8 and all(len(behind(address)) == int(count) for address, count in blocks)

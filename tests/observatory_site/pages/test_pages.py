@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.observatory_site.pages.support import HOME
+from tests.observatory_site.pages.support import HOME, visit
 from tests.support.pages import every_page
 from tests.support.turns import ANA, BEN, ENHANCED, LOBBY, PRIVATE, entry, prompted, turn, turn_id
 
@@ -89,16 +89,15 @@ def test_old_data_opens_with_its_turns_and_a_period_narrows_them(api, admin_clie
     admin_client.cookies["observatory_zone"] = "Asia/Tokyo"
 
     def turns(**period):
-        return admin_client.get(f"{HOME}/providers/", period).context["report"]["turns"]
+        return admin_client.get(f"{HOME}/providers/", period, follow=True).context["report"]["turns"]
 
     assert (turns(), turns(period="24h")) == (2, 1)
     assert (turns(until="2026-05-29T05:26"), turns(until="2026-05-29T05:27")) == (0, 1)
     assert "2026-05-29 05:26:41" in admin_client.get(f"{HOME}/turns/").text
     for path in ("", "turns/", "providers/"):
-        assert "since must be" in admin_client.get(f"{HOME}/{path}", {"since": "soon", "until": "9e99"}).text
-        assert (
-            admin_client.get(f"{HOME}/{path}", {"since": "0001-01-01T00:00", "until": "9999-12-31T23:59"}).status_code
-            == 200
+        assert "From must be a date" in visit(admin_client, f"{HOME}/{path}", since="soon", until="9e99")
+        assert "must be" not in visit(
+            admin_client, f"{HOME}/{path}", since="0001-01-01T00:00", until="9999-12-31T23:59"
         )
 
 

@@ -1,5 +1,7 @@
-from tests.observatory_site.pages.support import HOME, turn_path, visit
-from tests.support.turns import ENHANCED, LOBBY, entry, prompted, turn
+from observatory_app.times import DAY
+from observatory_site.pages import providers
+from tests.observatory_site.pages.support import HOME, listed, turn_path, visit
+from tests.support.turns import ENHANCED, LOBBY, PRIVATE, START, entry, prompted, turn
 
 PROVIDER = f"{HOME}/provider/"
 ENHANCED_LIST = f"{HOME}/enhanced/"
@@ -76,3 +78,35 @@ def test_without_enhancers_the_list_says_how_to_add_one(api, admin_client):
     api.send(prompted(1))
 
     assert "No provider of this agent has an enhancer yet." in visit(admin_client, ENHANCED_LIST)
+
+
+def with_metrics(number, metrics, **fields):
+    enhanced = {**ENHANCED, "metrics": [{"name": name, "value": value} for name, value in metrics.items()]}
+    return turn(number, providerEntries=[entry("MOOD", enhanced=enhanced)], **fields)
+
+
+def test_metrics_keep_every_digit(api, admin_client):
+    api.send(with_metrics(1, {"Block": 1234567}), with_metrics(2, {"Block": 1234569}))
+
+    assert "Block latest 1234569 1234569 1234567" in visit(admin_client, PROVIDER, name="MOOD")
+
+
+def test_no_metric_or_room_vanishes_without_a_note(api, admin_client, monkeypatch):
+    monkeypatch.setattr(providers, "_LISTED_METRICS", 2)
+    monkeypatch.setattr(providers, "_MOST_ROOMS", 1)
+    metrics = {f"M{number}": number for number in range(1, 14)} | {"Phase": "calm", "Last": 0}
+    api.send(with_metrics(1, metrics), with_metrics(2, {"M13": 20}, roomId=PRIVATE))
+
+    page = visit(admin_client, PROVIDER, name="MOOD")
+
+    assert "3 metrics without a chart The first 2 are listed. Metric Latest Lowest Highest M13 20 13 20" in page
+    assert "Phase calm – –" in page and "includes 1 quieter room not listed here." in page
+
+
+def test_a_providers_tiles_and_columns_lead_to_its_own_turns(api, admin_client):
+    api.send(prompted(1), turn(2), prompted(3, timestamp=START + DAY))
+
+    page = visit(admin_client, PROVIDER, name="KNOWLEDGE", until=START + DAY)
+
+    addresses = {address for address in page.links.values() if "/turns/?" in address}
+    assert len(addresses) == 2 and all(listed(visit(admin_client, address)) == [1] for address in addresses)

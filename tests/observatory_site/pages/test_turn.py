@@ -6,7 +6,7 @@ import pytest
 from observatory_app import times
 from observatory_site.pages import turn as turn_views
 from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
-from tests.support.turns import ENHANCED, entry, prompted, turn
+from tests.support.turns import ANA, ENHANCED, entry, prompted, turn
 
 TURN = turn_path(1)
 FACT = "The atlases stand behind the spiral staircase"
@@ -168,3 +168,20 @@ def test_a_rating_can_be_given_read_and_removed(api, admin_client):
 
     removed = Page(admin_client.post(f"{TURN}review/", {"rating": "none"}, follow=True))
     assert "The rating is removed." in removed and "rated bad" not in removed
+
+
+def test_an_unfinished_turns_pages_poll_until_it_ends(api, admin_client):
+    api.send(turn(1, status="running", timestamp=times.now()), turn(2, status="running"))
+    poll = f'data-poll="{TURN}running/"'
+
+    assert poll in visit(admin_client, TURN).html and poll in visit(admin_client, f"{HOME}/users/{ANA}/").html
+    assert "has not finished" in visit(admin_client, f"{TURN}running/")
+    assert "data-poll" not in visit(admin_client, turn_path(2)).html
+    api.send(turn(1, status="responded"))
+    assert visit(admin_client, f"{TURN}running/").html == "" and "data-poll" not in visit(admin_client, TURN).html
+
+
+def test_the_page_says_when_it_shows_only_some_enhancers_cards(api, admin_client):
+    api.send(turn(1, providerEntries=[entry(f"MOOD{number}", enhanced=ENHANCED) for number in range(51)]))
+
+    assert "These are the first 50 of 51." in visit(admin_client, TURN)

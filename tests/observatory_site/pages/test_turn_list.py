@@ -1,7 +1,10 @@
-from observatory_app.search import prompts
+import pytest
+
+from observatory_app import times
+from observatory_app.search import counts, orders, prompts
 from observatory_site.pages import turn_list
-from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
-from tests.support.turns import ENHANCED, entry, prompted, turn
+from tests.observatory_site.pages.support import HOME, Page, listed, reader_client, turn_path, visit
+from tests.support.turns import BEN, ENHANCED, START, entry, prompted, turn
 
 TURNS = f"{HOME}/turns/"
 
@@ -77,7 +80,7 @@ def test_a_bad_filter_is_explained_instead_of_listing_turns(api, admin_client):
 
     page = visit(admin_client, TURNS, q="Question", since="soon")
 
-    assert "since must be" in page and "Question 1?" not in page
+    assert "From must be a date and time" in page and "Question 1?" not in page
     assert page.links["Clear"] == TURNS
 
 
@@ -86,7 +89,7 @@ def test_a_refresh_gets_the_results_alone(api, admin_client):
 
     results = Page(admin_client.get(TURNS, headers={"X-Results-Only": "1"}))
 
-    assert results.text.startswith("Time and place") and "Question 1?" in results
+    assert results.text.startswith("1 turn") and "Question 1?" in results
 
 
 def test_only_an_operator_who_may_export_is_offered_it(api, admin_client):
@@ -96,3 +99,81 @@ def test_only_an_operator_who_may_export_is_offered_it(api, admin_client):
 
     assert links["CSV, for a spreadsheet"] == f"{HOME}/export/?status=responded&as=csv"
     assert "Export" not in visit(reader_client(), TURNS)
+
+
+def test_several_statuses_can_be_chosen_at_once(api, admin_client):
+    api.send(turn(1), turn(2, status="failed"), turn(3, status="silent"), turn(4, status="running"))
+
+    page = visit(admin_client, TURNS, status=["failed", "timeout"])
+
+    assert listed(page) == listed(visit(admin_client, TURNS, status="timeout,failed")) == [4, 2]
+    assert 'value="failed" checked' in page.html and 'value="silent" checked' not in page.html
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ({}, 7),
+        ({"status": "failed,timeout"}, 3),
+        ({"since": START + 2000, "until": START + 6000, "status": "responded"}, 2),
+        ({"action": "REPLY"}, 7),
+        ({"providerName": "KNOWLEDGE", "until": START + 4000}, 3),
+        ({"entityId": BEN}, 3),
+        ({"q": "answer question", "status": "responded"}, 4),
+    ],
+)
+def test_the_list_counts_all_its_matches(api, admin_client, monkeypatch, query, count):
+    monkeypatch.setattr(turn_list, "_PAGE", 1)
+    api.send(*(prompted(number) for number in (1, 2, 3, 7)))
+    api.send(*(turn(n, entityId=BEN, status=status) for n, status in ((4, "failed"), (5, "timeout"), (6, "running"))))
+
+    assert f'<strong id="count">{count} turns' in visit(admin_client, TURNS, **query).html
+
+
+@pytest.mark.parametrize("bound", ["MOST_COUNTED", "MOST_READ"])
+def test_a_count_that_stopped_early_says_so(api, admin_client, monkeypatch, bound):
+    monkeypatch.setattr(turn_list, "_PAGE", 1)
+    monkeypatch.setattr(counts, bound, 2)
+    api.send(*(turn(number, tags=["old"]) for number in range(1, 5)))
+
+    assert "At least 2 turns Counting stopped early" in visit(admin_client, TURNS, tag="old")
+    assert "4 turns" in visit(admin_client, TURNS)
+
+
+@pytest.mark.parametrize("few", [100, 0], ids=["sorted", "read from the index"])
+@pytest.mark.parametrize(("order", "expected"), [("took", [2, 5, 3, 1, 4]), ("tokens", [1, 4, 3, 2, 5])])
+def test_turns_can_be_paged_both_ways_by_time_taken_and_by_tokens(api, admin_client, monkeypatch, few, order, expected):
+    monkeypatch.setattr(turn_list, "_PAGE", 2)
+    monkeypatch.setattr(orders, "MOST_READ", few)
+    sizes = {0: (1e9, 999), 1: (0, 90), 2: (1e12, 10), 3: (9e6 + 0.5, 50), 4: (None, 50), 5: (9e6 + 0.5, 0)}
+    api.send(*(turn(n, durationMs=ms, modelCalls=[{"prompt": "x" * chars}]) for n, (ms, chars) in sizes.items()))
+
+    def walk(page, link):
+        while True:
+            yield listed(page)
+            if link not in page.links:
+                return
+            page = visit(admin_client, TURNS + page.links[link])
+
+    first = visit(admin_client, TURNS, order=order, since=START + 1)
+    last = visit(admin_client, TURNS + first.links["Last"])
+
+    assert list(walk(first, "Next")) == [expected[:2], expected[2:4], expected[4:]]
+    assert list(walk(last, "Previous")) == [expected[3:], expected[1:3], expected[:1]]
+    assert (
+        f'name="order" value="{order}"' in first.html
+        and listed(visit(admin_client, last.links["First"])) == expected[:2]
+    )
+
+
+def test_a_page_whose_turns_have_gone_leads_back(api, admin_client, monkeypatch, settings):
+    monkeypatch.setattr(turn_list, "_PAGE", 1)
+    api.send(turn(1), turn(2, timestamp=times.now()))
+    older = visit(admin_client, TURNS).links["Older"]
+    settings.OBSERVATORY_MAX_AGE_DAYS = 1
+    api.send(turn(3, timestamp=times.now()))
+
+    page = visit(admin_client, TURNS + older)
+
+    assert "No more turns." in page and "Newest" in page.links
+    assert "order must be one of: time, took, tokens" in visit(admin_client, TURNS, order="size")

@@ -1,0 +1,45 @@
+"""Pages through a long list in both directions, by keyset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from observatory_app.storage.paging import M, Position, decode_cursor, encode_cursor, oldest_first, take_page
+
+# The address has `cursor` for the rows below a place in the list, or `after` for those above it.
+_FROM_THE_END = "start"
+
+
+@dataclass
+class Paged(Generic[M]):
+    """The rows are newest, or largest, first. The next page has the older ones."""
+
+    rows: list[M]
+    next_cursor: str | None
+    previous_cursor: str | None = None
+    is_first: bool = True
+
+
+def cursor_of(request: HttpRequest, order: Sequence[str], parameter: str = "cursor") -> Position | None:
+    try:
+        return decode_cursor(request.GET[parameter], order) if request.GET.get(parameter) else None
+    except ValueError:
+        raise BadRequest("The cursor in this address is not one of ours.") from None
+
+
+def page_of(request: HttpRequest, rows: QuerySet[M], order: Sequence[str], limit: int) -> Paged[M]:
+    if request.GET.get("after"):
+        above = None if request.GET["after"] == _FROM_THE_END else cursor_of(request, order, "after")
+        found = list(oldest_first(rows, order, above)[: limit + 1])
+        shown, has_newer = found[:limit][::-1], len(found) > limit
+        older = encode_cursor(shown[-1], order) if shown and above else None
+        newer = encode_cursor(shown[0], order) if has_newer else None
+        return Paged(shown, older, newer, is_first=bool(shown) and not has_newer)
+    below = cursor_of(request, order)
+    page = take_page(rows, order, limit=limit, after=below)
+    newer = encode_cursor(page.rows[0], order) if page.rows and below else None
+    return Paged(page.rows, page.next_cursor, newer, is_first=below is None)
