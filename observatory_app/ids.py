@@ -1,4 +1,6 @@
 import re
+from collections import Counter
+from collections.abc import Mapping
 from uuid import UUID, uuid5
 
 ID_PATTERN = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -49,3 +51,10 @@ def name_in(sender_id: object) -> str:
 def id_in_room(interaction_id: UUID, room_id: UUID) -> UUID:
     """The id of a turn whose own id was already taken by a turn of another room."""
     return uuid5(interaction_id, str(room_id))
+
+
+def told_apart(names: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Pairs each id with its name for a menu, in order. The id is added to a name that is not enough to choose by."""
+    uses = Counter(names.values())
+    labels = {key: name if name and uses[name] == 1 else f"{name} {key}".strip() for key, name in names.items()}
+    return sorted(labels.items(), key=lambda pair: pair[1].casefold())

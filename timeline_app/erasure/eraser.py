@@ -13,12 +13,13 @@ from django.db import OperationalError, transaction
 from typing_extensions import TypedDict
 
 from observatory_app import signals, times
+from observatory_app.audit import Action, record_audit
 from observatory_app.ids import id_in_room
 from observatory_app.ingest.erasures import remember_erased
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
-from observatory_app.models import Agent, AuditRecord, Erasure, Job, ProviderEntry, Turn
+from observatory_app.models import Agent, Erasure, Job, ProviderEntry, Turn
 from observatory_app.pruning import TURNS_PER_STEP
 from observatory_app.storage.compaction import remove_deleted_words
 from observatory_app.storage.locks import agent_transaction, let_others_write
@@ -100,9 +101,7 @@ class _Erasure:
         details = {"user (hashed)": Erasure.digest_of(None, self._entity_id), **counts}
         with transaction.atomic():
             request.save(update_fields=["result", "entity_id"])
-            AuditRecord.objects.create(
-                actor=request.actor, action=AuditRecord.Action.ERASE, agent_uuid=request.agent_uuid, details=details
-            )
+            record_audit(request.actor, Action.ERASE, agent=request.agent_uuid, rows=counts["turns"], details=details)
 
     def _refuse_earlier_turns(self) -> None:
         digest = Erasure.digest_of(self._request.agent_uuid, self._entity_id)
