@@ -99,9 +99,10 @@ class _Erasure:
         request.result["remainingTurns"], request.entity_id = self._own.count(), None
         counts = {name: count for name, count in request.result.items() if name != "leftovers"}
         details = {"user (hashed)": Erasure.digest_of(None, self._entity_id), **counts}
+        rows = request.result["turns"]
         with transaction.atomic():
             request.save(update_fields=["result", "entity_id"])
-            record_audit(request.actor, Action.ERASE, agent=request.agent_uuid, rows=counts["turns"], details=details)
+            record_audit(request.actor, Action.ERASE, agent=request.agent_uuid, rows=rows, details=details)
 
     def _refuse_earlier_turns(self) -> None:
         digest = Erasure.digest_of(self._request.agent_uuid, self._entity_id)
