@@ -12,12 +12,13 @@ from observatory_app import times
 from observatory_app.analysis.periods import statuses_between, totals_between
 from observatory_app.analysis.providers import provider_report
 from observatory_app.analysis.series import Series
+from observatory_app.ingest.otlp.notices import notices_for_agent
 from observatory_app.models import Agent, ProviderEntry, Status, Tally, Turn
 from observatory_app.models.turns import RUNNING_PATIENCE
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_site.pages.charts import column_chart
 from observatory_site.pages.common import page
-from observatory_site.pages.connect import connect_context
+from observatory_site.pages.connect import connect_context, latest_turn_number
 from observatory_site.pages.disk import disk_outlook
 from observatory_site.pages.period import Period, bad_period, with_period
 from observatory_site.pages.search import agent_menu
@@ -51,7 +52,8 @@ def home(request: HttpRequest) -> HttpResponse:
     ]
     kept, a_day = (sum(counts.total() for counts in each.values()) for each in (ever, today))
     context = {"rows": rows, "disk": disk_outlook(turns_kept=kept, turns_a_day=a_day), "agent_menu": agent_menu(agents)}
-    return render(request, "pages/home.html", context | connect_context(request))
+    context |= {"after": latest_turn_number()} if rows else connect_context(request)
+    return render(request, "pages/home.html", context)
 
 
 @page()
@@ -68,6 +70,7 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         "agent": agent,
         "tab": "overview",
         "period": period,
+        "notices": notices_for_agent(agent),
         "report": report,
         "silences": statuses[Status.SILENT],
         "failures": _failures(statuses),

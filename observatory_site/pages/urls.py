@@ -66,5 +66,6 @@ urlpatterns = [
     path("", overview.home, name="home"),
     path("search/", search.search, name="search"),
     path("connect/", connect.connect, name="connect"),
+    path("connect/arrivals/", connect.arrivals, name="connect-arrivals"),
     path("agents/<id:agent_id>/", include(_of_agent)),
 ]

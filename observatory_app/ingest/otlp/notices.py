@@ -9,6 +9,10 @@ from observatory_app.models import Agent, Status, Turn
 _RECENT_TURNS = 20
 _SHOWN_FOR = times.DAY
 _RAISE_LIMIT = "A span holds 128 by default. Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000."
+_AFTER_REFUSAL = (
+    "It is not sent again. If it was too large, lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE; "
+    "otherwise look for that cause in the exporter or a proxy."
+)
 
 
 class Notice(NamedTuple):
@@ -68,5 +72,6 @@ def notices_for_agent(agent: Agent) -> list[Notice]:
     notices += [_NO_USER] if turns and not any(turn.entity_id for turn in turns) else []
     notices += [_NO_SESSION] if turns and not any(turn.room_id for turn in turns) else []
     if (agent.last_refusal_at or 0) > times.now() - _SHOWN_FOR:
-        notices.append(Notice(f"In the last day, the server refused some of what was sent. {agent.last_refusal}", ""))
+        problem = f"In the last day, the server refused some of what was sent. {agent.last_refusal}"
+        notices.append(Notice(problem, _AFTER_REFUSAL))
     return notices

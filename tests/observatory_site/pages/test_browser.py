@@ -2,6 +2,7 @@
 
 import csv
 import subprocess
+import sys
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 
 from observatory_site.demo.ferry_script import WRONG_ANSWER
 from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
+from tests.clients.programs import PYTHON_CLIENT, run
 from tests.support.browser import log_in, serious_accessibility_findings
 from tests.support.pages import every_page
 from tests.support.processes import Install, require
@@ -107,7 +109,7 @@ def test_the_list_refreshes_until_it_is_paused(page, sqlite_install):
     expect(page.get_by_text("Question 2?")).to_be_visible()
 
 
-def test_an_empty_server_gives_a_key_and_a_snippet_that_works(page, sqlite_install):
+def test_an_empty_server_gives_a_key_and_snippets_that_work_and_links_to_their_turns(page, sqlite_install):
     require("curl")
     url = sqlite_install.serve().url
     log_in(page, url)
@@ -116,8 +118,23 @@ def test_an_empty_server_gives_a_key_and_a_snippet_that_works(page, sqlite_insta
     expect(page.locator("#new-key")).to_contain_text("obs_")
     subprocess.run(page.locator("#first-turn").text_content(), shell=True, check=True, capture_output=True)
 
+    first_turn = page.get_by_role("link", name="Open its first turn")
+    first_turn.wait_for()
+    page.reload()
+    first_turn.click()
+    expect(page.locator("main")).to_contain_text("We open at nine sharp.")
+
     page.goto(url)
-    expect(page.get_by_role("link", name="My agent")).to_be_visible()
+    page.get_by_role("link", name="Connect an agent").click()
+    page.get_by_role("button", name="Make an API key").click()
+    page.locator("#new-key").wait_for()
+    variables, code = (page.locator(f"#python-{part}").text_content() for part in ("variables", "code"))
+    pasted = f"{variables}\n'{sys.executable}' - <<'END'\n{code}\nEND"
+    run("sh", "-ec", pasted, cwd=PYTHON_CLIENT / "src")
+
+    expect(page.get_by_role("status")).to_contain_text("my-agent-2 is connected.", timeout=20_000)
+    first_turn.click()
+    expect(page.locator("main")).to_contain_text("The shop opens at nine sharp.")
 
 
 def test_erasing_a_user_shows_the_counts_before_and_after(page, sqlite_install):

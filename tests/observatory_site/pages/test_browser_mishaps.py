@@ -233,7 +233,7 @@ def test_a_cut_message_opens_in_place(page, scene):
 def test_the_pasted_settings_reach_a_program_started_from_that_shell(page, server):
     log_in(page, server.url)
     page.goto(f"{server.url}/connect/")
-    snippet = page.locator("pre", has_text="OBSERVATORY_URL").text_content()
+    snippet = page.locator("#eliza-variables").text_content()
 
     shell = subprocess.run([require("sh")], input=f"{snippet}\nenv", env={}, capture_output=True, text=True, check=True)
 
