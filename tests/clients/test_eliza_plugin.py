@@ -13,6 +13,7 @@ pytestmark = pytest.mark.once
 
 BIN = PLUGIN / "node_modules" / ".bin"
 TEST_FILES = sorted((PLUGIN / "test").glob("*.test.mjs"))
+TYPE_CHECK = ["--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve"]
 TYPED_USE = """
 import type { IAgentRuntime, Plugin } from '@elizaos/core';
 import { getTimelineEntries, ObservatoryService, observatoryPlugin, registerEnhancer } from 'eliza-plugin-observatory';
@@ -54,8 +55,21 @@ def test_the_plugins_own_tests_pass(suite_runs, engine, passed):
 
 def test_its_types_serve_a_typescript_project(eliza_project):
     (eliza_project / "use.ts").write_text(TYPED_USE)
-    options = ["--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve"]
-    assert run(BIN / "tsc", *options, "use.ts", cwd=eliza_project) == ""
+    assert run(BIN / "tsc", *TYPE_CHECK, "use.ts", cwd=eliza_project) == ""
+
+
+def test_the_set_up_on_the_connect_page_fits_the_packed_plugin(eliza_project, server, page):
+    log_in(page, server.url)
+    page.goto(f"{server.url}/connect/")
+    install, code, character = (page.text_content(f"#eliza-{part}") for part in ("install", "code", "character"))
+    scaffold = "import type { Character, ProjectAgent } from '@elizaos/core';\ndeclare const character: Character;\n"
+    (eliza_project / "index.ts").write_text(scaffold + code)
+    files = json.loads(f"{{{character}}}".replace("/full/path/to/agent", str(eliza_project)))["plugins"]
+    names = f"for (const file of {json.dumps(files)}) console.log((await import(file)).default.name)"
+
+    assert (eliza_project / install.rpartition("/")[2]).exists()
+    assert run(BIN / "tsc", *TYPE_CHECK, "index.ts", cwd=eliza_project) == ""
+    assert len(set(run("node", "--input-type=module", "-e", names, cwd=eliza_project).splitlines())) == 2
 
 
 def test_a_conversation_appears_on_the_pages_and_the_agent_reports_on_it(eliza_project, server, page):

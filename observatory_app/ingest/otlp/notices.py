@@ -23,7 +23,8 @@ class Notice(NamedTuple):
 MISSING_NOTICES = {
     "content": Notice(
         "Content capture is off, so the messages and the reply are missing.",
-        "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only. "
+        "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only "
+        "and OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental. "
         "With OpenInference, unset the OPENINFERENCE_HIDE_* variables. If the content goes to logs, export those too.",
     ),
     "messages": Notice("The sender dropped attributes, so some messages are missing.", _RAISE_LIMIT),

@@ -9,7 +9,7 @@ def test_the_overview_says_what_the_spans_lack_and_how_to_mend_it(exporter, admi
 
     page = visit(admin_client, f"{HOME}/")
 
-    assert "the reply are missing. Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only." in page
+    assert "the reply are missing. Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only " in page
     assert "messages are missing. A span holds 128 by default. Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000." in page
     assert "erased by user. Set the attribute user.id" in page and "no room. Set the attribute session.id" in page
     assert "The body is not an OTLP request in protobuf. It is not sent again." in page
