@@ -13,9 +13,13 @@ from observatory_site.conf.logs import DiscreetFormatter
 from observatory_site.server.setup import READ_ONLY_GROUP, ensure_read_only_group
 from tests.support.pages import every_page
 from tests.support.routes import routes
+from tests.support.spans import Exporter, chat, request, span
 from tests.support.turns import AGENT, ANA, OTHER_AGENT, prompted, turn_id
 
 OPEN = {"/login/", "/logout/", "/admin/login/", "/healthz", "/api/schema", "/api/docs"}
+OTLP = ["/v1/traces", "/v1/logs", "/v1/metrics", "/api/public/otel/v1/traces"]
+# These name no agent, so a key that is bound to one is let in, for that agent alone.
+FOR_THE_KEYS_AGENT = {*OTLP, "/api/agents"}
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options")
 
 
@@ -57,7 +61,40 @@ def test_no_route_lets_in_a(api, caller):
 
     answered = let_in(Client(headers={} if caller == "stranger" else {"X-API-KEY": key}))
 
+    if agent:
+        answered = [each for each in answered if each[1] not in FOR_THE_KEYS_AGENT]
     assert [each for each in answered if each[2] != 405 or caller != "key without scopes"] == []
+
+
+@pytest.mark.parametrize("path", ["/v1/traces", "/api/public/otel/v1/traces"])
+def test_a_bound_key_sends_spans_to_its_own_agent_and_lists_no_other(api, path):
+    api.send(prompted())
+    exporter = Exporter(ApiKey.issue("x", agent_id=OTHER_AGENT, scopes=[Scope.READ, Scope.WRITE]))
+
+    exporter.post(request([span(1, chat())], service=AGENT, protobuf=True), path)
+
+    assert str(Turn.objects.get(source="opentelemetry").agent.uuid) == OTHER_AGENT
+    listed = Client().get("/api/agents", headers={"X-API-KEY": exporter.key}).json()["data"]["agents"]
+    assert [each["agentId"] for each in listed] == [OTHER_AGENT]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "scope"), [*(("post", path, Scope.WRITE) for path in OTLP), ("get", "/api/agents", Scope.READ)]
+)
+def test_a_route_without_an_agent_needs_only_its_own_scope(db, method, path, scope):
+    def status(scopes):
+        headers = {"X-API-KEY": ApiKey.issue("x", scopes=scopes)}
+        return Client().generic(method.upper(), path, "{}", "application/json", headers=headers).status_code
+
+    assert (status([scope]), status(set(Scope.values) - {scope})) == (200, 403)
+
+
+@pytest.mark.parametrize("path", OTLP)
+@pytest.mark.parametrize(("permissions", "status"), [([], 403), (["add_turn"], 200)])
+def test_an_operator_needs_the_permission_to_record_to_send_spans(operator, path, permissions, status):
+    client = operator(*permissions, group=READ_ONLY_GROUP)
+
+    assert client.post(path, {}, "application/json").status_code == status
 
 
 def test_an_account_without_permissions_gets_nowhere(operator):
