@@ -6,9 +6,9 @@ import json
 import os
 from pathlib import Path
 
-from benchmarks.speed import beside_mlflow, crowd, growth, sizes, turns, worst_texts
+from benchmarks.speed import beside_mlflow, crowd, growth, long_traces, sizes, turns, worst_texts
 
-PARTS = ("mlflow", "recording", "reading", "crowd", "sizes", "fuzz")
+PARTS = ("mlflow", "recording", "reading", "crowd", "sizes", "traces", "fuzz")
 
 
 def main() -> None:
@@ -38,6 +38,8 @@ def main() -> None:
         crowd.browse_beside_agents(postgres, seconds_between_turns=options.gap)
     if "sizes" in parts:
         sizes.measure_sizes(postgres, options.scale)
+    if "traces" in parts:
+        long_traces.measure_long_traces(postgres)
     if "fuzz" in parts:
         worst_texts.fuzz(options.scale)
 
