@@ -5,7 +5,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo model test test-model bench lint
+.PHONY: run demo model test test-instrumentations test-model bench lint
 
 run: .venv/.installed
 	@$(BIN)/observatory serve --port $(PORT)
@@ -18,6 +18,9 @@ model:
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
+
+test-instrumentations: .venv/.installed-dev
+	$(BIN)/pytest tests/instrumentations/test_*.py $(ARGS)
 
 test-model: .venv/.installed-dev
 	PYTHON=$(PYTHON) scripts/setup-model

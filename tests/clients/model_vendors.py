@@ -1,7 +1,8 @@
 """Stands in for the APIs of OpenAI and Anthropic, so that their real SDKs have something to talk to.
 
 It answers with TEXT, and also calls `lookup` if it was given tools and no result yet. The model "breaks" fails after
-two pieces of its text, and "refuses" quotes the key that it was given.
+two pieces of its text, and "refuses" quotes the key that it was given. In a chat completion that is not streamed,
+"quotes" answers with nothing but its tool call, and then with that tool's result.
 """
 
 import json
@@ -59,8 +60,12 @@ class _Handler(BaseHTTPRequestHandler):
 def _chat(request, calls_tool):
     head = {"id": "chat1", "created": 1, "model": request["model"]}
     usage = {"prompt_tokens": 90, "completion_tokens": 12, "prompt_tokens_details": {"cached_tokens": 80}}
+    usage["total_tokens"] = 102
     call = {"id": "c1", "type": "function", "function": {"name": "lookup", "arguments": json.dumps(ARGUMENTS)}}
     message = {"role": "assistant", "content": TEXT, "tool_calls": [call] if calls_tool else None}
+    if request["model"] == "quotes":
+        head["id"] = f"chat{len(request['messages'])}"
+        message["content"] = None if calls_tool else request["messages"][-1]["content"]
     deltas = [{"role": "assistant", "content": ""}, *({"content": piece} for piece in PIECES)]
     if calls_tool:
         deltas.append({"tool_calls": [call | {"index": 0, "function": {"name": "lookup", "arguments": ""}}]})
