@@ -11,14 +11,17 @@ class ObservatoryConfig(AppConfig):
         from observatory_app import enhancers, pruning, ratings, signals
         from observatory_app.ingest.otlp.receiving import clear_for_erasure
         from observatory_app.measuring.measurements import discard_outdated
+        from observatory_app.sources import reach_jobs, shares
         from observatory_app.storage import derived, entry_index, search_index, tallies
         from observatory_app.upkeep import rebuild
 
-        derived.TURN_TABLES += [entry_index.ENTRY_INDEX, search_index.SEARCH_INDEX]
+        derived.TURN_TABLES += [entry_index.ENTRY_INDEX, search_index.SEARCH_INDEX, shares.SOURCE_SAMPLES]
         derived.TOTALS_TABLES.append(tallies.TALLIES)
         signals.batch_recorded.connect(pruning.prune_after_batch)
         signals.turns_rewritten.connect(discard_outdated)
         signals.totals_lost.connect(rebuild.start_rebuild)
         signals.words_removed.connect(ratings.edit_notes)
+        signals.words_removed.connect(reach_jobs.discard_reaches)
+        signals.erasure_beginning.connect(reach_jobs.discard_reaches)
         signals.erasure_beginning.connect(clear_for_erasure)
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

@@ -18,8 +18,9 @@ from observatory_app.ingest.recording import record_batch, record_drafts
 from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.pruning import clear_entries
+from observatory_app.sources.prompts import read_for_tracing
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, newest_first
-from observatory_app.storage.reads import entries_of_interaction, read_entries, read_outline, with_outlines
+from observatory_app.storage.reads import entries_of_interaction, read_entries, with_prompts
 from observatory_app.text.json_text import as_parsed
 from observatory_app.turns.serializers import present_entry
 from observatory_app.turns.shapes import BatchResult, EntryData, ProviderSummary, Summary
@@ -135,8 +136,8 @@ class ObservatoryService:
             turns = turns.exclude(stored_status=Status.RUNNING)
         else:
             raise ValueError("Give interactionId, or both roomId and entityId.")
-        turn = newest_first(with_outlines(turns), TURN_ORDER).first()
-        return write_report(read_outline(turn) if turn else None)
+        turn = newest_first(with_prompts(turns.select_related("agent")), TURN_ORDER).first()
+        return write_report(read_for_tracing(turn) if turn else None)
 
     def _agent(self) -> Agent:
         return Agent.known_as(self.agent_id)

@@ -11,6 +11,7 @@ Usage: observatory COMMAND [options]
   import_turns     Read turns from a file
   export_turns     Write turns to standard output
   prune            Apply retention now and give the disk space back
+  analyze          Do now what the server works out in the background
   rebuild          Remake the totals and indexes from the stored turns
   verify           Name the turns that are damaged
   mask             Apply today's masking rules to stored turns

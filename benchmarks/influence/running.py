@@ -12,9 +12,11 @@ from observatory_app.llm.endpoint import Endpoint
 from observatory_app.measuring.calls import Calls
 from observatory_app.measuring.shapes import Verdicts
 from observatory_app.measuring.subject import Subject, subject_of
-from observatory_site.pages.influences import NOTABLE_OVERLAP
 
 Method = Callable[[Subject, Calls], Verdicts]
+
+# Below this score, shared words are mostly chance.
+NOTABLE_OVERLAP = 0.1
 
 
 class Outcome(NamedTuple):

@@ -2,6 +2,7 @@
 
 from typing_extensions import TypedDict
 
+from observatory_app.sources.shares import Shares
 from observatory_app.turns.totals import TEMPLATE, Counts, Totals
 
 
@@ -27,6 +28,30 @@ class ProviderReport(TypedDict):
     turns: int
     promptTokens: int
     templateTokens: int
+
+
+class SourcedRow(ProviderRow):
+    sourceShare: float | None
+
+
+class SourcedReport(TypedDict):
+    providers: list[SourcedRow]
+    turns: int
+    promptTokens: int
+    templateTokens: int
+    sampledTurns: int
+    sourcedSentences: int
+
+
+def with_sources(report: ProviderReport, shares: Shares) -> SourcedReport:
+    return {
+        "providers": [{**row, "sourceShare": shares.of_sources(row["providerName"])} for row in report["providers"]],
+        "turns": report["turns"],
+        "promptTokens": report["promptTokens"],
+        "templateTokens": report["templateTokens"],
+        "sampledTurns": shares.turns,
+        "sourcedSentences": shares.sourced.total(),
+    }
 
 
 def provider_report(totals: Totals) -> ProviderReport:

@@ -2,15 +2,49 @@
 
 from collections import Counter
 
+from observatory_app.models import Turn
+from observatory_app.sources.lines import QUESTION, TEMPLATE
+from observatory_app.sources.tracing import Support, Tracer, credited_to
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.shapes import EnhancedData
 
 NOTHING_RECORDED = "I have no finished turn of yours on record here yet. Ask me something, then ask again."
+_SAID_BY = {"user": "An earlier message", "agent": "An earlier reply of mine", "unknown": "Something said earlier"}
 
 
 def write_report(record: TurnRecord | None) -> str:
     if record is None:
         return NOTHING_RECORDED
+    return "\n".join([*_drawn_on(record), _sizes(record)])
+
+
+def _drawn_on(record: TurnRecord) -> list[str]:
+    tracer = Tracer(record)
+    sentences = [each for each in tracer.sentences() if each.is_from_model]
+    if not sentences or not tracer.prompts.lines:
+        return []
+    names = Counter(_name_of(each.lines[0], record.turn) for each in sentences if each.lines)
+    if not names:
+        return ["No line that I was given matches the wording of my reply."]
+    lines = [f"• {name}: {count} of {len(sentences)}" for name, count in names.most_common()]
+    if rest := len(sentences) - names.total():
+        lines.append(f"• No line that I was given: {rest} of {len(sentences)}")
+    return ["What my reply drew on, by its sentences:", *lines]
+
+
+def _name_of(support: Support, turn: Turn) -> str:
+    name, origin = credited_to(support, turn), support.origin
+    if name == QUESTION:
+        return "Your message"
+    name = "The prompt's own instructions" if name == TEMPLATE else name
+    if origin is None or origin.turn == turn:
+        return name
+    if origin.kind == "provider":
+        return f"{name}, by way of an earlier reply of mine"
+    return f"{_SAID_BY[origin.kind]}, in {name}"
+
+
+def _sizes(record: TurnRecord) -> str:
     call = record.main_call
     tokens: Counter[str] = Counter()
     if call:

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from observatory_app.analysis.periods import totals_between
-from observatory_app.analysis.providers import ProviderReport, provider_report
+from observatory_app.analysis.providers import SourcedReport, provider_report, with_sources
 from observatory_app.api import examples
 from observatory_app.api.access import actor_of
 from observatory_app.api.base import AgentViewSet
@@ -21,6 +21,7 @@ from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.permissions import CLEAR, READ, WRITE
 from observatory_app.search.filters import EntryFilterSet, PeriodFilterSet
 from observatory_app.service import ObservatoryService
+from observatory_app.sources.shares import Scope, source_shares
 from observatory_app.storage.reads import read_entries
 from observatory_app.turns.shapes import EntryData, Summary, TurnProblem
 from observatory_app.turns.wire import LoneEntryIn, Refusal
@@ -98,14 +99,16 @@ class OverviewViewSet(ServiceViewSet):
     access = {"latest": READ, "summary": READ, "report": READ, "providers": READ}
     filterset_class = None
 
-    @extend_schema(operation_id="getProviders", filters=True, responses=enveloped(ProviderReport))
+    @extend_schema(operation_id="getProviders", filters=True, responses=enveloped(SourcedReport))
     def providers(self, request: Request, **_: str) -> Response:
         """List each provider's prompt tokens, runs, time, errors and unused output, most expensive first.
 
-        The figures cover all stored turns in the period, not only the rolling window.
+        The figures cover all stored turns in the period, not only the rolling window. `sourceShare` is from a
+        sample of `sampledTurns` replies, which is traced in the background once it has been asked for.
         """
         period = PeriodFilterSet(request.query_params, self.queryset).checked()
-        return success(provider_report(totals_between(self.agent, period["since"], period["until"])))
+        report = provider_report(totals_between(self.agent, period["since"], period["until"]))
+        return success(with_sources(report, source_shares(self.agent, Scope(period["since"], period["until"]))))
 
     @extend_schema(operation_id="getLatestEntry", responses=enveloped(EntryData))
     def latest(self, request: Request, name: str, **_: str) -> Response:

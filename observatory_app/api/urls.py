@@ -6,6 +6,7 @@ from observatory_app.api.entries import EntryViewSet, OverviewViewSet
 from observatory_app.api.exports import ExportViewSet
 from observatory_app.api.measurements import MeasurementViewSet
 from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.sources import SourceViewSet
 from observatory_app.api.turns import TurnViewSet
 from observatory_app.search.filters import PeriodFilterSet
 
@@ -25,6 +26,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("turns/<interactionId>", TurnViewSet.as_view({"get": "retrieve"}), name="api-turn"),
     path("turns/<interactionId>/diff", TurnViewSet.as_view({"get": "diff"})),
     path("turns/<interactionId>/measurement", _measurement),
+    path("turns/<interactionId>/sources", SourceViewSet.as_view({"get": "sources"})),
+    path("reach", SourceViewSet.as_view({"get": "reach"})),
     path("export", ExportViewSet.as_view({"get": "export"})),
     path("plugins/observatory/", include(_entries)),
 ]

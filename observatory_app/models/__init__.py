@@ -5,6 +5,7 @@ from observatory_app.models.jobs import Job
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
 from observatory_app.models.ratings import Rating
+from observatory_app.models.sources import Reach, ReachedUser, SourceSample
 from observatory_app.models.submissions import Submission
 from observatory_app.models.tallies import RunningTotal, Tally
 from observatory_app.models.traces import TraceKey, TraceOutline, WaitingSpans
@@ -23,9 +24,12 @@ __all__ = [
     "Measurement",
     "ProviderEntry",
     "Rating",
+    "Reach",
+    "ReachedUser",
     "RunningTotal",
     "Scope",
     "SearchText",
+    "SourceSample",
     "Status",
     "Submission",
     "Tally",

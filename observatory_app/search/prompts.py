@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from observatory_app.models import Turn
 from observatory_app.storage.paging import TURN_ORDER, Page, Position, encode_cursor, in_chunks, take_page
 from observatory_app.storage.reads import read_prompts, with_prompts
-from observatory_app.text.folding import fold
+from observatory_app.text.folding import fold, phrase_pattern
 
 TURNS_PER_REQUEST = 2_000
 
@@ -20,8 +20,7 @@ class Found(Page[Turn]):
 
 
 def prompts_hold(turn: Turn, text: str) -> bool:
-    """Any white space matches any other, since a copied passage seldom keeps its line breaks."""
-    phrase = re.compile(r"\s+".join(map(re.escape, fold(text).split())))
+    phrase = re.compile(phrase_pattern(text))
     return any(phrase.search(fold(part)) for call in read_prompts(turn).calls for part in (call.prompt, call.system))
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Literal, NamedTuple
+
+from django.db.models import Q, QuerySet
 
 from observatory_app.models import Turn
 from observatory_app.storage.paging import TURN_ORDER, newest_first
@@ -29,6 +30,7 @@ class Said(NamedTuple):
 class EarlierTurns:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
+        self._read: list[list[tuple[Said, str]]] = []
 
     def find(self, sentence: str, speaker: Speaker | None) -> list[Said]:
         """Returns the times that it was said, latest first. The sentence may follow labels, such as a speaker's."""
@@ -40,23 +42,14 @@ class EarlierTurns:
         return []
 
     def _scopes(self) -> Iterator[list[tuple[Said, str]]]:
-        if self._turn.pk:
-            yield self._in_room
-            yield self._elsewhere
+        for at, (scope, count) in enumerate(history_scopes(self._turn)):
+            if at == len(self._read):
+                self._read.append(self._latest(scope, count))
+            yield self._read[at]
 
-    @cached_property
-    def _in_room(self) -> list[tuple[Said, str]]:
-        return self._latest(IN_ROOM, room_id=self._turn.room_id)
-
-    @cached_property
-    def _elsewhere(self) -> list[tuple[Said, str]]:
-        return self._latest(OF_USER, entity_id=self._turn.entity_id) if self._turn.entity_id else []
-
-    def _latest(self, count: int, **scope: object) -> list[tuple[Said, str]]:
-        turns = Turn.objects.filter(agent=self._turn.agent_id, **scope).defer(
-            "labels", "actions", "executed_actions", "providers", "tags", "metadata"
-        )
-        latest = newest_first(turns, TURN_ORDER, after=(self._turn.timestamp, self._turn.pk))[:count]
+    def _latest(self, scope: Q, count: int) -> list[tuple[Said, str]]:
+        unneeded = ("labels", "actions", "executed_actions", "providers", "tags", "metadata")
+        latest = earlier_turns(self._turn, scope).defer(*unneeded)[:count]
         spoken = (
             each
             for turn in latest
@@ -67,6 +60,16 @@ class EarlierTurns:
             )
         )
         return [(said, fold_loosely(said.text)) for said in spoken if said.text]
+
+
+def history_scopes(turn: Turn) -> list[tuple[Q, int]]:
+    """Returns the turns that its history may quote, nearest first, with how many of each kind are searched."""
+    of_user = [(Q(entity_id=turn.entity_id), OF_USER)] if turn.entity_id else []
+    return [(Q(room_id=turn.room_id), IN_ROOM), *of_user] if turn.pk else []
+
+
+def earlier_turns(turn: Turn, scope: Q) -> QuerySet[Turn]:
+    return newest_first(Turn.objects.filter(scope, agent=turn.agent_id), TURN_ORDER, after=(turn.timestamp, turn.pk))
 
 
 def probes_of(sentence: str) -> list[str]:

@@ -8,9 +8,9 @@ from observatory_app.sources.earlier import EarlierTurns, Said, Speaker, holds, 
 from observatory_app.sources.index import Vocabulary
 from observatory_app.sources.lines import Line
 from observatory_app.sources.matching import Match
-from observatory_app.sources.prompts import Prompts
+from observatory_app.sources.prompts import Prompts, read_for_tracing
 from observatory_app.sources.queries import Feature, Query
-from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.storage.reads import with_prompts
 from observatory_app.text.figures import forms_held
 from observatory_app.text.folding import fold_loosely
 from observatory_app.text.sentences import sentence_spans
@@ -103,21 +103,21 @@ class Origins:
     def _read(self, turn: Turn) -> Prompts | None:
         if turn.pk not in self._prompts:
             whole = with_prompts(Turn.objects.filter(pk=turn.pk).select_related("agent")).first()
-            record = whole and read_prompts(whole)
+            record = whole and read_for_tracing(whole)
             self._prompts[turn.pk] = Prompts(record, self.vocabulary) if record and not record.damage else None
         return self._prompts[turn.pk]
 
 
 def best_sentence(text: str, features: frozenset[Feature]) -> str:
     sentences = [text[start:end] for start, end in sentence_spans(text[:20_000])] or [text]
-    return max(sentences, key=lambda sentence: _weight_in(sentence, features)) if len(sentences) > 1 else sentences[0]
+    return max(sentences, key=lambda sentence: weight_in(sentence, features)) if len(sentences) > 1 else sentences[0]
 
 
 def narrowed(match: Match) -> Line:
     """Of a record of JSON, only the fields from the first that matches to the last are kept."""
     line = match.line
     texts = [line.text[each.start - line.start : each.end - line.start] for each in line.fields]
-    weights = [_weight_in(replace(line, text=text).words, match.features) for text in texts]
+    weights = [weight_in(replace(line, text=text).words, match.features) for text in texts]
     if not (kept := [at for at, weight in enumerate(weights) if weight]):
         return line
     first, last, best = line.fields[kept[0]], line.fields[kept[-1]], line.fields[weights.index(max(weights))]
@@ -126,7 +126,7 @@ def narrowed(match: Match) -> Line:
     )
 
 
-def _weight_in(text: str, features: frozenset[Feature]) -> float:
+def weight_in(text: str, features: frozenset[Feature]) -> float:
     words, figures = set(terms_in(text)), forms_held(text)
     return sum(
         each.weight

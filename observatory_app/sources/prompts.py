@@ -3,10 +3,12 @@
 import re
 from functools import cached_property
 
+from observatory_app.models import Turn
 from observatory_app.sources.index import LineIndex, Vocabulary
 from observatory_app.sources.lines import QUESTION, Line, calls_before_reply, lines_of
 from observatory_app.sources.matching import Match, Matcher, chosen_from
 from observatory_app.sources.queries import Query
+from observatory_app.storage.reads import read_prompts, read_record
 from observatory_app.text.terms import terms_in
 from observatory_app.turns.chat import HISTORY
 from observatory_app.turns.records import TurnRecord
@@ -22,6 +24,12 @@ _ROLE_NAMES = ("user", "human", "assistant", "ai", "agent", "bot")
 # A line that is no echo goes first if it holds this much of what the best echo holds.
 _NEARLY = 0.75
 _ENOUGH_FOR_ECHO = 0.6
+
+
+def read_for_tracing(turn: Turn) -> TurnRecord:
+    """Providers' outputs are needed only where no prompt was recorded, and then stand in for it."""
+    record = read_prompts(turn)
+    return read_record(turn) if record.entries and not record.calls else record
 
 
 class Prompts:

@@ -7,7 +7,9 @@ from typing_extensions import TypedDict
 from observatory_app.ids import id_text
 from observatory_app.models import Turn
 from observatory_app.sources.origins import Kind, Origin
+from observatory_app.sources.reach import Part
 from observatory_app.sources.tracing import Source, Support
+from observatory_app.storage.paging import cursor_at
 
 
 class EchoData(TypedDict):
@@ -50,6 +52,49 @@ class SourceData(TypedDict):
 class Sources(TypedDict):
     sources: list[SourceData]
     complete: bool
+
+
+class ReachedUserData(TypedDict):
+    entityId: str
+    entityName: str | None
+    turns: int
+    repeated: int
+    echoed: int
+
+
+class ReachData(TypedDict):
+    turns: int
+    repeated: int
+    echoed: int
+    firstSeen: int | None
+    lastSeen: int | None
+    users: list[ReachedUserData]
+    scanned: int
+    unreadable: int
+    nextCursor: str | None
+
+
+def present_reach(part: Part) -> ReachData:
+    return {
+        "turns": part.total("turns"),
+        "repeated": part.total("repeated"),
+        "echoed": part.total("echoed"),
+        "firstSeen": part.first_seen,
+        "lastSeen": part.last_seen,
+        "users": [
+            {
+                "entityId": str(user.entity_id),
+                "entityName": user.turn.entity_name or None,
+                "turns": user.turns,
+                "repeated": user.repeated,
+                "echoed": user.echoed,
+            }
+            for user in part.named_users
+        ],
+        "scanned": part.read,
+        "unreadable": part.unreadable,
+        "nextCursor": cursor_at(part.position) if part.position else None,
+    }
 
 
 def present_source(source: Source, turn: Turn) -> SourceData:

@@ -1,10 +1,13 @@
 """Gives each sentence of a reply, or any selected words, its lines, their origins and its unsourced figures."""
 
 import json
+import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from observatory_app.sources.lines import Line
+from observatory_app.models import Turn
+from observatory_app.sources.lines import QUESTION, Line
 from observatory_app.sources.origins import Origin, Origins, narrowed
 from observatory_app.sources.prompts import Prompts
 from observatory_app.sources.queries import Query
@@ -39,9 +42,32 @@ class Source(NamedTuple):
     is_from_model: bool = True
 
 
+class BadRange(ValueError):
+    """Its arguments are the parameter and the cause."""
+
+
+def parse_range(query: Mapping[str, str], reply: str) -> Span | None:
+    if not (query.get("start") or query.get("end")):
+        return None
+    for name in ("start", "end"):
+        if not re.fullmatch("[0-9]{1,9}", query.get(name, "")):
+            raise BadRange(name, "must be a whole number: a range needs both start and end")
+    start, end = int(query["start"]), int(query["end"])
+    if not start < end <= len(reply):
+        raise BadRange("end", f"must be after start, and at most {len(reply)}, the length of the reply")
+    return start, end
+
+
+def credited_to(support: Support, turn: Turn) -> str:
+    """The user's own message is no provider's merit, though a history carries it."""
+    origin = support.origin
+    return QUESTION if origin and origin.kind == "user" and origin.turn == turn else support.source_name
+
+
 class Tracer:
     def __init__(self, record: TurnRecord, origins: Origins | None = None) -> None:
-        readable = TurnRecord(record.turn) if record.damage in (Damage.OUTLINE, Damage.PROMPTS) else record
+        self._is_damaged = record.damage in (Damage.OUTLINE, Damage.PROMPTS)
+        readable = TurnRecord(record.turn) if self._is_damaged else record
         self._origins = origins or Origins()
         self.prompts = Prompts(readable, self._origins.vocabulary)
         self._reply = record.turn.response_text
@@ -53,7 +79,7 @@ class Tracer:
     @property
     def is_whole(self) -> bool:
         """Says whether all of the reply was traced, in all of its prompts."""
-        return len(self.spans) <= MOST_SENTENCES and not self.prompts.is_cut
+        return len(self.spans) <= MOST_SENTENCES and not self.prompts.is_cut and not self._is_damaged
 
     def sentences(self) -> list[Source]:
         return [self.sentence(span) for span in self.spans[:MOST_SENTENCES]]

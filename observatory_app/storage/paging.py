@@ -20,8 +20,11 @@ class Page(Generic[M]):
 
 
 def encode_cursor(row: Model, order: Sequence[str]) -> str:
-    position = ".".join(str(getattr(row, name)) for name in order)
-    return base64.urlsafe_b64encode(position.encode()).decode().rstrip("=")
+    return cursor_at(tuple(getattr(row, name) for name in order))
+
+
+def cursor_at(position: Position) -> str:
+    return base64.urlsafe_b64encode(".".join(map(str, position)).encode()).decode().rstrip("=")
 
 
 def decode_cursor(cursor: str, order: Sequence[str]) -> Position:

@@ -26,3 +26,8 @@ def fold_loosely(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text))).translate(_PLAIN)
     return _OTHER_WHITE_SPACE.sub(" ", text)
+
+
+def phrase_pattern(text: str) -> str:
+    """Matches the text in a folded one. Any white space matches any other, as a copy seldom keeps its line breaks."""
+    return r"\s+".join(map(re.escape, fold(text).split()))

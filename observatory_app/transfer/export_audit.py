@@ -15,7 +15,7 @@ Row = TypeVar("Row")
 
 logger = logging.getLogger(__name__)
 
-_UNITS = {"provider-entries": "provider entry", "timeline-entries": "timeline entry"}
+_UNITS = {"provider-entries": "provider entry", "timeline-entries": "timeline entry", "reached-users": "user"}
 
 
 class ExportAudit:

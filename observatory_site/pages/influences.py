@@ -1,29 +1,17 @@
-"""This module builds the turn page's table of evidence on each provider, and its list of providers left out."""
+"""Builds the turn page's table of evidence on each provider, and its list of every provider's outputs."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, get_args
 
-from observatory_app.analysis.overlap import Overlap, Passage
 from observatory_app.measuring.shapes import MeasuredProvider, Result
+from observatory_app.sources.tracing import Source
 from observatory_app.turns.records import Entry, TurnRecord
 from observatory_app.turns.shapes import InfluenceClaim
 
-_CONTEXT_CHARS = 90
-_QUOTES = 2
-# Below this score, shared words are mostly chance, and quoting them would hide the passages that matter.
-NOTABLE_OVERLAP = 0.1
-
-# The page lists providers in the order of these reasons.
-Reason = Literal["failed", "unused", "elsewhere", "empty"]
-
-
-@dataclass
-class Quote:
-    before: str
-    text: str
-    after: str
-    start: int | None
+# The page lists providers in the order of these states.
+State = Literal["failed", "not-found", "partly", "elsewhere", "used", "empty"]
 
 
 @dataclass
@@ -32,8 +20,8 @@ class Influence:
     colour: str
     tokens: int
     share: float | None
-    overlap: float
-    quotes: list[Quote]
+    # This is the number of the reply's sentences whose best line is this provider's.
+    sentences: int
     claims: list[InfluenceClaim]
     measured: MeasuredProvider | None = None
     # This is the measured effect as a share of the largest one, which sets the length of its bar.
@@ -42,39 +30,48 @@ class Influence:
 
 
 @dataclass
-class LeftOut:
+class Outputs:
+    """One provider's entries, by their positions in the turn."""
+
     name: str
-    reason: Reason
-    detail: str = ""
-    tokens: int = 0
-    positions: list[int] = field(default_factory=list)
+    state: State
+    entries: dict[int, Entry]
+
+    @property
+    def tokens(self) -> int:
+        return sum(entry.tokens for entry in self.entries.values())
+
+    @property
+    def error(self) -> str:
+        return next((entry.error for entry in self.entries.values() if entry.error), "")
+
+    @property
+    def first_position(self) -> int:
+        return next(iter(self.entries))
 
 
 def influences(
     record: TurnRecord,
-    overlap: list[Overlap],
-    colours: dict[str, str],
+    sources: Sequence[Source],
+    colours: Mapping[str, str],
     *,
     scored: Result | None = None,
     whatif: Result | None = None,
 ) -> list[Influence]:
-    """Lists the providers in the main prompt. Measured causes come first, and the rest follow by overlap and size."""
+    """Lists the providers in the main prompt. Measured causes come first, and the rest follow by sentences and size."""
     call = record.main_call
     tokens = (
         call.tokens_by_provider() if call else Counter({e.provider_name: e.tokens for e in record.entries if e.tokens})
     )
     total = tokens.total() + call.template_tokens if call else None
-    shared = {each["providerName"]: each for each in overlap}
+    drawn = Counter(each.lines[0].line.provider_name for each in sources if each.lines)
     claims = {entry.provider_name: entry.enhanced["influences"] for entry in record.entries if entry.enhanced}
-    rows = []
-    for name, count in tokens.items():
-        score = shared[name]["score"] if name in shared else 0
-        passages = shared[name]["passages"] if score >= NOTABLE_OVERLAP else []
-        quotes = _quotes(passages, call.prompt if call else "")
-        share = count / total if total else None
-        rows.append(Influence(name, colours[name], count, share, score, quotes, claims.get(name, [])))
+    rows = [
+        Influence(name, colours[name], count, count / total if total else None, drawn[name], claims.get(name, []))
+        for name, count in tokens.items()
+    ]
     _add_measurements(rows, scored, whatif)
-    return sorted(rows, key=lambda row: (-_blame(row.measured), -_blame(row.whatif), -row.overlap, -row.tokens))
+    return sorted(rows, key=lambda row: (-_blame(row.measured), -_blame(row.whatif), -row.sentences, -row.tokens))
 
 
 def _add_measurements(rows: list[Influence], scored: Result | None, whatif: Result | None) -> None:
@@ -91,39 +88,21 @@ def _blame(provider: MeasuredProvider | None) -> float:
     return provider["effect"] if provider and provider["verdict"] in ("needed", "redundant") else 0
 
 
-def left_out(record: TurnRecord) -> list[LeftOut]:
+def outputs_by_provider(record: TurnRecord) -> list[Outputs]:
     by_provider: dict[str, dict[int, Entry]] = {}
     for position, entry in enumerate(record.entries):
         by_provider.setdefault(entry.provider_name, {})[position] = entry
-    in_main = record.main_call.tokens_by_provider() if record.main_call else None
-    rows = []
-    for name, entries in by_provider.items():
-        if failed := [at for at, entry in entries.items() if entry.error]:
-            rows.append(LeftOut(name, "failed", entries[failed[0]].error or "", positions=failed))
-        if unused := [at for at, entry in entries.items() if entry.reached_prompt is False]:
-            detail = f"{len(unused)} of its {len(entries)} entries" if len(unused) < len(entries) else ""
-            rows.append(LeftOut(name, "unused", detail, sum(entries[at].tokens for at in unused), unused))
-        elif in_main is not None and name not in in_main and any(e.reached_prompt for e in entries.values()):
-            rows.append(LeftOut(name, "elsewhere", positions=list(entries)))
-        elif not failed and not any(entry.text_length for entry in entries.values()):
-            rows.append(LeftOut(name, "empty", positions=list(entries)))
-    return sorted(rows, key=lambda row: (get_args(Reason).index(row.reason), bool(row.detail)))
+    in_main = record.main_call.tokens_by_provider() if record.main_call else by_provider
+    rows = [Outputs(name, _state([*each.values()], name in in_main), each) for name, each in by_provider.items()]
+    return sorted(rows, key=lambda row: get_args(State).index(row.state))
 
 
-def _quotes(passages: list[Passage], prompt: str) -> list[Quote]:
-    """Quotes the best passages, skipping any that is already visible in the context of an earlier quote."""
-    quotes: list[Quote] = []
-    for passage in passages:
-        if not any(passage["text"] in quote.before + quote.after for quote in quotes):
-            quotes.append(_in_its_line(passage, prompt))
-    return quotes[:_QUOTES]
-
-
-def _in_its_line(passage: Passage, prompt: str) -> Quote:
-    start, end = passage["start"], passage["end"]
-    if start is None or end is None:
-        return Quote("", passage["text"], "", None)
-    before = prompt[max(start - _CONTEXT_CHARS, 0) : start].rpartition("\n")[2]
-    after = prompt[end : end + _CONTEXT_CHARS].partition("\n")[0]
-    opening, closing = ("…" if len(side) == _CONTEXT_CHARS else "" for side in (before, after))
-    return Quote(opening + before, passage["text"], after + closing, start)
+def _state(entries: list[Entry], is_in_main: bool) -> State:
+    found = [entry for entry in entries if entry.reached_prompt]
+    if any(entry.error for entry in entries):
+        return "failed"
+    if not any(entry.text_length for entry in entries):
+        return "empty"
+    if not found:
+        return "not-found" if any(entry.reached_prompt is False for entry in entries) else "used"
+    return "elsewhere" if not is_in_main else "partly" if all(entry.partly_used for entry in found) else "used"

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -18,15 +19,19 @@ from observatory_app.analysis.providers import ProviderReport, ProviderRow, prov
 from observatory_app.analysis.series import Series
 from observatory_app.models import ASPECT_BITS, Agent, Enhancement, ProviderEntry, Tally
 from observatory_app.models.entries import ENTRY_ORDER, has_aspect
+from observatory_app.sources.lines import QUESTION, TEMPLATE
+from observatory_app.sources.shares import Scope, source_shares
 from observatory_app.storage.paging import newest_first
 from observatory_app.storage.reads import read_entries
 from observatory_app.turns.shapes import EnhancedData, InfluenceClaim
 from observatory_site.pages.charts import column_chart, polyline
-from observatory_site.pages.common import Menu, page
+from observatory_site.pages.common import Menu, page, wants_fragment
 from observatory_site.pages.paging import page_of
 from observatory_site.pages.period import Period, bad_period, with_period
+from observatory_site.pages.rooms_compared import sample_progress
 from timeline_app.models import Activity
 
+_PROVIDERS_A_PAGE = 100
 _LATEST_ENTRIES = 10
 _ENHANCEMENTS_READ = 1_000
 _CHARTED_METRICS = 12
@@ -55,6 +60,7 @@ class ProviderCost:
     # Each point is the mean number of prompt tokens that the provider added to a turn at that time.
     trend: list[Point]
     its_turns: str
+    source_share: float | None
 
     @property
     def ms_a_run(self) -> float | None:
@@ -107,17 +113,26 @@ class RoomClaims:
 def provider_list(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
     if period.error:
         return bad_period(request, {"agent": agent, "tab": "providers", "period": period, "title": "Providers"})
+    shares = source_shares(agent, Scope(period.since, period.until))
+    if wants_fragment(request):
+        return sample_progress(request, [shares])
     report, series = _report_and_series(agent, period)
+    shown = Paginator(report["providers"], _PROVIDERS_A_PAGE).get_page(request.GET.get("page"))
     turns = [statuses.total() for statuses in series.statuses()]
     buckets = list(zip(series.buckets, turns, series.counts(Tally.Kind.PROVIDER, "prompt_tokens"), strict=True))
     rows = []
-    for usage in report["providers"]:
+    for usage in shown:
         name = usage["providerName"]
         trend = [Point(bucket.since, tokens[name] / count) for bucket, count, tokens in buckets if count]
-        rows.append(ProviderCost(usage, trend, _turns_address(agent, name, period)))
+        rows.append(ProviderCost(usage, trend, _turns_address(agent, name, period), shares.of_sources(name)))
     template_share = report["templateTokens"] / report["promptTokens"] if report["promptTokens"] else 0
+    unclaimed = sum(shares.of_sources(name) or 0 for name in (QUESTION, TEMPLATE)) if shares.sourced else None
     context = {"agent": agent, "tab": "providers", "period": period, "report": report, "rows": rows}
-    return render(request, "pages/providers.html", context | {"template_share": template_share})
+    return render(
+        request,
+        "pages/providers.html",
+        context | {"template_share": template_share, "shown": shown, "samples": [shares], "unclaimed_share": unclaimed},
+    )
 
 
 @page()

@@ -1,77 +1,108 @@
-"""The turn page shows what was said, what reached the model, and which providers the reply resembles."""
+"""The turn page leads with the reply and its sources. Its steps, prompts and outputs follow."""
 
+import re
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.contrib import messages
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from observatory_app.analysis.diff import earlier_in_room
-from observatory_app.analysis.overlap import text_overlap
+from observatory_app.ingest.otlp.notices import notices_for_turn
 from observatory_app.models import Agent, Turn
+from observatory_app.models.turns import metadata_label
+from observatory_app.sources.prompts import read_for_tracing
+from observatory_app.sources.tracing import Tracer
 from observatory_app.storage.reads import read_prompts, read_record, with_contents, with_prompts
-from observatory_app.turns.records import Entry, TurnRecord
+from observatory_app.turns.records import Call, Damage, Entry, TurnRecord
 from observatory_app.turns.serializers import present_entry
+from observatory_app.upkeep.damage import delete_damaged
 from observatory_site.pages.common import page, turn_or_404
-from observatory_site.pages.influences import NOTABLE_OVERLAP, influences, left_out
+from observatory_site.pages.influences import influences, outputs_by_provider
 from observatory_site.pages.measuring import measuring_context
-from observatory_site.pages.prompts import CallView, colours_for, reply_html, view_call
+from observatory_site.pages.prompts import Mark, colours_for, view_call
 from observatory_site.pages.running import is_awaited
+from observatory_site.pages.sources import SourceView, chosen_range, first_to_show, mark_of, reply_html
+from observatory_site.pages.steps import step_views
 
 # A longer prompt is shortened so that the page stays quick. Its plain text link still gives all of it.
-_MAIN_PROMPT_CHARS = 200_000
-_OTHER_PROMPTS_CHARS = 300_000
+_PROMPT_CHARS = 200_000
+_ANCHOR = re.compile("line-[0-9]+-(system|prompt)-([0-9]{1,9})-([0-9]{1,9})")
 
 
 @dataclass
-class Timings:
+class Facts:
     model_ms: float | None
+    # This is set if every call's input tokens were reported by the model.
+    is_reported: bool
     provider_runs: int
     slowest: Entry | None
+    metadata: list[tuple[str, str]]
 
 
 @page()
 def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
     turn = turn_or_404(with_contents(Turn.objects.select_related("rating")), agent, interaction_id)
-    record = read_record(turn)
-    overlap, main = text_overlap(record), record.main_call
-    notable = [each for each in overlap if each["score"] >= NOTABLE_OVERLAP]
-    colours = colours_for(
-        [name for call in filter(None, [main, *record.calls]) for name, _ in call.tokens_by_provider().most_common()]
-        + [entry.provider_name for entry in record.entries]
-    )
-    calls: list[CallView] = [
-        view_call(
-            call,
-            number=number,
-            is_main=call is main,
-            colours=colours,
-            overlap=notable,
-            most_chars=_MAIN_PROMPT_CHARS if call is main else _OTHER_PROMPTS_CHARS // len(record.calls),
-        )
-        for number, call in enumerate(record.calls, 1)
-    ]
-    calls.sort(key=lambda view: not view.is_main)
-    measuring = measuring_context(record)
+    whole = read_record(turn)
+    # Without their texts, the calls would look as if the model had been sent nothing.
+    record = TurnRecord(turn, whole.entries, [], whole.damage) if whole.damage is Damage.PROMPTS else whole
+    tracer, span, colours, main = Tracer(record), chosen_range(request, turn), colours_for(record), record.main_call
+    sources = tracer.sentences()
+    chosen = tracer.selection(*span) if span else first_to_show(sources)
+    lines = (support.line for each in filter(None, [chosen, *sources]) for support in each.lines)
+    marks = [mark for line in lines if (mark := mark_of(line))]
+    number = next((number for number, call in enumerate(record.calls, 1) if call is main), 0)
+    measuring, outputs = measuring_context(record), outputs_by_provider(record)
     context = {
         "agent": agent,
         "tab": "turns",
         "turn": turn,
         "record": record,
-        "reply": reply_html(turn.response_text, notable),
-        "influences": influences(record, overlap, colours, scored=measuring["scored"], whatif=measuring["whatif"]),
-        "left_out": left_out(record),
-        "calls": calls,
-        "main": calls[0] if main else None,
+        "notices": notices_for_turn(turn),
+        "reply": reply_html(turn, sources, chosen, colours) if tracer.prompts.lines else None,
+        "chosen": chosen and SourceView.of(chosen, turn, colours),
+        "tracer": tracer,
+        "steps": step_views(record, colours, marks),
+        "main": main and view_call(main, number, colours=colours, marks=marks, most_chars=_PROMPT_CHARS),
+        "influences": influences(record, sources, colours, scored=measuring["scored"], whatif=measuring["whatif"]),
+        "outputs": outputs,
+        "left_out": [each for each in outputs if each.state in ("failed", "not-found")],
         "enhanced": [entry for entry in record.entries if entry.enhanced],
         "previous": earlier_in_room(turn).only("interaction_id").first(),
         "next": _next_in_room(turn),
-        "timings": _timings(record),
+        "facts": _facts(whole),
         "is_awaited": is_awaited(turn),
         **measuring,
     }
     return render(request, "pages/turn.html", context)
+
+
+@page()
+def source_panel(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
+    turn = turn_or_404(with_prompts(Turn.objects.select_related("agent")), agent, interaction_id)
+    if (span := chosen_range(request, turn)) is None:
+        return redirect("turn", agent.uuid, interaction_id)
+    record = read_for_tracing(turn)
+    tracer = Tracer(record)
+    chosen = SourceView.of(tracer.selection(*span), turn, colours_for(record))
+    return render(request, "pages/turn/source.html", {"agent": agent, "turn": turn, "chosen": chosen, "tracer": tracer})
+
+
+@page()
+def call_page(request: HttpRequest, agent: Agent, interaction_id: UUID, number: int) -> HttpResponse:
+    record, call = _call_or_404(agent, interaction_id, number)
+    line = _ANCHOR.fullmatch(request.GET.get("line", ""))
+    marks = [Mark(number, line[1] == "system", int(line[2]), int(line[3]))] if line else []
+    marks = [mark for mark in marks if mark.start < mark.end]
+    view = view_call(call, number, colours=colours_for(record), marks=marks, most_chars=_PROMPT_CHARS)
+    return render(request, "pages/call.html", {"agent": agent, "tab": "turns", "turn": record.turn, "view": view})
+
+
+@page()
+def raw_prompt(request: HttpRequest, agent: Agent, interaction_id: UUID, number: int) -> HttpResponse:
+    return HttpResponse(_call_or_404(agent, interaction_id, number)[1].prompt, content_type="text/plain; charset=utf-8")
 
 
 @page()
@@ -83,12 +114,25 @@ def entry_page(request: HttpRequest, agent: Agent, interaction_id: UUID, positio
     return render(request, "pages/entry.html", {"agent": agent, "tab": "turns", "turn": record.turn, "entry": entry})
 
 
-@page()
-def raw_prompt(request: HttpRequest, agent: Agent, interaction_id: UUID, number: int) -> HttpResponse:
-    calls = read_prompts(turn_or_404(with_prompts(Turn.objects.all()), agent, interaction_id)).calls
-    if not 1 <= number <= len(calls):
+@page("observatory_app.delete_turn")
+def delete_damaged_turn(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("turn", agent.uuid, interaction_id)
+    turn = Turn.objects.filter(agent=agent, interaction_id=interaction_id).first()
+    if turn and not delete_damaged(turn, actor=request.user.get_username()):
+        messages.info(request, "This turn is whole, so it was not deleted.")
+        return redirect("turn", agent.uuid, interaction_id)
+    messages.success(request, "The damaged turn is deleted.")
+    return redirect("turns", agent.uuid)
+
+
+def _call_or_404(agent: Agent, interaction_id: UUID, number: int) -> tuple[TurnRecord, Call]:
+    record = read_prompts(turn_or_404(with_prompts(Turn.objects.all()), agent, interaction_id))
+    if record.damage:
+        raise Http404("This turn is damaged, and its prompts cannot be read.")
+    if not 1 <= number <= len(record.calls):
         raise Http404("This turn has no such model call.")
-    return HttpResponse(calls[number - 1].prompt, content_type="text/plain; charset=utf-8")
+    return record, record.calls[number - 1]
 
 
 def _next_in_room(turn: Turn) -> Turn | None:
@@ -99,11 +143,13 @@ def _next_in_room(turn: Turn) -> Turn | None:
     return later.order_by("timestamp", "pk").only("interaction_id").first()
 
 
-def _timings(record: TurnRecord) -> Timings:
+def _facts(record: TurnRecord) -> Facts:
     timed_calls = [call.duration_ms for call in record.calls if call.duration_ms is not None]
     timed_entries = [entry for entry in record.entries if entry.duration_ms is not None]
-    return Timings(
+    return Facts(
         model_ms=sum(timed_calls) if timed_calls else None,
+        is_reported=bool(record.calls) and all(call.input_tokens for call in record.calls),
         provider_runs=sum(entry.runs for entry in record.entries),
         slowest=max(timed_entries, key=lambda entry: (entry.duration_ms or 0) / entry.runs, default=None),
+        metadata=[(key, metadata_label(key, value)[len(key) + 1 :]) for key, value in record.turn.metadata.items()],
     )

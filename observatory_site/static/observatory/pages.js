@@ -13,11 +13,7 @@ function inlineWhenOpened(link) {
 
 function openTarget() {
   const target = document.getElementById(location.hash.slice(1));
-  const folded = target?.closest("details:not([open])");
-  if (folded) {
-    folded.open = true;
-    target.scrollIntoView();
-  }
+  for (let folded; (folded = target?.closest("details:not([open])")); target.scrollIntoView()) folded.open = true;
 }
 
 function offerCopy(snippet) {

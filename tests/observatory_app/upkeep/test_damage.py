@@ -37,6 +37,8 @@ HARMS = {
 def damaged(request, api):
     """Turn 2 of three is damaged. It returns the providers' report from before."""
     api.send(sent(1), sent(2), sent(3))
+    api.data(REPORT)
+    work_off()
     report = api.data(REPORT)
     HARMS[request.param](Turn.objects.get(interaction_id=turn_id(2)))
     return report
@@ -69,6 +71,7 @@ def test_sending_it_again_makes_it_whole(damaged, api):
 
     api.send(sent(2))
     work_off()
+    call_command("analyze", stdout=io.StringIO())
 
     assert api.turn(2)["modelCalls"][0]["prompt"] == sent(2)["modelCalls"][0]["prompt"]
     assert (api.data(REPORT), verify()) == (damaged, "No turn is damaged.\n")
@@ -111,7 +114,7 @@ def test_pruning_erasure_masking_and_rebuilding_get_past_it(damaged, api, settin
     api.send()
     work_off()
 
-    assert api.data(REPORT) == {"providers": [], "turns": 0, "promptTokens": 0, "templateTokens": 0}
+    assert not any(api.data(REPORT).values())
 
 
 def test_a_damaged_dictionary_costs_its_own_turns_and_no_later_one(api):

@@ -13,10 +13,12 @@ from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 from tests.support.browser import log_in, serious_accessibility_findings
 from tests.support.pages import every_page
 from tests.support.processes import Install, require
+from tests.support.replies import replying
 from tests.support.turns import AGENT, prompted, turn, turn_id
 
 pytestmark = pytest.mark.once
 DEMO = f"/agents/{DEMO_AGENT_ID}"
+BIKES_AND_CARS = {"BIKES": "Bicycles travel free below.", "CARS": "Parking costs 6 euros a day."}
 WRONG_TURN = f"{DEMO}/turns/{demo_id('turn 16')}/"
 
 
@@ -35,11 +37,42 @@ def test_a_search_for_the_wrong_answer_leads_to_the_stale_passage_in_three_click
     page.get_by_role("link", name="Show in the prompt").click()
 
     passage = page.locator('[data-name="KNOWLEDGE"] mark:target')
-    expect(passage).to_have_text(WRONG_ANSWER.rstrip("."))
+    expect(passage).to_have_text(WRONG_ANSWER)
     expect(passage).to_be_in_viewport()
-    expect(page.locator("#reply mark")).to_have_text(WRONG_ANSWER.rstrip("."))
-    page.locator("#left-out").get_by_role("link", name="NOTICES").click()
+    page.locator(".left-out").get_by_role("link", name="NOTICES").click()
     expect(page.get_by_text("no sailings after 19:30")).to_be_visible()
+
+
+def test_one_click_leads_from_an_echo_to_the_stale_line_and_one_more_to_everyone_told(page, server):
+    log_in(page, server.url)
+    page.goto(f"{server.url}{DEMO}/turns/{demo_id('turn 18')}/?start=0&end=3")
+
+    page.locator(".sentence", has_text="22:45").click()
+    expect(page.locator("#source .origin")).to_contain_text(WRONG_ANSWER)
+    expect(page.locator("#source .origin")).to_be_in_viewport()
+    expect(page.locator("#source")).to_contain_text("3 replies drew on it")
+    page.get_by_role("link", name="Who got this line?").first.click()
+
+    expect(page.locator("tbody th")).to_have_count(4)
+    expect(page.locator("tbody tr", has_text="22:45")).to_have_count(3)
+    assert serious_accessibility_findings(page) == []
+
+
+def test_a_source_is_chosen_by_keyboard_or_by_selecting_words(page, server):
+    server.data(
+        f"/api/agents/{AGENT}/turns",
+        {"turns": [replying(7, "😀😀 Bicycles travel free, and parking costs 6 euros. Bye!", BIKES_AND_CARS)]},
+    )
+    log_in(page, server.url)
+    page.goto(f"{server.url}/agents/{AGENT}/turns/{turn_id(7)}/")
+
+    page.get_by_role("link", name="Source: no source").press("Enter")
+    expect(page.locator("#source")).to_contain_text("No line of the prompts supports this.")
+    page.evaluate(
+        "const t = document.querySelector('.sentence').firstChild; getSelection().setBaseAndExtent(t, 31, t, 52)"
+    )
+    expect(page.locator("#source .chosen")).to_have_text("“parking costs 6 euros”")
+    expect(page.locator("#source .found").first).to_contain_text("CARS")
 
 
 def test_rating_filtering_and_exporting_by_keyboard(page, server):

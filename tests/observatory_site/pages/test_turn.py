@@ -4,9 +4,10 @@ import re
 import pytest
 
 from observatory_app import times
+from observatory_site.pages import steps
 from observatory_site.pages import turn as turn_views
 from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
-from tests.support.turns import ANA, ENHANCED, entry, prompted, turn
+from tests.support.turns import ANA, ENHANCED, START, entry, prompted, turn
 
 TURN = turn_path(1)
 FACT = "The atlases stand behind the spiral staircase"
@@ -20,7 +21,7 @@ def test_the_heading_says_who_where_and_when_and_leads_to_the_neighbours(api, ad
     assert "Ana in room cccccccc ✓ responded 2026-05-28 20:26:42 · discord late night" in page
     assert page.links["late night"] == f"{HOME}/turns/?tag=late%20night"
     assert (page.links["← Previous in room"], page.links["Next →"]) == (turn_path(1), turn_path(3))
-    assert "Model calls 0, about 0 prompt tokens Provider runs 0 " in page
+    assert "Prompt tokens 0, estimated" in page and "there is no prompt or output to trace it to" in page
 
 
 @pytest.mark.parametrize(
@@ -42,16 +43,6 @@ def test_a_turn_without_a_reply_says_why(api, admin_client, status, badge, reaso
     assert f"What went into the {'decision' if status == 'silent' else 'prompt'}" in page
 
 
-def test_a_passage_that_the_reply_shares_is_marked_in_the_reply_and_the_prompt(api, admin_client):
-    api.send(prompted(1, texts={"KNOWLEDGE": f"Note: {FACT}, upstairs."}, responseText=f"<Yes>\r\n  {FACT}!"))
-
-    page = visit(admin_client, TURN)
-
-    assert f'id="reply">&lt;Yes&gt;&#13;\n  <mark title="Also in KNOWLEDGE">{FACT}</mark>!</div>' in page.html
-    assert "What went into the reply" in page and f"Note: {FACT}, upstairs. Show in the prompt" in page
-    assert f'<mark id="{page.links["Show in the prompt"][1:]}">{FACT}</mark>' in page.html
-
-
 def test_the_blocks_of_a_prompt_add_up_to_exactly_the_prompt(api, admin_client):
     sent = prompted(1, texts={"KNOWLEDGE": f"{FACT}.", "TIME": "It is <noon>."}, responseText=FACT)
     prompt = sent["modelCalls"][0]["prompt"] = f"\n\n  <a> <b>\r\n{sent['modelCalls'][0]['prompt']}\n\n "
@@ -63,7 +54,7 @@ def test_the_blocks_of_a_prompt_add_up_to_exactly_the_prompt(api, admin_client):
 
 
 def test_each_model_call_shows_its_cost_and_its_outcome(api, admin_client):
-    sent = prompted(1, error="The planner broke.")
+    sent = prompted(1, error="The planner broke.", durationMs=2000, providers=["KNOWLEDGE"])
     usage = {"inputTokens": 1200, "outputTokens": 3}
     sent["modelCalls"] = [
         {"purpose": "decide", "prompt": "Answer?"},
@@ -74,20 +65,20 @@ def test_each_model_call_shows_its_cost_and_its_outcome(api, admin_client):
 
     page = visit(admin_client, TURN)
 
-    assert "The planner broke." in page and "Model calls 3 in 1.5 s, about" in page
-    assert "Call 3 of 3: reply produced the reply tiny · 1.0 s · 1,200 tokens in, 3 out, as reported · Plain" in page
+    assert "The planner broke." in page and "Took 2.0 s; the model 1.5 s" in page
+    assert "Call 3 of 3: reply produced the reply tiny · 1.0 s · 1,200 tokens in, 3 out, as reported" in page
     assert "System prompt Be brief. Prompt" in page and "Raw response Said." in page
-    assert "Call 1 of 3: decide about 2 tokens · Plain text" in page and "Raw response None was recorded." in page
-    assert "Call 2 of 3: plan ✕ failed 500 ms" in page and "Raw response Rate limited" in page
+    assert "Call 1: decide about 2 tokens" in page and "Raw response None was recorded." in page
+    assert "Call 2: plan ✕ failed 500 ms" in page and "Raw response Rate limited" in page
 
 
 def test_a_huge_prompt_is_shortened_and_offered_whole(api, admin_client, monkeypatch):
-    monkeypatch.setattr(turn_views, "_MAIN_PROMPT_CHARS", 1000)
+    monkeypatch.setattr(turn_views, "_PROMPT_CHARS", 1000)
     api.send(turn(1, modelCalls=[{"prompt": "word " * 1000}]))
 
     page = visit(admin_client, TURN)
 
-    assert "Prompt, shortened here from 5,000 characters; “Plain text” has it all" in page
+    assert "Long parts are shortened here." in page
     assert "No provider's text is in this prompt." in page
     assert admin_client.get(page.links["Plain text"]).text == "word " * 1000
 
@@ -97,12 +88,12 @@ def test_without_a_model_call_the_providers_outputs_stand_in_for_the_prompt(api,
 
     page = visit(admin_client, TURN)
 
-    assert f"What the providers said Provider Tokens Text overlap KNOWLEDGE ≈ 12 tokens 100% {FACT} Text" in page
+    assert "What the providers said Provider Tokens Best line for KNOWLEDGE ≈ 12 tokens 1 sentence" in page
     assert "so these are outputs and not parts of a prompt." in page
     assert "No provider's text was recorded." in visit(admin_client, turn_path(2))
 
 
-def test_an_enhancers_claims_are_shown_beside_the_overlap(api, admin_client):
+def test_an_enhancers_claims_are_shown_beside_the_sources(api, admin_client):
     claims = [{"aspect": "tone", "strength": 0.7}, {"aspect": "memory", "strength": 0.2}]
     sent = prompted(1)
     sent["providerEntries"][0]["enhanced"] = {**ENHANCED, "influences": claims}
@@ -132,11 +123,10 @@ def test_providers_that_were_left_out_are_listed_with_the_reason(api, admin_clie
 
     page = visit(admin_client, TURN)
 
-    assert "Ran, but left out BROKEN ✕ failed boom SPARE never reached a prompt ≈ 4 tokens" in page
-    assert "KNOWLEDGE 1 of its 2 entries unused ≈ 4 tokens EARLY only in another prompt BLANK empty" in page
-    assert "Provider runs 8; slowest: BROKEN" in page
-    assert "Every provider entry" in page and "BROKEN ≈ 0 tokens · 2 runs · 30 ms ✕ failed" in page
-    assert "SPARE ≈ 4 tokens · 1 run · – unused" in page and "BLANK ≈ 0 tokens · 1 run · – empty" in page
+    assert "was not found in any prompt BROKEN ✕ failed boom SPARE not found in a prompt Call" in page
+    assert "Outputs of 6 providers BROKEN ✕ failed boom ≈ 0 tokens · 2 runs · 30 ms" in page
+    assert "EARLY only in another prompt" in page and "BLANK empty" in page
+    assert "≈ 4 tokens · 1 run · – · not found in a prompt" in page and "Provider runs 8; slowest: BROKEN" in page
 
 
 def test_an_entry_shows_its_whole_output_until_it_is_pruned(api, admin_client):
@@ -146,13 +136,13 @@ def test_an_entry_shows_its_whole_output_until_it_is_pruned(api, admin_client):
 
     page = visit(admin_client, path)
     assert "SPARE Back to the turn Cheerful mood" in page
-    assert "16 characters, about 4 tokens, 1 run in 30 ms never reached a prompt ✕ failed boom" in page
+    assert "16 characters, about 4 tokens, 1 run in 30 ms not found in a prompt ✕ failed boom" in page
     assert 'Nobody saw this. Values { "a": 1 } Data { "b": 2 }' in page
 
     api.delete("plugins/observatory/entries")
     pruned = visit(admin_client, path)
     assert "output pruned" in pruned and "Nobody saw this." not in pruned
-    assert "✕ failed pruned" in visit(admin_client, TURN)
+    assert "30 ms · not found in a prompt · pruned" in visit(admin_client, TURN)
 
 
 def test_a_rating_can_be_given_read_and_removed(api, admin_client):
@@ -185,3 +175,51 @@ def test_the_page_says_when_it_shows_only_some_enhancers_cards(api, admin_client
     api.send(turn(1, providerEntries=[entry(f"MOOD{number}", enhanced=ENHANCED) for number in range(51)]))
 
     assert "These are the first 50 of 51." in visit(admin_client, TURN)
+
+
+def test_an_output_that_was_cut_short_reads_as_partly_used(api, admin_client):
+    text = " ".join(f"Rule {number} is about the ferry's deck." for number in range(40))
+    api.send(turn(providerEntries=[entry("RULES", text)], modelCalls=[{"prompt": f"{text[:600]}\nAnswer."}]))
+
+    assert "RULES partly used" in visit(admin_client, TURN) and "partly used" in visit(
+        admin_client, f"{TURN}entries/0/"
+    )
+    assert "1 partly used" in visit(admin_client, f"{HOME}/providers/")
+
+
+def test_a_chat_call_is_shown_as_its_messages_and_a_turn_as_its_steps(api, admin_client, monkeypatch):
+    asked = [{"id": name, "name": name, "arguments": {"id": 7}} for name in ("look_up", "refund")]
+    before = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "Hello <b>", "name": "ana"},
+        {"role": "assistant", "content": "Hi."},
+        {"role": "user", "content": "Where is 7?"},
+    ]
+    results = [
+        {"type": "tool_result", "tool_use_id": "look_up", "content": "In Leeds"},
+        {"type": "tool_result", "tool_use_id": "refund", "content": "Too late", "is_error": True},
+    ]
+    after = [*before, {"role": "assistant", "toolCalls": asked}, {"role": "user", "content": results}]
+    usage = {"inputTokens": 90, "cachedTokens": 64, "outputTokens": 5}
+    calls = [
+        {"messages": before, "toolCalls": asked, "usage": usage, "timestamp": START + 1200},
+        {"messages": after, "tools": [{"name": "look_up"}], "response": "Leeds.", "usage": usage},
+    ]
+    api.send(turn(responseText="Leeds.", modelCalls=calls, metadata={"release": 1.4, "otel.missing": "attributes"}))
+
+    page = visit(admin_client, TURN)
+
+    assert "System prompt system Be brief. 1 tool definition" in page
+    assert "2 earlier messages user ana Hello <b> assistant Hi. user Where is 7? assistant look_up" in page
+    assert "+200 ms Call 1: plan 90 tokens in (64 cached), 5 out, as reported asks for look_up(" in page
+    assert 'Tool look_up gives In Leeds Arguments {"id": 7}' in page and "Tool refund ✕ failed Too late" in page
+    assert "tool ✕ error Too late" in page and "Prompt tokens 180, as reported" in page
+    assert page.links["1.4"] == f"{HOME}/turns/?metadata.release=1.4" and "The sender dropped attributes" in page
+    monkeypatch.setattr(steps, "_INLINE_CHARS", 10)
+    assert "Call 1: plan Back to the turn" in visit(admin_client, visit(admin_client, TURN).links["Open this call"])
+
+
+def test_a_retriever_that_ran_without_a_call_is_a_step(api, admin_client):
+    api.send(turn(providerEntries=[entry("docs", "A page.", kind="retriever", durationMs=12)]))
+
+    assert "Steps Retriever docs 12 ms gives A page." in visit(admin_client, TURN)

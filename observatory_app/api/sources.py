@@ -1,0 +1,64 @@
+"""The routes that trace a reply to its lines, and a line to the turns that got it."""
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import ApiError, success
+from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.schema import enveloped
+from observatory_app.models import Turn
+from observatory_app.permissions import READ
+from observatory_app.sources.prompts import read_for_tracing
+from observatory_app.sources.reach import checked_text, read_part
+from observatory_app.sources.shapes import ReachData, Sources, present_reach, present_source
+from observatory_app.sources.tracing import BadRange, Tracer, parse_range
+from observatory_app.storage.reads import with_prompts
+
+_SECONDS_PER_REQUEST = 5
+
+
+@extend_schema(tags=["sources"])
+class SourceViewSet(AgentViewSet):
+    access = {"sources": READ, "reach": READ}
+    queryset = Turn.objects.none()
+
+    @extend_schema(
+        operation_id="getSources",
+        parameters=[
+            OpenApiParameter("start", int, description="With end: trace this range of the reply, in code points"),
+            OpenApiParameter("end", int, description="The first code point after the range"),
+        ],
+        responses=enveloped(Sources),
+    )
+    def sources(self, request: Request, **_: str) -> Response:
+        """Trace each sentence of the reply to the lines of the prompts that support it, and to their origins."""
+        turn = self.find_turn(with_prompts(Turn.objects.select_related("agent")), self.path_id("interactionId"))
+        try:
+            span = parse_range(request.query_params, turn.response_text)
+        except BadRange as error:
+            raise ApiError.invalid(*error.args) from None
+        tracer = Tracer(read_for_tracing(turn))
+        sources = [tracer.selection(*span)] if span else tracer.sentences()
+        return success({"sources": [present_source(each, turn) for each in sources], "complete": tracer.is_whole})
+
+    @extend_schema(
+        operation_id="getReach",
+        parameters=[
+            OpenApiParameter("text", required=True, description="A line of a prompt, or a piece of one"),
+            OpenApiParameter("cursor", description="The nextCursor of the last answer"),
+        ],
+        responses=enveloped(ReachData),
+    )
+    def reach(self, request: Request, **_: str) -> Response:
+        """Count the turns whose prompts held a text, and the replies that drew on it, by user.
+
+        With a `nextCursor`, the counts are of the part that was read.
+        """
+        try:
+            text = checked_text(request.query_params.get("text", ""))
+        except ValueError as error:
+            raise ApiError.invalid("text", str(error)) from None
+        after = KeysetPagination().position(request)
+        return success(present_reach(read_part(self.agent, text, after=after, seconds=_SECONDS_PER_REQUEST)))
