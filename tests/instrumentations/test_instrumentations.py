@@ -39,6 +39,7 @@ def paste(tmp_path_factory):
             "PIP_CONSTRAINT": str(AGENTS / "constraints.txt"),
             # Only a small part of what is installed is ever imported.
             "PIP_COMPILE": "false",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "OPENAI_BASE_URL": f"{vendors.url}/v1",
             "OPENAI_API_KEY": "stand-in",
         }
@@ -71,6 +72,8 @@ def check_turn(page, server):
         usages = [(call["usage"]["inputTokens"], call["usage"]["outputTokens"]) for call in turn["modelCalls"]]
         assert usages == [(90, 12), (90, 12)]
         assert turn["overlap"][0]["providerName"] == "tool:lookup" and turn["overlap"][0]["score"] > 0.9
+        [sentence] = server.data(f"{path}/sources")["sources"]
+        assert [(line["providerName"], line["text"]) for line in sentence["lines"]] == [("tool:lookup", RESULT)]
         assert "otel.missing" not in turn["metadata"]
         return turn
 

@@ -89,12 +89,8 @@ def test_a_route_without_an_agent_needs_only_its_own_scope(db, method, path, sco
     assert (status([scope]), status(set(Scope.values) - {scope})) == (200, 403)
 
 
-@pytest.mark.parametrize("path", OTLP)
-@pytest.mark.parametrize(("permissions", "status"), [([], 403), (["add_turn"], 200)])
-def test_an_operator_needs_the_permission_to_record_to_send_spans(operator, path, permissions, status):
-    client = operator(*permissions, group=READ_ONLY_GROUP)
-
-    assert client.post(path, {}, "application/json").status_code == status
+def test_spans_need_a_key_and_no_login_will_do(admin_client):
+    assert {admin_client.post(path, {}, "application/json").status_code for path in OTLP} == {401}
 
 
 def test_an_account_without_permissions_gets_nowhere(operator):
