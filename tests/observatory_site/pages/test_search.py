@@ -19,7 +19,7 @@ def test_the_demos_wrong_answer_is_found(db, admin_client, words):
 
     page = visit(admin_client, "/search/", q=words)
 
-    assert WRONG_ANSWER in page and "Closest" not in page
+    assert "1 turn" in page and WRONG_ANSWER in page and "Closest" not in page
     assert f"/agents/{DEMO_AGENT_ID}/export/" in page.html
 
 
