@@ -1,11 +1,14 @@
-"""Input that is odd in size, at one, three and ten times, on a server whose memory is capped."""
+"""Input that is odd in size, at one, three and ten times, on a server whose memory is capped.
 
-import time
+The times are the server's CPU time, which other work on the machine disturbs less than it does the clock.
+"""
+
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from uuid import UUID, uuid4
 
-from benchmarks.speed.measuring import Client, Request
+from benchmarks.speed.measuring import Client, Request, Server
 from benchmarks.speed.stores import Store, as_request, batches
 from benchmarks.speed.turns import Turn
 
@@ -101,21 +104,30 @@ def measure_sizes(postgres: str, scale: float) -> None:
             server.cap_memory(_CAP_BYTES)
             client, agents = store.client(server), [str(uuid4()) for _ in TIMES]
             client.send(as_request([_turn(str(uuid4()))]))
-            seconds = [
-                client.milliseconds(case(client, a, scale * n)) / 1000 for a, n in zip(agents, TIMES, strict=True)
-            ]
+            requests = (case(client, agent, scale * times) for agent, times in zip(agents, TIMES, strict=True))
+            seconds = [_cpu_seconds(store, server, client, request) for request in requests]
             _print_row(name, seconds, server.peak_memory_bytes() / 1e6)
     seconds, peak = [], 0.0
     for times in TIMES:
         with Store(postgres) as store:
             store.run("prune")
-            agent, began = str(uuid4()), time.perf_counter()
+            agent, began = str(uuid4()), _commands_cpu_seconds()
             turns = (
                 _turn(agent, modelCalls=[{"system": f"Rule {n}. " * 30_000}]) for n in range(int(1000 * scale * times))
             )
             peak = max(peak, store.run("import_turns", "-", lines=turns))
-            seconds.append(time.perf_counter() - began)
+            seconds.append(_commands_cpu_seconds() - began)
     _print_row("Importing 1,000 turns with 300 KB in `system`", seconds, peak)
+
+
+def _cpu_seconds(store: Store, server: Server, client: Client, request: Request) -> float:
+    before = server.cpu_seconds() + store.database_cpu_seconds()
+    client.send(request)
+    return server.cpu_seconds() + store.database_cpu_seconds() - before
+
+
+def _commands_cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def _print_row(name: str, seconds: list[float], megabytes: float) -> None:
