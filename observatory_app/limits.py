@@ -19,5 +19,8 @@ TURN_CALLS = 500
 CALL_MESSAGES = 10_000
 METADATA_KEYS = 50
 
+# This is half of the server's threads.
+EXPORTS_AT_ONCE = 8
+
 OTLP_ITEMS = 20_000
 OTLP_FIELDS = 2_000_000

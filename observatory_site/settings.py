@@ -63,6 +63,7 @@ MIDDLEWARE = [
     "observatory_site.server.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "observatory_site.server.middleware.StoreOutages",
+    "observatory_site.server.middleware.ExportLimit",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

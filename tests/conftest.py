@@ -1,9 +1,11 @@
 import os
+import threading
 
 import pytest
 
-from observatory_app import enhancers
+from observatory_app import enhancers, limits
 from observatory_app.models import ApiKey, Scope
+from observatory_app.transfer import downloads
 from tests.support.api import Api
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.model_stand_in import StandIn
@@ -47,6 +49,12 @@ def stand_in():
 @pytest.fixture(autouse=True)
 def empty_enhancer_registry(monkeypatch):
     monkeypatch.setattr(enhancers, "_registry", {})
+
+
+@pytest.fixture(autouse=True)
+def free_export_slots(monkeypatch):
+    """The test client does not close a download that a test leaves unread."""
+    monkeypatch.setattr(downloads, "_slots", threading.Semaphore(limits.EXPORTS_AT_ONCE))
 
 
 def pytest_collection_modifyitems(config, items):

@@ -19,8 +19,8 @@ from observatory_app.models import Turn
 from observatory_app.permissions import EXPORT
 from observatory_app.templatetags.display import local_time
 from observatory_app.text.cutting import clip
+from observatory_app.transfer.downloads import as_download
 from observatory_app.transfer.export_audit import ExportAudit
-from observatory_app.transfer.exports import as_download
 
 _COUNT_AHEAD = 5_000
 _NAME_CHARS = 40
@@ -70,8 +70,12 @@ class RecordedAdmin(ReadOnlyAdmin):
         what = slugify(str(self.opts.verbose_name_plural))
         agent = chosen_agent(request)
         filters = {name: value for name, value in request.GET.items() if name not in ("o", "p", "zone")}
-        audit = ExportAudit(request.user.get_username(), agent.uuid if agent else None, what, form, filters)
-        return as_download(self.export_lines(rows.prefetch_related(None), form, audit), what, form)
+
+        def begin() -> Iterator[str]:
+            audit = ExportAudit(request.user.get_username(), agent.uuid if agent else None, what, form, filters)
+            return self.export_lines(rows.prefetch_related(None), form, audit)
+
+        return as_download(begin, what, form)
 
     def export_matching(self, request: HttpRequest, form: str) -> StreamingHttpResponse:
         if not (self.has_export_permission(request) and self.has_view_permission(request)):

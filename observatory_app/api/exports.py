@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
@@ -8,8 +10,9 @@ from observatory_app.api.errors import ApiError
 from observatory_app.models import Turn
 from observatory_app.permissions import EXPORT
 from observatory_app.search.filters import TurnFilterSet
+from observatory_app.transfer.downloads import as_download
 from observatory_app.transfer.export_audit import ExportAudit
-from observatory_app.transfer.exports import FORMATS, as_download, export_turns
+from observatory_app.transfer.exports import FORMATS, export_turns
 
 
 @extend_schema(tags=["turns"])
@@ -34,6 +37,9 @@ class ExportViewSet(AgentViewSet):
             raise ApiError("INVALID_FORMAT", f"as must be one of: {', '.join(FORMATS)}")
         filterset = TurnFilterSet(request.query_params, Turn.objects.filter(agent=self.agent))
         filters = filterset.checked()
-        audit = ExportAudit(actor_of(request), self.agent_id, "turns", form, filters)
-        lines = export_turns(filterset.qs, form, audit, context=filters["context"], thought=thought)
-        return as_download(lines, "turns", form)
+
+        def begin() -> Iterator[str]:
+            audit = ExportAudit(actor_of(request), self.agent_id, "turns", form, filters)
+            return export_turns(filterset.qs, form, audit, context=filters["context"], thought=thought)
+
+        return as_download(begin, "turns", form)

@@ -6,8 +6,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
-from django.utils import timezone
 from pydantic_core import to_json
 
 from observatory_app.models import ProviderEntry, Status, Turn
@@ -98,13 +96,6 @@ def export_entries(rows: QuerySet[ProviderEntry], form: str, audit: ExportAudit)
         *(f"metric{number}{part}" for number in range(1, _METRIC_COLUMNS + 1) for part in ("Name", "Value")),
     )
     return csv_lines(header, itertools.starmap(_entry_row, entries))
-
-
-def as_download(lines: Iterator[str], what: str, form: str) -> StreamingHttpResponse:
-    kind, ending = ("text/csv", "csv") if form == "csv" else ("application/x-ndjson", "jsonl")
-    name = f"{'chat' if form == 'chat' else what}-{timezone.localtime():%Y%m%d-%H%M%S}.{ending}"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Accel-Buffering": "no"}
-    return StreamingHttpResponse(lines, content_type=f"{kind}; charset=utf-8", headers=headers)
 
 
 def _json_line(value: object) -> str:

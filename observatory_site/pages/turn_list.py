@@ -1,5 +1,6 @@
 """These views list and export an agent's turns."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.exceptions import BadRequest
@@ -13,8 +14,9 @@ from observatory_app.search.counts import TurnCount, count_turns
 from observatory_app.search.orders import BY_TIME, ORDERS
 from observatory_app.search.prompts import find_turns
 from observatory_app.storage.paging import TURN_ORDER
+from observatory_app.transfer.downloads import as_download
 from observatory_app.transfer.export_audit import ExportAudit
-from observatory_app.transfer.exports import FORMATS, as_download, export_turns
+from observatory_app.transfer.exports import FORMATS, export_turns
 from observatory_site.pages.common import page, wants_fragment
 from observatory_site.pages.paging import Paged, cursor_of, page_of
 from observatory_site.pages.period import Period, with_period
@@ -53,10 +55,13 @@ def export(request: HttpRequest, agent: Agent, period: Period) -> StreamingHttpR
     filters, form = TurnFilters(request, agent, period), request.GET.get("as", "jsonl")
     if filters.problems or form not in FORMATS:
         raise BadRequest(filters.problems[0] if filters.problems else f"as must be one of: {', '.join(FORMATS)}")
-    audit = ExportAudit(request.user.get_username(), agent.uuid, "turns", form, filters.in_use)
     thought = request.GET.get("thought") == "true"
-    lines = export_turns(filters.matches, form, audit, context=filters.in_use.get("context"), thought=thought)
-    return as_download(lines, "turns", form)
+
+    def begin() -> Iterator[str]:
+        audit = ExportAudit(request.user.get_username(), agent.uuid, "turns", form, filters.in_use)
+        return export_turns(filters.matches, form, audit, context=filters.in_use.get("context"), thought=thought)
+
+    return as_download(begin, "turns", form)
 
 
 def _listed(request: HttpRequest, agent: Agent, filters: TurnFilters, order: str) -> dict[str, Any]:

@@ -6,8 +6,10 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
 
 from observatory_app import times
+from observatory_app.transfer.downloads import TooManyExports
 from observatory_site.server.failures import failure
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -68,6 +70,17 @@ def explain_wrong_method(get_response: View) -> View:
         return explained
 
     return middleware
+
+
+class ExportLimit(MiddlewareMixin):
+    """Refuses one export too many in the same words for the pages, the admin and the API."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, TooManyExports):
+            return None
+        response = failure(request, 503, "TOO_MANY_EXPORTS", str(error))
+        response["Retry-After"] = "30"
+        return response
 
 
 def outage(request: HttpRequest, error: Exception) -> HttpResponse:

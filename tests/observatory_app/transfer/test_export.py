@@ -99,3 +99,22 @@ def test_in_the_entries_csv_a_metric_stays_a_number(api, admin_client):
     [row] = rows_of(streamed(admin_client.get("/admin/observatory_app/providerentry/export/csv")))
 
     assert (row["text"], row["metric1Name"], row["metric1Value"]) == ("'-3", "Cheer", "-3")
+
+
+def test_the_ninth_export_at_once_is_refused_everywhere_until_one_ends(api, admin_client):
+    api.send(turn())
+    running = [api.get("export") for _ in range(8)]
+    selection = {"action": "export_csv", "index": 0, "_selected_action": Turn.objects.get().pk}
+
+    pages = [
+        admin_client.get(f"/agents/{AGENT}/export/"),
+        admin_client.get("/admin/observatory_app/providerentry/export/csv"),
+        admin_client.post("/admin/observatory_app/turn/", selection),
+    ]
+    refused = api.get("export")
+
+    assert all(each.status_code == 503 and "8 exports are being downloaded" in each.text for each in pages)
+    assert (error_of(refused, 503)["code"], refused["Retry-After"]) == ("TOO_MANY_EXPORTS", "30")
+    assert AuditRecord.objects.count() == 8
+    streamed(running[0])
+    assert "Question 1?" in streamed(api.get("export"))

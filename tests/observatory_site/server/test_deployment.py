@@ -1,13 +1,16 @@
 """Behind real nginx, with TLS and a path prefix, configured by OBSERVATORY_PUBLIC_URL alone."""
 
+import http.client
 import re
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import log_in
+from tests.support.downloads import bulky_turns, paused_download
 from tests.support.processes import PROJECT, require
 from tests.support.turns import AGENT, prompted
 from tests.support.waiting import wait_for
@@ -26,22 +29,23 @@ http {{
 """
 DOCUMENTED = re.search(r"location /tools/obs/ \{.*?\}", (PROJECT / "docs/operations.md").read_text(), re.DOTALL)[0]
 STRIPS_THE_PREFIX = "location /tools/obs/ { proxy_pass http://127.0.0.1:8000/; }"
+BREAK_THE_STORE = "connection.cursor().execute('ALTER TABLE observatory_app_turnoutputs RENAME TO gone')"
 
 
-@pytest.fixture(params=[DOCUMENTED, STRIPS_THE_PREFIX], ids=["as documented", "bare"])
-def public_url(request, install, tmp_path):
+@contextmanager
+def behind_nginx(location, install, tmp_path):
+    """Serves the installation, and yields its public address."""
     nginx, openssl = require("nginx", "/usr/sbin/nginx"), require("openssl")
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         port = reserved.getsockname()[1]
     url = f"https://localhost:{port}/tools/obs"
-    install.load([prompted(number) for number in range(60)])
     server = install.serve(OBSERVATORY_PUBLIC_URL=f"{url}/")
     certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
     subprocess.run([openssl, *certificate.split()], cwd=tmp_path, check=True, capture_output=True)
     temp_paths = " ".join(
         f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
-    location = request.param.replace("http://127.0.0.1:8000", server.url)
+    location = location.replace("http://127.0.0.1:8000", server.url)
     (tmp_path / "nginx.conf").write_text(
         NGINX.format(folder=tmp_path, port=port, location=location, temp_paths=temp_paths)
     )
@@ -51,6 +55,25 @@ def public_url(request, install, tmp_path):
             yield url
         finally:
             proxy.terminate()
+
+
+@pytest.fixture(params=[DOCUMENTED, STRIPS_THE_PREFIX], ids=["as documented", "bare"])
+def public_url(request, install, tmp_path):
+    install.load([prompted(number) for number in range(60)])
+    with behind_nginx(request.param, install, tmp_path) as url:
+        yield url
+
+
+def test_an_export_that_fails_halfway_does_not_look_complete(install, tmp_path):
+    # An export reads a hundred turns at a time, so the last one needs the store again.
+    install.load(bulky_turns(101))
+
+    with behind_nginx(DOCUMENTED, install, tmp_path) as url, paused_download(url, install.key) as download:
+        install.run("shell", "-c", f"from django.db import connection; {BREAK_THE_STORE}")
+        with pytest.raises(http.client.IncompleteRead) as failure:
+            download.read()
+
+    assert download.status == 200 and 0 < failure.value.partial.count(b"\n") <= 100
 
 
 def test_login_forms_static_files_admin_and_paging_work(public_url, page):
