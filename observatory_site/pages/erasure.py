@@ -10,8 +10,8 @@ from observatory_app.ids import id_or_none
 from observatory_app.models import Agent
 from observatory_app.permissions import ERASE
 from observatory_app.storage.locks import agent_transaction
-from observatory_site.pages.common import page
-from timeline_app.erasure.eraser import agents_in_scope, queue_erasure
+from observatory_site.pages.common import page, poll_ended, wants_fragment
+from timeline_app.erasure.eraser import agents_in_scope, failed_attempts, queue_erasure
 from timeline_app.erasure.leftovers import SHORTEST_MESSAGE
 from timeline_app.erasure.preview import PREVIEWED_TURNS, preview_erasure
 from timeline_app.models import Activity, ErasureRequest
@@ -45,7 +45,15 @@ def erase_page(request: HttpRequest, agent: Agent, key: UUID) -> HttpResponse:
 @page(ERASE.permission)
 def erasure_page(request: HttpRequest, agent: Agent, erasure_id: UUID) -> HttpResponse:
     erasure = get_object_or_404(ErasureRequest, pk=erasure_id)
-    context = {"agent": agent, "tab": "users", "erasure": erasure, "shortest_message": SHORTEST_MESSAGE}
+    context = {
+        "agent": agent,
+        "tab": "users",
+        "erasure": erasure,
+        "failures": failed_attempts(erasure),
+        "shortest_message": SHORTEST_MESSAGE,
+    }
+    if wants_fragment(request):
+        return poll_ended() if erasure.is_done else render(request, "parts/erasure_progress.html", context)
     return render(request, "pages/erasure.html", context)
 
 

@@ -6,7 +6,15 @@ from django.urls import URLResolver, get_resolver
 
 from tests.support.turns import AGENT, ANA, turn_id
 
-FILLINGS = {"agent": AGENT, "interaction": turn_id(1), "entity": ANA, "key": ANA, "app_label": "auth", "form": "csv"}
+FILLINGS = {
+    "agent": AGENT,
+    "interaction": turn_id(1),
+    "entity": ANA,
+    "erasure": ANA,
+    "key": ANA,
+    "app_label": "auth",
+    "form": "csv",
+}
 
 
 def routes(patterns=None, prefix="/"):

@@ -52,6 +52,11 @@ def queue_erasure(request: ErasureRequest) -> Job:
         return enqueue(erase_user, request.pk, request_id=str(request.pk))
 
 
+def failed_attempts(request: ErasureRequest) -> int:
+    job = Job.objects.filter(task=erase_user.name, key=str(request.pk)).first()
+    return job.failures if job else 0
+
+
 def erase_now(request: ErasureRequest, progress: Callable[[str], None] = lambda _: None) -> Erased:
     with transaction.atomic():
         lease = Lease.take_over(queue_erasure(request))

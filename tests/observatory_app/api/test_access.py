@@ -95,7 +95,13 @@ def test_the_read_only_group_sees_everything_and_does_nothing(operator):
 def test_each_job_needs_only_its_own_permission(operator, method, path, permission):
     client = operator(permission, group=READ_ONLY_GROUP)
 
-    assert getattr(client, method)(path).status_code in (200, 400)
+    assert getattr(client, method)(path).status_code in ((302,) if path.endswith("/erase/") else (200, 400))
+
+
+def test_only_those_who_may_erase_see_an_erasure(operator, admin_client):
+    address = admin_client.post(f"/agents/{AGENT}/users/{ANA}/erase/").url
+
+    assert [client.get(address).status_code for client in (operator(group=READ_ONLY_GROUP), admin_client)] == [403, 200]
 
 
 def test_a_clear_leaves_an_audit_record(api):

@@ -120,15 +120,18 @@ def test_an_empty_server_gives_a_key_and_a_snippet_that_works(page, sqlite_insta
     expect(page.get_by_role("link", name="My agent")).to_be_visible()
 
 
-def test_erasing_a_user_shows_the_counts_before_and_after(page, sqlite_install):
+def test_erasing_a_user_shows_samples_and_follows_the_job_to_its_end(page, sqlite_install):
     url = sqlite_install.serve("--demo").url
     log_in(page, url)
     page.goto(f"{url}{DEMO}/users/{demo_id('Dmitri')}/")
 
     page.get_by_role("link", name="Erase this user").click()
-    page.get_by_role("button", name="Erase for good").click()
+    expect(page.locator("#samples del").first).to_be_visible()
+    page.get_by_role("button", name="Erase for good").dblclick()
 
-    expect(page.get_by_role("row", name="Their turns").get_by_role("cell")).to_have_text(["5", "0"])
+    page.get_by_role("heading", name="The user is erased").wait_for()
+    expect(page.locator(".facts")).to_contain_text("5, with")
+    expect(page.get_by_role("row", name="Their id").get_by_role("cell").first).to_have_text("0")
     page.get_by_role("link", name="Back to the users").click()
     expect(page.get_by_text("Dmitri")).to_have_count(0)
 

@@ -8,6 +8,7 @@ from observatory_app.models import Agent
 from observatory_site.pages import overview
 from observatory_site.pages.disk import DiskOutlook
 from tests.observatory_site.pages.support import HOME, Page, listed, reader_client, visit
+from tests.support.jobs import work_off
 from tests.support.turns import ANA, OTHER_AGENT, prompted, turn, turn_id
 
 MEGABYTE = 2**20
@@ -116,6 +117,7 @@ def test_the_overview_says_what_is_kept_and_for_how_long(api, admin_client, sett
 def test_an_agent_whose_turns_are_all_gone_still_has_its_pages(api, admin_client):
     api.send(prompted(1))
     admin_client.post(f"{HOME}/users/{ANA}/erase/")
+    work_off()
 
     overview_page = visit(admin_client, f"{HOME}/")
 
