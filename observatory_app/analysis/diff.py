@@ -1,16 +1,18 @@
-"""Compares two turns' prompts: each provider's part, the template around them, and the system prompt."""
+"""Compares two turns' prompts: each provider's part, and the template around them."""
 
-from collections.abc import Collection
+from collections import Counter
 from typing import Literal
 
 from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
 from observatory_app.analysis.line_diff import Line, diff_lines
+from observatory_app.analysis.templates import template_of, template_tokens
 from observatory_app.models import Turn
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.text.tokens import estimate_tokens
-from observatory_app.turns.records import Call, TurnRecord
+from observatory_app.turns.chat import TOOLS, render_tools
+from observatory_app.turns.records import Call, Damage, TurnRecord
 
 Change = Literal["changed", "added", "removed", "reordered", "same"]
 _CHANGES: list[Change] = ["changed", "added", "removed", "reordered", "same"]
@@ -30,9 +32,8 @@ class ProviderDiff(TextDiff):
 
 class PromptDiff(TypedDict):
     providers: list[ProviderDiff]
-    # These two are None unless both sides have a call.
+    # This is None unless both sides have a call.
     template: TextDiff | None
-    system: TextDiff | None
     purposeBefore: str | None
     purposeAfter: str | None
     comparable: bool
@@ -45,17 +46,20 @@ def earlier_in_room(turn: Turn) -> QuerySet[Turn]:
     return newest_first(in_room, TURN_ORDER, after=(turn.timestamp, turn.pk))
 
 
+def can_be_compared(record: TurnRecord) -> bool:
+    """What damage has taken would read as removed. The outputs are needed only where there is no main call."""
+    return record.damage is None or (record.damage == Damage.OUTPUTS and record.main_call is not None)
+
+
 def diff_prompts(before: TurnRecord | None, after: TurnRecord) -> PromptDiff:
     """Compares the main calls. `with_call` and `like_for_like` make another call the main one."""
-    old, new = before.provider_texts() if before else {}, after.provider_texts()
-    providers: list[ProviderDiff] = [
-        {"providerName": name, **_diff(old.get(name), new.get(name))} for name in new | old
-    ]
     old_call, new_call = before.main_call if before else None, after.main_call
+    texts = [_provider_texts(before), _provider_texts(after)]
+    tokens = [call.tokens_by_provider() if call else Counter() for call in (old_call, new_call)]
+    providers = [_diff_provider(name, texts, tokens) for name in texts[1] | texts[0]]
     return {
         "providers": sorted(providers, key=lambda diff: _CHANGES.index(diff["change"])),
-        "template": _diff_templates(old_call, new_call) if old_call and new_call else None,
-        "system": _diff(old_call.system or None, new_call.system or None) if old_call and new_call else None,
+        "template": _diff_templates(before, old_call, after, new_call) if before and old_call and new_call else None,
         "purposeBefore": old_call.purpose if old_call else None,
         "purposeAfter": new_call.purpose if new_call else None,
         "comparable": before is not None and are_alike(old_call, new_call),
@@ -85,22 +89,30 @@ def like_for_like(before: TurnRecord, after: TurnRecord) -> tuple[TurnRecord, Tu
     return before, after
 
 
-def _diff_templates(old: Call, new: Call) -> TextDiff:
+def _provider_texts(record: TurnRecord | None) -> dict[str, str]:
+    call = record.main_call if record else None
+    # Beside a plain prompt, the tools' definitions are in no section.
+    tools = {TOOLS: render_tools(call.tools)} if call and call.tools_tokens else {}
+    return tools | record.provider_texts() if record else {}
+
+
+def _diff_provider(name: str, texts: list[dict[str, str]], tokens: list[Counter[str]]) -> ProviderDiff:
+    """Where there is a call, the tokens are those of the turn's page, which are scaled to the reported usage."""
+    diff = _diff(texts[0].get(name), texts[1].get(name))
+    diff["tokensBefore"] = tokens[0].get(name, diff["tokensBefore"])
+    diff["tokensAfter"] = tokens[1].get(name, diff["tokensAfter"])
+    return {"providerName": name, **diff}
+
+
+def _diff_templates(before: TurnRecord, old: Call, after: TurnRecord, new: Call) -> TextDiff:
     old_names, new_names = (call.tokens_by_provider().keys() for call in (old, new))
-    texts = [_template(call, old_names & new_names) for call in (old, new)]
+    sides = ((old, before.turn.question_text), (new, after.turn.question_text))
+    texts = [template_of(call, question, old_names & new_names) for call, question in sides]
     if old_names != new_names:
         # The blank lines between providers come and go with them, which is no change to the template.
         texts = ["\n".join(line for line in text.split("\n") if line.strip()) for text in texts]
-    return {**_diff(*texts), "tokensBefore": old.template_tokens, "tokensAfter": new.template_tokens}
-
-
-def _template(call: Call, named: Collection[str]) -> str:
-    """Returns the prompt without the providers' text. The named ones leave a {NAME}, so that their order shows."""
-    pieces, at = [], 0
-    for name, start, end, _ in call.sections:
-        pieces += [call.prompt[at:start], f"{{{name}}}" if name in named else ""]
-        at = end
-    return "".join(pieces) + call.prompt[at:]
+    old_tokens, new_tokens = (template_tokens(call, question) for call, question in sides)
+    return {**_diff(*texts), "tokensBefore": old_tokens, "tokensAfter": new_tokens}
 
 
 def _diff(old: str | None, new: str | None) -> TextDiff:

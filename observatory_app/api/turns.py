@@ -9,7 +9,14 @@ from rest_framework.response import Response
 from typing_extensions import TypedDict
 
 from observatory_app import limits
-from observatory_app.analysis.diff import PURPOSES, PromptDiff, diff_prompts, earlier_in_room, with_call
+from observatory_app.analysis.diff import (
+    PURPOSES,
+    PromptDiff,
+    can_be_compared,
+    diff_prompts,
+    earlier_in_room,
+    with_call,
+)
 from observatory_app.analysis.overlap import Overlap, text_overlap
 from observatory_app.api import examples
 from observatory_app.api.base import AgentViewSet
@@ -97,7 +104,7 @@ class TurnViewSet(AgentViewSet):
         responses=enveloped(TurnDiff),
     )
     def diff(self, request: Request, **_: str) -> Response:
-        """Show how the main prompt differs from another turn's: by provider, template and system prompt."""
+        """Show how the main prompt differs from another turn's: by provider, and in its template."""
         turns, against = with_contents(Turn.objects.all()), self.query_id("against")
         turn = self.find_turn(turns, self.path_id("interactionId"))
         other = self.find_turn(turns, against) if against else with_contents(earlier_in_room(turn)).first()
@@ -109,7 +116,11 @@ class TurnViewSet(AgentViewSet):
 
 
 def _to_compare(turn: Turn, purpose: str | None) -> TurnRecord:
-    record = with_call(read_record(turn), purpose) if purpose else read_record(turn)
+    whole = read_record(turn)
+    if not can_be_compared(whole):
+        message = f"The turn {turn.interaction_id} is damaged, so its prompt cannot be compared."
+        raise ApiError("DAMAGED_TURN", message, status=409)
+    record = with_call(whole, purpose) if purpose else whole
     if record is None:
         raise ApiError("NOT_FOUND", f"The turn {turn.interaction_id} has no {purpose} call.", status=404)
     return record

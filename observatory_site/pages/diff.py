@@ -8,8 +8,8 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from observatory_app.analysis.diff import are_alike, diff_prompts, earlier_in_room, like_for_like
-from observatory_app.ids import ID_PATTERN
+from observatory_app.analysis.diff import are_alike, can_be_compared, diff_prompts, earlier_in_room, like_for_like
+from observatory_app.ids import ID_PATTERN, parse_interaction_id
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.reads import read_outline, read_record, with_contents, with_outlines
 from observatory_app.turns.records import TurnRecord
@@ -26,9 +26,10 @@ def diff_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
     record, candidates = read_record(turn), list(with_outlines(earlier_in_room(turn))[:_CANDIDATES])
     asked = request.GET.get("against", "").strip()
     skipped = 0 if asked else _first_with_a_like_call(candidates, record)
-    # Taking the last id in the text lets the operator paste a turn's address as well as its id.
-    wanted = re.findall(ID_PATTERN, asked)[-1:] if asked else [each.interaction_id for each in candidates[skipped:][:1]]
+    wanted = _ids_in(asked) if asked else [each.interaction_id for each in candidates[skipped:][:1]]
     other = turns.filter(agent=agent, interaction_id__in=wanted).first()
+    records = [read_record(other), record] if other else [record]
+    damaged = [each.turn for each in records if not can_be_compared(each)]
     context = {
         "agent": agent,
         "tab": "turns",
@@ -37,15 +38,21 @@ def diff_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "is_unknown": asked and not other,
         "candidates": candidates,
         "skipped": skipped,
+        "damaged": damaged,
     }
-    return render(request, "pages/diff.html", context | (_comparison(read_record(other), record) if other else {}))
+    return render(request, "pages/diff.html", context | (_comparison(*records) if other and not damaged else {}))
+
+
+def _ids_in(asked: str) -> list[UUID]:
+    """Taking the last id in the text lets the operator paste a turn's address, as well as its id or its sender's."""
+    return [parse_interaction_id(each) for each in (asked, *re.findall(ID_PATTERN, asked)[-1:])]
 
 
 def _first_with_a_like_call(candidates: list[Turn], record: TurnRecord) -> int:
-    """Returns the position of the first candidate that made a call like the record's main one, or else 0."""
+    """Returns the position of the first candidate that made, or may have made, a call like the main one, or else 0."""
     for at, candidate in enumerate(candidates):
         old, new = like_for_like(read_outline(candidate), record)
-        if new.main_call is record.main_call and are_alike(old.main_call, new.main_call):
+        if old.damage or (new.main_call is record.main_call and are_alike(old.main_call, new.main_call)):
             return at
     return 0
 
@@ -54,9 +61,8 @@ def _comparison(other: TurnRecord, record: TurnRecord) -> dict[str, Any]:
     before, after = like_for_like(other, record)
     diff = diff_prompts(before, after)
     views = [view_diff(each["providerName"], each, is_comparable=diff["comparable"]) for each in diff["providers"]]
-    for name, part in (("System prompt", diff["system"]), ("Template", diff["template"])):
-        if part and (part["tokensBefore"] or part["tokensAfter"] or part["lines"]):
-            views.append(view_diff(name, part, is_provider=False))
+    if (part := diff["template"]) and (part["tokensBefore"] or part["tokensAfter"] or part["lines"]):
+        views.append(view_diff("Template", part, is_provider=False))
     pruned = (not side.main_call and any(entry.output is None for entry in side.entries) for side in (before, after))
     return {
         "sides": [("Before", before), ("After", after)],

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.api import error_of
-from tests.support.turns import PRIVATE, prompted, turn_id
+from tests.support.turns import PRIVATE, entry, prompted, turn, turn_id
 
 BEFORE = {
     "SAME": "Nothing ever changes here.",
@@ -109,9 +109,9 @@ def test_the_template_and_the_system_prompt_are_compared_too(api):
 
     def parts(number):
         diff = api.data(f"turns/{turn_id(number)}/diff", against=turn_id(1))
-        return diff["template"]["change"], diff["system"]["change"]
+        return diff["template"]["change"], changes(diff).get("SYSTEM")
 
-    assert [parts(number) for number in (2, 3, 4)] == [("same", "same"), ("changed", "added"), ("reordered", "same")]
+    assert [parts(number) for number in (2, 3, 4)] == [("same", None), ("changed", "added"), ("reordered", None)]
 
 
 def test_the_answer_says_when_the_main_calls_do_different_jobs_and_can_compare_others(api):
@@ -126,3 +126,54 @@ def test_the_answer_says_when_the_main_calls_do_different_jobs_and_can_compare_o
     assert decisions["comparable"] and changes(decisions) == {"CHARACTER": "same"}
     assert "has no reply call" in error_of(api.get(path, purpose="reply"), 404)["message"]
     assert error_of(api.get(path, purpose="x"), 400)["code"] == "INVALID_PURPOSE"
+
+
+def chat(number, *earlier, system="Be brief.", wording="{}", **fields):
+    """The messages before the question are the user's and the assistant's in turn."""
+    texts = [*earlier, wording.format(fields.get("questionText", f"Question {number}?"))]
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+    return turn(number, modelCalls=[{"messages": [{"role": "system", "content": system}, *messages]}], **fields)
+
+
+def changed_lines(diff):
+    parts = [*diff["providers"], diff["template"]]
+    return [line["text"] for part in parts for line in part["lines"] if line["change"] in ("added", "removed")]
+
+
+def test_between_chat_calls_each_change_is_said_once_and_the_question_is_none(api):
+    api.send(chat(1), chat(2, "Question 1?", "Answer 1.", system="Be brief.\nBe rude."))
+
+    diff = api.data(f"turns/{turn_id(2)}/diff")
+
+    assert (changes(diff), diff["template"]["change"]) == ({"SYSTEM": "changed", "HISTORY": "added"}, "same")
+    assert changed_lines(diff) == ["Be rude.", "Question 1?", "Answer 1."]
+
+
+def test_the_wording_around_a_chat_calls_question_is_its_template(api):
+    asked = [(1, "Why?", "French"), (2, "en", "French"), (3, "How?", "Dutch")]
+    api.send(*(chat(n, questionText=text, wording=f"Q: {{}}\nAnswer in {tongue}.") for n, text, tongue in asked))
+
+    assert [changed_lines(api.data(f"turns/{turn_id(number)}/diff")) for number in (2, 3)] == [
+        [],
+        ["Answer in French.", "Answer in Dutch."],
+    ]
+
+
+def test_providers_that_swap_places_in_the_system_prompt_are_a_reordered_template(api):
+    texts = {"CHARACTER": "You are a patient librarian.", "KNOWLEDGE": "The atlases are upstairs."}
+    entries, (one, other) = [entry(*each) for each in texts.items()], texts.values()
+    api.send(*(chat(n, system=s, providerEntries=entries) for n, s in ((1, f"{one}\n{other}"), (2, f"{other}\n{one}"))))
+
+    diff = api.data(f"turns/{turn_id(2)}/diff")
+
+    assert (set(changes(diff).values()), diff["template"]["change"]) == ({"same"}, "reordered")
+
+
+def test_tools_beside_a_plain_prompt_are_compared_and_tokens_are_scaled_to_the_usage(api):
+    calls = [{"prompt": "Hi", "tools": [{"name": name}], "usage": {"inputTokens": 600}} for name in ("find", "book")]
+    api.send(*(turn(number, modelCalls=[call]) for number, call in enumerate(calls, 1)))
+
+    diff = api.data(f"turns/{turn_id(2)}/diff")
+
+    assert changes(diff) == {"TOOLS": "changed"}
+    assert diff["providers"][0]["tokensAfter"] + diff["template"]["tokensAfter"] == 600

@@ -7,7 +7,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from observatory_app.models import Agent, Dictionary, Turn, TurnBody, TurnOutputs
-from tests.support.api import data_of, streamed
+from tests.observatory_site.pages.support import turn_path, visit
+from tests.support.api import data_of, error_of, streamed
 from tests.support.jobs import work_off
 from tests.support.pages import every_page
 from tests.support.turns import AGENT, ANA, BEN, START, prompted, turn_id
@@ -61,6 +62,19 @@ def test_it_is_read_and_exported_as_damaged_and_no_page_fails(damaged, api, admi
     assert [path for path in paths if admin_client.get(path).status_code != 200] == []
     assert "This turn is damaged" in admin_client.get(f"/agents/{AGENT}/turns/{turn_id(2)}/").text
     assert api.data("plugins/observatory/entries")["count"] == 4
+
+
+def test_it_is_compared_only_while_its_prompt_can_be_read(damaged, api, admin_client, request):
+    pages = [visit(admin_client, f"{turn_path(number)}diff/") for number in (2, 3)]
+    answers = [api.get(f"turns/{turn_id(number)}/diff") for number in (2, 3)]
+
+    if request.node.callspec.id == "outputs":
+        assert all("KNOWLEDGE changed" in page for page in pages)
+        assert [data_of(each)["providers"][0]["change"] for each in answers] == ["changed"] * 2
+    else:
+        assert "This turn is damaged" in pages[0] and "The other turn is damaged" in pages[1]
+        assert not any("KNOWLEDGE" in page for page in pages)
+        assert [error_of(each, 409)["code"] for each in answers] == ["DAMAGED_TURN"] * 2
 
 
 def test_sending_it_again_makes_it_whole(damaged, api):

@@ -70,7 +70,7 @@ def test_a_changed_template_and_system_prompt_are_shown(api, admin_client):
     page = visit(admin_client, DIFF)
 
     assert "Template changed +1 −0 lines" in page and '<div class="added">Answer in French.</div>' in page.html
-    assert "System prompt changed +1 −1 lines" in page and '<div class="added">Be rude.</div>' in page.html
+    assert "SYSTEM changed +1 −1 lines" in page and page.html.count("Be rude.") == 1
 
 
 def with_calls(number, *purposes):
@@ -119,3 +119,9 @@ def test_the_page_says_when_there_is_nothing_to_compare_with(api, admin_client):
 
     assert "No earlier turn of this room is kept." in visit(admin_client, DIFF)
     assert f"Juniper has no turn “{turn_id(9)}”." in visit(admin_client, DIFF, against=turn_id(9))
+
+
+def test_the_other_turn_can_be_named_by_its_senders_id(api, admin_client):
+    api.send(shelves(3) | {"interactionId": "msg-3"}, shelves(2))
+
+    assert "Question 3?" in visit(admin_client, DIFF, against="msg-3")
