@@ -1,6 +1,6 @@
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from uuid import UUID, uuid5
 
 ID_PATTERN = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -41,6 +41,11 @@ def parse_sender_id(value: object) -> UUID:
 def parse_interaction_id(value: object) -> UUID:
     """32 hex digits, as in the id of a trace, are that id."""
     return UUID(value) if isinstance(value, str) and re.fullmatch("[0-9a-fA-F]{32}", value) else parse_sender_id(value)
+
+
+def typed_id(text: str, parse: Callable[[object], UUID] = parse_sender_id) -> UUID:
+    """White space around a pasted id is not part of it, but it may be part of a sender's own name."""
+    return id_or_none(text.strip()) or parse(text)
 
 
 def name_in(sender_id: object) -> str:

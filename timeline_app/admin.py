@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from observatory_app.admin.entries import ProviderEntryAdmin
 from observatory_app.admin.filters import ChoiceFilter, Choices, chosen_agent
 from observatory_app.admin.turns import ConversationAdmin, TurnAdmin
-from observatory_app.ids import parse_id, told_apart
+from observatory_app.ids import told_apart, typed_id
 from observatory_app.models import Agent, ProviderEntry, Turn
 from timeline_app.models import Activity, TimelineEntry, has_name
 
@@ -38,7 +38,7 @@ class UserFilter(ChoiceFilter):
         return told_apart(dict([*latest[:_LATEST_USERS], *chosen]))
 
     def condition(self, value: str, via: str) -> Q:
-        return Q(**{f"{via}agent__in": Agent.objects.all(), f"{via}entity_id": parse_id(value)})
+        return Q(**{f"{via}agent__in": Agent.objects.all(), f"{via}entity_id": typed_id(value)})
 
 
 def _of_users_named(request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import IncorrectLookupParameters, get_content_type_for_model
-from django.contrib.admin.views.main import ChangeList
+from django.contrib.admin.views.main import SEARCH_VAR, ChangeList
 from django.core.exceptions import BadRequest
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
@@ -24,6 +24,11 @@ def refuse_filter(request: HttpRequest, rows: QuerySet[Any], problem: str) -> Qu
 
 def filter_problem(request: HttpRequest) -> str | None:
     return request.META.get(_PROBLEM)
+
+
+def search_text(request: HttpRequest) -> str:
+    """The search box as it was typed. Its words are folded, which would make a sender's own id another one."""
+    return request.GET.get(SEARCH_VAR, "").strip()
 
 
 class BaseAdmin(admin.ModelAdmin):

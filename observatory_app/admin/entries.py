@@ -11,8 +11,9 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from observatory_app.admin import filters
+from observatory_app.admin.base import search_text
 from observatory_app.admin.lists import RecordedAdmin, turn_link, user_link
-from observatory_app.ids import id_or_none
+from observatory_app.ids import id_or_none, parse_interaction_id
 from observatory_app.models import ProviderEntry
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.storage.paging import in_chunks
@@ -92,10 +93,9 @@ class ProviderEntryAdmin(RecordedAdmin):
         return EntryList
 
     def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
-        if turn_id := id_or_none(" ".join(words)):
-            by_turn = entries_of_interaction(rows, turn_id)
-            if by_turn.exists():
-                return by_turn
+        turn_id = id_or_none(" ".join(words)) or parse_interaction_id(search_text(request))
+        if (by_turn := entries_of_interaction(rows, turn_id)).exists():
+            return by_turn
         chunks = in_chunks(rows.prefetch_related(None), ENTRY_ORDER, size=_SEARCH_CHUNK)
         found = [
             pk

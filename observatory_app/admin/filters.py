@@ -15,7 +15,7 @@ from observatory_app.analysis.periods import commonest_names
 from observatory_app.ids import id_or_none, parse_id, told_apart
 from observatory_app.models import ASPECT_BITS, Agent, Rating, Status, Tally, Turn
 from observatory_app.models.entries import has_aspect
-from observatory_app.models.turns import has_label, has_status
+from observatory_app.models.turns import has_label, has_provider, has_status
 from observatory_app.search.fields import parse_choices
 from observatory_app.text.cutting import clip
 
@@ -115,7 +115,7 @@ class TurnProviderFilter(ProviderFilter):
     title = "provider (requested or run)"
 
     def condition(self, value: str, via: str) -> Q:
-        return has_label("ran", value, via=via) | has_label("asked", value, via=via)
+        return has_provider(value, via=via) | has_label("asked", value, via=via)
 
 
 class AspectFilter(ChoiceFilter):

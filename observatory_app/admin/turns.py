@@ -9,8 +9,9 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from observatory_app.admin import filters
+from observatory_app.admin.base import search_text
 from observatory_app.admin.lists import RecordedAdmin, turn_link, user_link
-from observatory_app.ids import id_or_none
+from observatory_app.ids import id_or_none, parse_interaction_id, parse_sender_id
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.reads import read_prompts
 from observatory_app.storage.search_index import matching_words
@@ -50,12 +51,13 @@ class ConversationAdmin(RecordedAdmin):
 
     def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
         found, agents = matching_words(rows, words, via=filters.path_to_turn(rows)), Agent.objects.all()
-        if wanted := id_or_none(" ".join(words)):
-            named = (
-                Q(interaction_id=wanted) | Q(agent__in=agents, entity_id=wanted) | Q(agent__in=agents, room_id=wanted)
-            )
-            return found | rows.filter(pk__in=Turn.objects.filter(named))
-        return found
+        text = id_or_none(" ".join(words)) or search_text(request)
+        named = Turn.objects.filter(
+            Q(interaction_id=parse_interaction_id(text))
+            | Q(agent__in=agents, entity_id=parse_sender_id(text))
+            | Q(agent__in=agents, room_id=parse_sender_id(text))
+        )
+        return found | rows.filter(pk__in=named) if named.exists() else found
 
     def export_lines(self, rows: QuerySet[Any], form: str, audit: ExportAudit) -> Iterator[str]:
         return export_turns(rows if rows.model is Turn else Turn.objects.filter(pk__in=rows.values("pk")), form, audit)

@@ -21,7 +21,7 @@ _FAILURES = {
     "403": "Another agent's key, or a missing scope or permission",
     "404": "No such thing",
     "429": "Too many requests; see Retry-After",
-    "503": "The database is busy, full or away; see Retry-After",
+    "503": "The database is busy, full or away, or too many exports are running; see Retry-After",
 }
 _BODY_FAILURES = {"413": "Over a size limit; send less at once", "415": "An unknown Content-Encoding"}
 
@@ -46,12 +46,13 @@ def enveloped(data: Any) -> type[BaseModel]:
 
 
 def id_parameter(name: str, description: str) -> OpenApiParameter:
-    return OpenApiParameter(name, ID_SCHEMA, description=description)
+    """The parameter takes an id, or the name or number that was sent in its place."""
+    return OpenApiParameter(name, str, description=description)
 
 
 def _path_parameter(name: str) -> OpenApiParameter:
     examples = [OpenApiExample("Example", PATH_VALUES[name])] if name in PATH_VALUES else []
-    return OpenApiParameter(name, ID_SCHEMA if name.endswith("Id") else str, OpenApiParameter.PATH, examples=examples)
+    return OpenApiParameter(name, ID_SCHEMA if name == "agentId" else str, OpenApiParameter.PATH, examples=examples)
 
 
 class ApiSchema(AutoSchema):

@@ -128,6 +128,11 @@ def has_label(kind: str, name: str, *, via: str = "") -> Q:
     return Q(GreaterThan(StrIndex(f"{via}labels", label), 0))
 
 
+def has_provider(name: str, *, via: str = "") -> Q:
+    """Matches turns in which the provider ran, or is only a section, as SYSTEM is."""
+    return has_label("ran", name, via=via) | has_label("in", name, via=via)
+
+
 def has_status(*statuses: str, via: str = "") -> Q:
     """Matches turns that read as any of these statuses."""
 

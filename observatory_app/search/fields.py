@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from uuid import UUID
 
 import django_filters
 from django import forms
 from drf_spectacular.utils import extend_schema_field
 
-from observatory_app.ids import ID_PATTERN, parse_id
+from observatory_app import limits
+from observatory_app.ids import parse_sender_id, typed_id
+from observatory_app.models.turns import metadata_label
 from observatory_app.text.json_text import storable
 from observatory_app.text.words import parse_words
 from observatory_app.times import parse_time
@@ -41,10 +44,12 @@ class WordsFilter(ParsedFilter):
         super().__init__(parse=parse_words, **options)
 
 
-@extend_schema_field({"type": "string", "pattern": f"^{ID_PATTERN}$"})
+@extend_schema_field({"type": "string"})
 class IdFilter(ParsedFilter):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(parse=lambda value: parse_id(value.strip()), **options)
+    """Takes an id, or the name or number that was sent in its place."""
+
+    def __init__(self, parse: Callable[[object], UUID] = parse_sender_id, **options: Any) -> None:
+        super().__init__(parse=lambda value: typed_id(storable(value), parse), **options)
 
 
 def parse_query_time(value: str) -> int:
@@ -93,3 +98,34 @@ def parse_flag(value: str) -> bool:
 class FlagFilter(ParsedFilter):
     def __init__(self, **options: Any) -> None:
         super().__init__(parse=parse_flag, **options)
+
+
+def metadata_pairs(data: Any) -> list[str]:
+    """Returns each KEY=value of a query. A form or a command says `metadata=KEY=value` for `metadata.KEY=value`."""
+    pairs = []
+    for name in data:
+        if name.partition(".")[0] == "metadata":
+            values = data.getlist(name) if hasattr(data, "getlist") else data[name] or ()
+            key = name.removeprefix("metadata.")
+            pairs += filter(None, values) if name == "metadata" else (metadata_label(key, each) for each in values)
+    return list(dict.fromkeys(map(storable, pairs)))
+
+
+class MetadataWidget(forms.Widget):
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return metadata_pairs(data)
+
+
+class MetadataField(forms.Field):
+    widget = MetadataWidget
+
+    def validate(self, pairs: list[str]) -> None:
+        if not all("=" in pair for pair in pairs):
+            raise forms.ValidationError("must be KEY=value, such as release=1.4")
+        if len(pairs) > limits.METADATA_KEYS:
+            raise forms.ValidationError(f"must be given at most {limits.METADATA_KEYS} times")
+
+
+@extend_schema_field({"type": "array", "items": {"type": "string"}})
+class MetadataFilter(django_filters.Filter):
+    field_class = MetadataField

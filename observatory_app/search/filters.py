@@ -6,16 +6,25 @@ from uuid import UUID
 import django_filters
 from django.db.models import Q, QuerySet
 
+from observatory_app.ids import parse_interaction_id
 from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Status, Turn
 from observatory_app.models.entries import has_aspect
-from observatory_app.models.turns import has_label, has_status
-from observatory_app.search.fields import FlagFilter, IdFilter, TextFilter, TimeFilter, WordsFilter, any_of, one_of
+from observatory_app.models.turns import has_label, has_provider, has_status
+from observatory_app.search.fields import (
+    FlagFilter,
+    IdFilter,
+    MetadataFilter,
+    TextFilter,
+    TimeFilter,
+    WordsFilter,
+    any_of,
+    one_of,
+)
 from observatory_app.storage.reads import entries_of_interaction
 from observatory_app.storage.search_index import matching, matching_words
 from observatory_app.storage.shortlists import shortlisted
 
 Turns = QuerySet[Turn]
-_LABEL_KINDS = {"action": "action", "providerName": "ran", "tag": "tag"}
 
 
 class BadFilter(ValueError):
@@ -32,8 +41,8 @@ class PeriodFilterSet(django_filters.FilterSet):
 
     def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
         # django-filter copies every filter and builds a form field for it, which takes longer than the query.
-        in_use = {name: each for name, each in self.base_filters.items() if name in (data or ())}
-        self.base_filters = in_use
+        asked = {parameter.partition(".")[0] for parameter in data or ()}
+        self.base_filters = {name: each for name, each in self.base_filters.items() if name in asked}
         super().__init__(data, *args, **kwargs)
 
     def checked(self) -> dict[str, Any]:
@@ -45,7 +54,7 @@ class PeriodFilterSet(django_filters.FilterSet):
 
 class EntryFilterSet(PeriodFilterSet):
     providerName = TextFilter(field_name="provider_name", label="Entries of this provider")
-    interactionId = IdFilter(method="of_interaction", label="Entries of this turn")
+    interactionId = IdFilter(parse_interaction_id, method="of_interaction", label="Entries of this turn")
     enhanced = FlagFilter(label="Entries with, or without, EnhancedData")
     aspect = one_of(list(ASPECT_BITS), method="with_aspect", label="Entries that claim this influence")
 
@@ -70,8 +79,9 @@ class TurnFilterSet(PeriodFilterSet):
     roomId = IdFilter(field_name="room_id", label="This room's turns")
     status = any_of(Status.values, method="with_status", label="Turns with any of these statuses")
     action = TextFilter(method="with_label", label="An action that was chosen or ran")
-    providerName = TextFilter(method="with_label", label="A provider that ran")
+    providerName = TextFilter(method="with_provider", label="A provider that ran, or that a prompt has a section of")
     tag = TextFilter(method="with_label", label="A tag")
+    metadata = MetadataFilter(method="with_metadata", label="KEY=value; in a query, also metadata.KEY=value")
     rating = one_of([*Rating.Value.values, "none"], method="with_rating", label="The operator's rating")
 
     class Meta:
@@ -96,7 +106,13 @@ class TurnFilterSet(PeriodFilterSet):
         return turns.filter(Q(stored_status__in=stored), has_status(*statuses))
 
     def with_label(self, turns: Turns, name: str, value: str) -> Turns:
-        return turns.filter(has_label(_LABEL_KINDS[name], value))
+        return turns.filter(has_label(name, value))
+
+    def with_provider(self, turns: Turns, name: str, provider_name: str) -> Turns:
+        return turns.filter(has_provider(provider_name))
+
+    def with_metadata(self, turns: Turns, name: str, pairs: list[str]) -> Turns:
+        return turns.filter(*(has_label("meta", pair) for pair in pairs))
 
     def with_rating(self, turns: Turns, name: str, rating: str) -> Turns:
         if rating == "none":

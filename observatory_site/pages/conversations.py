@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from observatory_app.ids import parse_sender_id
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.paging import TURN_ORDER
 from observatory_app.text.words import parse_words
@@ -45,8 +46,8 @@ def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse
     order = order if order in _ORDERS else "recent"
     rows = Activity.objects.filter(agent=agent, kind=kind).defer("counts").order_by(_ORDERS[order], "key")
     try:
-        if words := parse_words(request.GET.get("q", "")):
-            rows = rows.filter(has_name(words) | Q(key__startswith=" ".join(words)))
+        if words := parse_words(typed := request.GET.get("q", "").strip()):
+            rows = rows.filter(has_name(words) | Q(key__startswith=" ".join(words)) | Q(key=parse_sender_id(typed)))
     except ValueError as error:
         raise BadRequest(f"The search {error}.") from None
     listed = Paginator(rows, _ROWS_A_PAGE).get_page(request.GET.get("page"))

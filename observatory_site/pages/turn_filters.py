@@ -6,10 +6,12 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from observatory_app import limits
 from observatory_app.analysis.periods import commonest_names
 from observatory_app.ids import told_apart
 from observatory_app.models import Agent, Status, Tally, Turn
 from observatory_app.search.counts import TurnCount
+from observatory_app.search.fields import metadata_pairs
 from observatory_app.search.filters import TurnFilterSet
 from observatory_app.search.orders import in_order
 from observatory_site.pages.common import Menu
@@ -23,8 +25,9 @@ class TurnFilters:
     def __init__(self, request: HttpRequest, agent: Agent, period: Period) -> None:
         self._request, self._agent, self._period = request, agent, period
         names = TurnFilterSet.base_filters.keys() - {"since", "until", "q"}
-        self._asked = {name: request.GET.get(name, "") for name in sorted(names)}
+        self._asked: dict[str, Any] = {name: request.GET.get(name, "") for name in sorted(names)}
         self._asked["status"] = ",".join(request.GET.getlist("status"))
+        self._asked["metadata"] = metadata_pairs(request.GET)
         self._asked["context"] = _unquoted(self._asked["context"].strip())
         # The search box sends `q`, which here means words, although it is literal text in the API.
         self._asked["words"] = request.GET.get("q") or self._asked["words"]
@@ -56,6 +59,19 @@ class TurnFilters:
     def statuses(self) -> list[tuple[str, bool]]:
         return [(status, status in self.in_use.get("status", ())) for status in Status.values]
 
+    def metadata(self) -> list[tuple[str, str]]:
+        """Returns each KEY=value that was asked for, with the query of the same list without it."""
+        pairs, others = self._asked["metadata"], self._request.GET.copy()
+        for name in self._request.GET:
+            if name.partition(".")[0] in ("metadata", "cursor", "after"):
+                del others[name]
+
+        def without(pair: str) -> str:
+            others.setlist("metadata", [each for each in pairs if each != pair])
+            return others.urlencode()
+
+        return [(pair, without(pair)) for pair in pairs[: limits.METADATA_KEYS]]
+
     def menus(self) -> dict[str, Menu]:
         agent = self._agent
         labels_by_parameter = {
@@ -72,7 +88,7 @@ class TurnFilters:
                 labels.setdefault(chosen, chosen)
         return {name: Menu.of(self._request, name, labels) for name, labels in labels_by_parameter.items()}
 
-    def _applied(self, asked: dict[str, str]) -> TurnFilterSet:
+    def _applied(self, asked: dict[str, Any]) -> TurnFilterSet:
         return TurnFilterSet(asked, self._agent.turn_set.all())
 
     def _names(self, kind: str, chosen: str) -> dict[str, str]:

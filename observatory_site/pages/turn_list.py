@@ -38,7 +38,7 @@ def turn_list(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
         "words": filters.in_use.get("words"),
         "prompt_search": _same_search_in_prompts(request),
         "is_filtered": bool(filters.in_use or problems),
-        "has_more_filters": bool(filters.in_use.keys() - {"words", "status"} or period.error),
+        "has_more_filters": bool(filters.in_use.keys() - {"words", "status", "metadata"} or period.error),
     }
     if not problems:
         context |= (
@@ -46,7 +46,8 @@ def turn_list(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
         )
     if wants_fragment(request):
         return render(request, "pages/turns_results.html", context)
-    return render(request, "pages/turns.html", context | {"menus": filters.menus(), "statuses": filters.statuses()})
+    controls = {"menus": filters.menus(), "statuses": filters.statuses(), "metadata": filters.metadata()}
+    return render(request, "pages/turns.html", context | controls)
 
 
 @page(EXPORT.permission)

@@ -21,7 +21,8 @@ class Command(StoreCommand):
         parser.add_argument("--thought", action="store_true", help="With --as chat: put the thought before the reply")
         for name, each in TurnFilterSet.base_filters.items():
             spellings = dict.fromkeys([re.sub("(?=[A-Z])", "-", name).lower(), name])
-            parser.add_argument(*(f"--{spelling}" for spelling in spellings), dest=name, help=each.label)
+            action = "append" if name == "metadata" else "store"
+            parser.add_argument(*(f"--{spelling}" for spelling in spellings), dest=name, action=action, help=each.label)
 
     def run(self, **options: Any) -> None:
         agent_id, form = agent_named(options["agent"]).uuid if options["agent"] else None, options["form"]

@@ -47,7 +47,7 @@ def test_filters(api, filters, expected):
         ({"status": "done"}, "INVALID_STATUS"),
         ({"status": "failed,done"}, "INVALID_STATUS"),
         ({"words": "x" * 1001}, "INVALID_WORDS"),
-        ({"roomId": "lobby"}, "INVALID_ROOM_ID"),
+        ({"metadata": "release"}, "INVALID_METADATA"),
         ({"since": "yesterday"}, "INVALID_SINCE"),
         ({"until": "1780000000"}, "INVALID_UNTIL"),
         ({"cursor": "???"}, "INVALID_CURSOR"),

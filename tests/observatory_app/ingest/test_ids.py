@@ -1,14 +1,17 @@
 """Senders' own ids, and what else they send in their own way."""
 
+import io
+import re
 import sys
 from uuid import UUID
 
 import pytest
+from django.core.management import call_command
 
 from observatory_app.models import ApiKey
 from tests.clients.programs import PYTHON_CLIENT
-from tests.support.api import Api, data_of
-from tests.support.turns import AGENT, ANA, BEN, LOBBY, OTHER_AGENT, PRIVATE, START, turn, turn_id
+from tests.support.api import Api, data_of, error_of, streamed
+from tests.support.turns import AGENT, ANA, BEN, LOBBY, OTHER_AGENT, PRIVATE, START, entry, prompted, turn, turn_id
 
 sys.path.insert(0, str(PYTHON_CLIENT / "src"))
 
@@ -122,3 +125,44 @@ def test_metadata_is_flat_and_filters_by_its_values(api):
         {"metadata.beta": "false"},
     )
     assert [api.numbers(**each) for each in filters] == [[1], [1], []]
+    assert error_of(api.get("turns", metadata=[f"k{n}=1" for n in range(51)]), 400)["code"] == "INVALID_METADATA"
+
+
+@pytest.fixture
+def own_ids(api):
+    """The first of two turns has the sender's own ids, metadata, and a provider that is only a section."""
+    ids = {"interactionId": "Msg-1", "entityId": "U-17", "roomId": 42, "metadata": {"release": "1.4", "arm": 2}}
+    api.send(turn(1, **ids, providerEntries=[entry("MINE")], modelCalls=[{"system": "Be brief."}]), prompted(2))
+
+
+def questions(text):
+    return set(re.findall(r"Question \d", text))
+
+
+@pytest.mark.parametrize("query", ["entityId=U-17", "roomId=42", "providerName=SYSTEM", "metadata.release=1.4"])
+def test_the_api_the_pages_and_their_exports_filter_alike(own_ids, api, admin_client, query):
+    listed = [api.client.get(api.url(f"turns?{query}")), admin_client.get(f"/agents/{AGENT}/turns/?{query}")]
+    exported = [api.client.get(api.url(f"export?{query}")), admin_client.get(f"/agents/{AGENT}/export/?{query}")]
+
+    assert [questions(text) for text in (*(each.text for each in listed), *map(streamed, exported))] == [
+        {"Question 1"}
+    ] * 4
+
+
+@pytest.mark.parametrize("query", ["q=U-17", "q=42", "q=Msg-1", "user=U-17", "provider=SYSTEM"])
+def test_so_does_the_admin(own_ids, admin_client, query):
+    assert questions(admin_client.get(f"/admin/observatory_app/turn/?{query}").text) == {"Question 1"}
+
+
+@pytest.mark.parametrize("options", ["--entity-id U-17", "--room-id 42", "--metadata release=1.4 --metadata arm=2"])
+def test_so_does_the_export_command(own_ids, options):
+    call_command("export_turns", *options.split(), stdout=(out := io.StringIO()))
+
+    assert questions(out.getvalue()) == {"Question 1"}
+
+
+def test_entries_are_found_by_their_turns_own_id(own_ids, api, admin_client):
+    found = api.data("plugins/observatory/entries", interactionId="Msg-1")["entries"]
+
+    assert [each["providerName"] for each in found] == ["MINE"]
+    assert admin_client.get("/admin/observatory_app/providerentry/?q=Msg-1").context["cl"].result_count == 1

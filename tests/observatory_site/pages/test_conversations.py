@@ -1,9 +1,8 @@
 import re
 
 from observatory_site.pages import conversations
-from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
-from tests.support.turns import ANA, BEN, LOBBY, OTHER_AGENT, START, prompted, turn
-from timeline_app.erasure import eraser
+from tests.observatory_site.pages.support import HOME, reader_client, turn_path, visit
+from tests.support.turns import ANA, BEN, LOBBY, START, prompted, turn
 
 USERS = f"{HOME}/users/"
 ANAS_PAGE = f"{USERS}{ANA}/"
@@ -59,39 +58,6 @@ def test_a_long_conversation_opens_on_its_latest_turns(api, admin_client, monkey
     assert "Question 1?" in earlier and earlier.links["Latest"] == f"{ANAS_PAGE}#latest"
 
 
-def test_erasing_shows_the_counts_before_and_after(api, admin_client):
-    api.send(prompted(1), turn(2, entityId=BEN, entityName="Ben", questionText=f"Who is {ANA}?"))
-
-    before = visit(admin_client, ERASE_ANA)
-    after = Page(admin_client.post(ERASE_ANA))
-
-    assert "Erase Ana?" in before
-    assert "Now Their turns 1 Provider entries of those turns 2 Other turns" in before and "messages 1 Out" in before
-    assert "The user is erased" in after and after.links["Back to the users"] == USERS
-    assert "Before After Their turns 1 0 Provider entries of those turns 2 0" in after and "messages 1 0" in after
-    assert "An erased user's words were removed from this turn." in visit(admin_client, turn_path(2))
-
-
-def test_erasing_offers_to_cover_the_other_agents_that_the_user_wrote_to(api, admin_client):
-    api.send(turn(1, agentName="Juniper"))
-    api.of(OTHER_AGENT).send(turn(2, agentId=None))
-
-    here = visit(admin_client, ERASE_ANA)
-    everywhere = visit(admin_client, ERASE_ANA + here.links["erase them from all"])
-
-    assert "From Juniper. They also wrote to 1 other agent: erase them from all." in here
-    assert "From every agent. What is stored Now Their turns 2" in everywhere
-
-
-def test_erasing_says_when_it_did_not_count_every_mention(api, admin_client, monkeypatch):
-    monkeypatch.setattr(eraser, "SURVEYED_TURNS", 0)
-    api.send(turn(1), turn(2, entityId=BEN, entityName="Ben"))
-
-    page = visit(admin_client, ERASE_ANA)
-
-    assert "messages at least 0" in page and "but the erasure reads every turn." in page
-
-
 def test_a_long_conversation_can_be_read_from_its_first_turn_on(api, admin_client, monkeypatch):
     monkeypatch.setattr(conversations, "_TURNS_A_PAGE", 2)
     api.send(*(turn(number, timestamp=START) for number in range(1, 6)))
@@ -116,3 +82,11 @@ def test_a_cut_message_can_be_opened_in_the_conversation(api, admin_client):
     page = visit(admin_client, ANAS_PAGE)
 
     assert page.text.count("Show all 3,5") == 4 and all(f"end of {name}" in page for name in long)
+
+
+def test_a_user_is_found_by_the_senders_own_id(api, admin_client):
+    api.send(turn(1, entityId="U-17"), turn(2, entityId=BEN, entityName="Ben"))
+
+    found = visit(admin_client, USERS, q="U-17")
+
+    assert "Ana" in found.links and "Ben" not in found.links

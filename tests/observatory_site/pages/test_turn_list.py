@@ -4,6 +4,7 @@ from observatory_app import times
 from observatory_app.search import counts, orders, prompts
 from observatory_site.pages import turn_list
 from tests.observatory_site.pages.support import HOME, Page, listed, reader_client, turn_path, visit
+from tests.support.api import streamed
 from tests.support.turns import BEN, ENHANCED, START, entry, prompted, turn
 
 TURNS = f"{HOME}/turns/"
@@ -25,7 +26,7 @@ def test_a_search_without_a_match_offers_to_look_in_the_prompts(api, admin_clien
 def test_a_menu_can_offer_a_name_that_is_also_a_method_of_dicts(api, admin_client):
     api.send(turn(1, actions=["items"], providerEntries=[entry("items", enhanced=ENHANCED)]))
 
-    assert "Action any items Provider that ran any items" in visit(admin_client, TURNS, action="items")
+    assert "Action any items Provider any items" in visit(admin_client, TURNS, action="items")
     assert "Provider any items" in visit(admin_client, f"{HOME}/enhanced/")
 
 
@@ -177,3 +178,16 @@ def test_a_page_whose_turns_have_gone_leads_back(api, admin_client, monkeypatch,
 
     assert "No more turns." in page and "Newest" in page.links
     assert "order must be one of: time, took, tokens" in visit(admin_client, TURNS, order="size")
+
+
+def test_metadata_filters_can_be_linked_to_typed_and_removed(api, admin_client):
+    api.send(*(turn(n, metadata={"release": r, "note": "a=b & c" * (n % 2)}) for n, r in ((1, 1.4), (2, 1.4), (3, 2))))
+
+    both = visit(admin_client, TURNS, **{"metadata.release": "1.4", "metadata": "note=a=b & c"})
+
+    assert listed(both) == [1]
+    assert listed(visit(admin_client, TURNS + both.links["release=1.4 ×"])) == [3, 1]
+    assert listed(visit(admin_client, TURNS + both.links["note=a=b & c ×"])) == [2, 1]
+    assert streamed(admin_client.get(both.links["JSONL, whole, to import again"])).count("\n") == 1
+    assert listed(visit(admin_client, TURNS, **{"metadata.note": ""})) == [2]
+    assert "metadata must be KEY=value" in visit(admin_client, TURNS, metadata="release")
