@@ -1,6 +1,5 @@
 """Compares two turns' prompts: each provider's part, and the template around them."""
 
-from collections import Counter
 from typing import Literal
 
 from django.db.models import QuerySet
@@ -54,9 +53,10 @@ def can_be_compared(record: TurnRecord) -> bool:
 def diff_prompts(before: TurnRecord | None, after: TurnRecord) -> PromptDiff:
     """Compares the main calls. `with_call` and `like_for_like` make another call the main one."""
     old_call, new_call = before.main_call if before else None, after.main_call
-    texts = [_provider_texts(before), _provider_texts(after)]
-    tokens = [call.tokens_by_provider() if call else Counter() for call in (old_call, new_call)]
-    providers = [_diff_provider(name, texts, tokens) for name in texts[1] | texts[0]]
+    old, new = _provider_texts(before), _provider_texts(after)
+    providers: list[ProviderDiff] = [
+        {"providerName": name, **_diff(old.get(name), new.get(name))} for name in new | old
+    ]
     return {
         "providers": sorted(providers, key=lambda diff: _CHANGES.index(diff["change"])),
         "template": _diff_templates(before, old_call, after, new_call) if before and old_call and new_call else None,
@@ -94,14 +94,6 @@ def _provider_texts(record: TurnRecord | None) -> dict[str, str]:
     # Beside a plain prompt, the tools' definitions are in no section.
     tools = {TOOLS: render_tools(call.tools)} if call and call.tools_tokens else {}
     return tools | record.provider_texts() if record else {}
-
-
-def _diff_provider(name: str, texts: list[dict[str, str]], tokens: list[Counter[str]]) -> ProviderDiff:
-    """Where there is a call, the tokens are those of the turn's page, which are scaled to the reported usage."""
-    diff = _diff(texts[0].get(name), texts[1].get(name))
-    diff["tokensBefore"] = tokens[0].get(name, diff["tokensBefore"])
-    diff["tokensAfter"] = tokens[1].get(name, diff["tokensAfter"])
-    return {"providerName": name, **diff}
 
 
 def _diff_templates(before: TurnRecord, old: Call, after: TurnRecord, new: Call) -> TextDiff:

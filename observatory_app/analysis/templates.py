@@ -33,8 +33,7 @@ def template_of(call: Call, question: str, named: Collection[str]) -> str:
 
 
 def template_tokens(call: Call, question: str) -> int:
-    if not call.messages:
-        return call.template_tokens
+    """It is not scaled to the reported usage, so that the same text has the same tokens in every call."""
     return estimate_tokens(template_of(call, question, ()).replace(_QUESTION, "").strip())
 
 

@@ -60,6 +60,8 @@ def _first_with_a_like_call(candidates: list[Turn], record: TurnRecord) -> int:
 def _comparison(other: TurnRecord, record: TurnRecord) -> dict[str, Any]:
     before, after = like_for_like(other, record)
     diff = diff_prompts(before, after)
+    # Beside a turn that has nothing, the whole of the other's prompt would be listed as a difference.
+    is_lopsided = not diff["comparable"] and not all(side.calls or side.entries for side in (before, after))
     views = [view_diff(each["providerName"], each, is_comparable=diff["comparable"]) for each in diff["providers"]]
     if (part := diff["template"]) and (part["tokensBefore"] or part["tokensAfter"] or part["lines"]):
         views.append(view_diff("Template", part, is_provider=False))
@@ -67,6 +69,7 @@ def _comparison(other: TurnRecord, record: TurnRecord) -> dict[str, Any]:
     return {
         "sides": [("Before", before), ("After", after)],
         "diffs": sorted(views, key=_smallest_change_first),
+        "is_lopsided": is_lopsided,
         "is_comparable": diff["comparable"],
         "is_narrowed": after is not record,
         "lacks_outputs": any(pruned),

@@ -169,11 +169,11 @@ def test_providers_that_swap_places_in_the_system_prompt_are_a_reordered_templat
     assert (set(changes(diff).values()), diff["template"]["change"]) == ({"same"}, "reordered")
 
 
-def test_tools_beside_a_plain_prompt_are_compared_and_tokens_are_scaled_to_the_usage(api):
-    calls = [{"prompt": "Hi", "tools": [{"name": name}], "usage": {"inputTokens": 600}} for name in ("find", "book")]
+def test_tools_beside_a_plain_prompt_are_compared_and_the_same_text_has_the_same_tokens(api):
+    calls = [{"prompt": "Hi", "tools": [{"name": f"find{n}"}], "usage": {"inputTokens": n}} for n in (600, 900)]
     api.send(*(turn(number, modelCalls=[call]) for number, call in enumerate(calls, 1)))
 
     diff = api.data(f"turns/{turn_id(2)}/diff")
 
     assert changes(diff) == {"TOOLS": "changed"}
-    assert diff["providers"][0]["tokensAfter"] + diff["template"]["tokensAfter"] == 600
+    assert diff["template"]["tokensBefore"] == diff["template"]["tokensAfter"] == 1

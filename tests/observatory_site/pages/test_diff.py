@@ -125,3 +125,12 @@ def test_the_other_turn_can_be_named_by_its_senders_id(api, admin_client):
     api.send(shelves(3) | {"interactionId": "msg-3"}, shelves(2))
 
     assert "Question 3?" in visit(admin_client, DIFF, against="msg-3")
+
+
+def test_a_turn_that_had_no_prompt_is_not_said_to_have_lost_every_provider(api, admin_client):
+    api.send(shelves(1), turn(2), shelves(3))
+
+    pages = [visit(admin_client, DIFF), visit(admin_client, f"{turn_path(3)}diff/", against=turn_id(2))]
+
+    assert "This turn has no model call" in pages[0] and "The other turn has no model call" in pages[1]
+    assert not any("KNOWLEDGE" in page for page in pages)
