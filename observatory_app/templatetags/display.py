@@ -1,5 +1,6 @@
 """These filters and tags format recorded values. The settings make them available in every template."""
 
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ register.filter(clip)
 
 SHOWN_CHARS = 100_000
 _EXCERPT_CHARS = 160
+_BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})(?<=\S)\*\*(?![\w*])")
 _STATUS_SYMBOLS = {"responded": "✓", "failed": "✕", "timeout": "!", "running": "…", "silent": "–"}
 
 
@@ -38,6 +40,18 @@ def local_time(timestamp: int | None) -> str:
 def exact(text: str | None) -> str:
     """Escapes a text, including its carriage returns, which a browser would otherwise turn into line feeds."""
     return mark_safe(conditional_escape(text or "").replace("\r", "&#13;"))
+
+
+@register.filter
+def with_bold(text: str) -> str:
+    """Shows a reply's **bold** words as its user saw them. No other Markdown is read, so it can add no link."""
+    return mark_safe(_BOLD.sub(r"<strong>\1</strong>", exact(text)))
+
+
+@register.filter
+def in_sequence(names: Sequence[str]) -> str:
+    runs = ((name, len(list(run))) for name, run in itertools.groupby(names))
+    return " → ".join(name if count == 1 else f"{name} ×{count}" for name, count in runs)
 
 
 @register.filter

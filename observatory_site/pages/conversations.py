@@ -1,6 +1,6 @@
 """These pages list an agent's users and rooms, and show the conversation and statistics of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
@@ -12,11 +12,12 @@ from django.shortcuts import render
 from observatory_app.ids import parse_sender_id
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.paging import TURN_ORDER
+from observatory_app.templatetags.display import in_sequence
 from observatory_app.text.words import parse_words
 from observatory_site.pages.common import page
 from observatory_site.pages.paging import page_of
 from observatory_site.pages.running import is_awaited
-from timeline_app.activity import commonest, counts_of
+from timeline_app.activity import SEQUENCE_ARROW, commonest, counts_of
 from timeline_app.models import Activity, has_name
 
 _ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
@@ -74,8 +75,12 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
         "found": found,
         "awaited": next((turn for turn in found.rows if is_awaited(turn)), None),
         "actions": _commonest(activity, "actions"),
-        "sequences": _commonest(activity, "sequences"),
+        "sequences": [
+            replace(each, name=in_sequence(each.name.split(SEQUENCE_ARROW)))
+            for each in _commonest(activity, "sequences")
+        ],
         "providers": _providers(activity),
+        "has_requests": bool(counts_of(activity, "providers")),
     }
     return render(request, "pages/conversation.html", context)
 
