@@ -1,9 +1,10 @@
 """Input that is under the body limit but odd in size gets its right answer. benchmarks/speed/sizes.py times it."""
 
 import json
+import re
 
-from tests.support.api import error_of
-from tests.support.turns import ANA, entry, prompted, turn, turn_id
+from tests.support.api import data_of, error_of, streamed
+from tests.support.turns import AGENT, ANA, BEN, LOBBY, entry, prompted, turn, turn_id
 from timeline_app.models import Activity
 
 
@@ -40,15 +41,16 @@ def test_thousands_of_secrets_are_each_masked_in_the_prompt(api):
     assert api.turn()["modelCalls"][0]["prompt"] == " ".join(["[masked]"] * 3000)
 
 
-def test_a_huge_table_of_digits_is_still_matched_to_its_provider(api):
+def test_a_huge_table_of_digits_is_still_matched_to_its_provider(api, admin_client):
     table = "\n".join(" ".join(str((row * column) % 10) for column in range(100)) for row in range(3000))
 
     api.send(prompted(texts={"TABLE": table}, responseText=table))
 
     assert api.turn()["overlap"][0]["providerName"] == "TABLE"
+    assert admin_client.get(f"/agents/{AGENT}/turns/{turn_id(1)}/").status_code == 200
 
 
-def test_thousands_of_names_are_all_counted_and_the_rows_that_every_write_reads_stay_small(api):
+def test_thousands_of_names_are_all_counted_and_what_writes_read_and_pages_show_stays_small(api, admin_client):
     names = [[f"N{batch}-{number}" for number in range(200)] for batch in range(10)]
     api.send(*(turn(at, actions=each, providerEntries=[entry(name) for name in each]) for at, each in enumerate(names)))
     api.send(turn(20, actions=["N9-7"]), turn(21, actions=["N9-7"]))
@@ -58,3 +60,21 @@ def test_thousands_of_names_are_all_counted_and_the_rows_that_every_write_reads_
     assert stats["mostCommonActions"][0] == {"action": "N9-7", "count": 3}
     assert len(api.data("plugins/observatory/providers")["providers"]) == 2000
     assert len(json.dumps(list(Activity.objects.values_list("counts")))) < 20_000
+    for path in ("", "turns/", f"users/{ANA}/", f"rooms/{LOBBY}/"):
+        assert len(set(re.findall(r"N\d-\d+", admin_client.get(f"/agents/{AGENT}/{path}").text))) < 1000, path
+
+
+def test_one_of_two_people_is_erased_from_a_long_shared_history(api):
+    people = [(ANA, "Rosalind"), (BEN, "Kenji")] * 100
+    said = [(user, name, f"What about order {name[0]}{at:03}, please?") for at, (user, name) in enumerate(people)]
+    history = ["[{}] {}: {}".format(*each) for each in said]
+    turns = []
+    for at, (user, name, question) in enumerate(said):
+        texts = {"HISTORY": "\n".join(history[: at + 1][-20:])}
+        turns.append(prompted(at, texts=texts, entityId=user, entityName=name, questionText=question))
+    api.send(*turns)
+
+    erased, left = data_of(api.delete(f"entities/{ANA}")), streamed(api.get("export"))
+
+    assert (erased["turns"], erased["scrubbedTurns"]) == (100, 100)
+    assert not re.search(f"{ANA}|Rosalind|order R", left) and len(set(re.findall(r"Kenji: \D+K\d+", left))) == 100

@@ -28,7 +28,7 @@ def test_without_a_model_the_page_says_how_to_set_one_up(api, admin_client):
 def test_the_cost_and_the_destination_come_before_any_prompt_leaves(api, model, admin_client):
     api.send(wifi_turn())
     shown = admin_client.get(f"{PAGE}measure/").text
-    assert model.url in shown and "at most 16" in shown and "Tokens sent" in shown and KEY not in shown
+    assert model.url in shown and "at most 18" in shown and "Tokens sent" in shown and KEY not in shown
     assert (model.prompts, Measurement.objects.count()) == ([], 0)
 
 
@@ -172,7 +172,8 @@ def test_a_whatif_shows_the_replies_with_and_without_each_provider(api, model, a
         in shown
     )
     assert "Without KNOWLEDGE (nothing)" in shown and "Without WEATHER none 0% of the wording lost" in shown
-    assert "RECENT_MESSAGES 13% ≈ 8 tokens – – Text overlap is" in shown
+    assert "RECENT_MESSAGES 12% ≈ 8 tokens – –" in shown and "Without SYSTEM none" in shown
+    assert "Without RECENT_MESSAGES" not in shown
 
 
 def test_a_whatif_warns_when_the_model_does_not_repeat_the_agent(api, model, admin_client):

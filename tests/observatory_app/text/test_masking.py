@@ -155,8 +155,9 @@ def test_a_coin_stays_in_the_value_and_in_the_reply(api, coin):
     assert stored["responseText"] == reply
 
 
-def test_ordinary_words_under_a_secret_key_stay_in_the_reply_and_a_setting_exempts_the_key(api, settings):
-    settings.OBSERVATORY_UNMASKED_KEYS = ("cookies",)
+@pytest.mark.parametrize(("exempt", "cookie"), [((), MASK), (("cookies",), "shortbread")])
+def test_ordinary_words_under_a_secret_key_stay_in_the_reply_and_it_can_be_exempted(api, settings, exempt, cookie):
+    settings.OBSERVATORY_UNMASKED_KEYS = exempt
     data = {"authorization": "approved", "cookies": ["shortbread"], "credentials": ["Registered nurse", "k3J9x7Qp2LmZ"]}
     reply = "Registered nurse approved the shortbread with "
 
@@ -165,7 +166,7 @@ def test_ordinary_words_under_a_secret_key_stay_in_the_reply_and_a_setting_exemp
     stored = api.turn()
     assert stored["responseText"] == reply + MASK
     kept = stored["providerEntries"][0]["output"]["data"]
-    assert kept == {"authorization": MASK, "cookies": ["shortbread"], "credentials": [MASK, MASK]}
+    assert kept == {"authorization": MASK, "cookies": [cookie], "credentials": [MASK, MASK]}
 
 
 def test_an_operators_key_is_a_whole_word_of_a_key(api, settings):

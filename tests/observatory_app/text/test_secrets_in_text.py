@@ -7,8 +7,8 @@ import pytest
 from mnemonic import Mnemonic
 
 from observatory_app.text.masking import MASK, mask_text
-
-pytestmark = pytest.mark.once
+from tests.support.api import streamed
+from tests.support.turns import prompted
 
 HEX = hashlib.sha256(b"not a real key").hexdigest()
 BASE58 = "4wBqpZM9xaSheZzJSMawUHDgZ7miWfSsxmfVF5jJpYP3" * 2
@@ -108,6 +108,7 @@ ORDINARY = [
 ]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("case", "secret"), [(case, secret) for secret, cases in SECRETS.items() for case in cases])
 def test_a_secret_is_masked_however_it_is_typed(case, secret):
     masked = mask_text(case.replace("#", secret))
@@ -116,11 +117,13 @@ def test_a_secret_is_masked_however_it_is_typed(case, secret):
     assert mask_text(masked) == masked
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_text_stays(text):
     assert mask_text(text) == text
 
 
+@pytest.mark.once
 def test_every_valid_phrase_goes_whole_whatever_stands_around_it():
     around = "can you check this wallet seed # thank you very much"
     for number in range(200):
@@ -128,3 +131,15 @@ def test_every_valid_phrase_goes_whole_whatever_stands_around_it():
         left = mask_text(around.replace("#", words)).split()
 
         assert set(left) <= {MASK, *around.split()}
+
+
+def test_every_case_is_stored_so_as_a_question_and_in_a_prompt(api):
+    cases = [(case, secret) for secret, cases in SECRETS.items() for case in cases]
+    sent = [*(case.replace("#", secret) for case, secret in cases), *ORDINARY]
+    api.send(*(prompted(at, texts={"A": text}, questionText=text) for at, text in enumerate(sent)))
+
+    stored = [json.loads(line) for line in streamed(api.get("export")).splitlines()]
+
+    expected = [*(case.replace("#", MASK) for case, _ in cases), *ORDINARY]
+    assert [each["questionText"] for each in stored] == expected
+    assert [each["modelCalls"][0]["prompt"] for each in stored] == [f"<context>\n{t}\n</context>" for t in expected]

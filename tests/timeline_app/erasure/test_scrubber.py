@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.support.api import data_of, streamed
+from tests.support.pages import every_page
 from tests.support.turns import ANA, BEN, PRIVATE, entry, prompted, turn, turn_id
 
 HOURS = "What are your opening hours?"
@@ -53,13 +54,27 @@ def test_in_her_room_her_name_and_her_messages_go(api, before, after):
     assert text_of(api, 4) == after.replace("#", "[erased]")
 
 
-def test_a_name_of_three_letters_goes_also_from_before_she_spoke_where_her_id_is(api):
+def test_a_short_message_goes_from_values_that_have_neither_her_id_nor_her_name(api):
+    recent = entry("A", values={"recent": "unknown: morning Marlow\nMarlow: Good morning."})
+    api.send(hers(1, "morning Marlow"), his(2, "", providerEntries=[recent]))
+
+    erase(api)
+
+    assert api.turn(2)["providerEntries"][0]["output"]["values"] == {
+        "recent": "unknown: [erased]\nMarlow: Good morning."
+    }
+
+
+def test_a_name_of_three_letters_goes_also_from_before_she_spoke_where_her_id_is(api, admin_client):
     roster = f'"Wen" aka "Wen"\nID: {ANA}\n\nPriya and Wen are active here'
     api.send(his(1, roster), hers(2, name="Wen"), his(3, "Priya and Wen are active here"))
 
     erased = erase(api)
 
     assert "Wen" not in streamed(api.get("export"))
+    assert api.numbers(q="Wen") == api.numbers(words="wen") == api.numbers(context="Wen") == []
+    pages = every_page(turn=turn_id(3), user=BEN, provider="A")
+    assert [path for path in pages if "Wen" in admin_client.get(path).text] == []
     assert (erased["scrubbedTurns"], erased["leftovers"]["name"]) == (2, {"turns": 0, "examples": []})
 
 
