@@ -1,6 +1,6 @@
 """These pages list an agent's users and rooms, and show the conversation and statistics of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
@@ -9,13 +9,15 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from observatory_app.ids import parse_sender_id
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.paging import TURN_ORDER
+from observatory_app.templatetags.display import in_sequence
 from observatory_app.text.words import parse_words
 from observatory_site.pages.common import page
 from observatory_site.pages.paging import page_of
 from observatory_site.pages.running import is_awaited
-from timeline_app.activity import commonest, counts_of
+from timeline_app.activity import SEQUENCE_ARROW, commonest, counts_of
 from timeline_app.models import Activity, has_name
 
 _ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
@@ -45,8 +47,8 @@ def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse
     order = order if order in _ORDERS else "recent"
     rows = Activity.objects.filter(agent=agent, kind=kind).defer("counts").order_by(_ORDERS[order], "key")
     try:
-        if words := parse_words(request.GET.get("q", "")):
-            rows = rows.filter(has_name(words) | Q(key__startswith=" ".join(words)))
+        if words := parse_words(typed := request.GET.get("q", "").strip()):
+            rows = rows.filter(has_name(words) | Q(key__startswith=" ".join(words)) | Q(key=parse_sender_id(typed)))
     except ValueError as error:
         raise BadRequest(f"The search {error}.") from None
     listed = Paginator(rows, _ROWS_A_PAGE).get_page(request.GET.get("page"))
@@ -73,8 +75,12 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
         "found": found,
         "awaited": next((turn for turn in found.rows if is_awaited(turn)), None),
         "actions": _commonest(activity, "actions"),
-        "sequences": _commonest(activity, "sequences"),
+        "sequences": [
+            replace(each, name=in_sequence(each.name.split(SEQUENCE_ARROW)))
+            for each in _commonest(activity, "sequences")
+        ],
         "providers": _providers(activity),
+        "has_requests": bool(counts_of(activity, "providers")),
     }
     return render(request, "pages/conversation.html", context)
 
