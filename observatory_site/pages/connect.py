@@ -69,7 +69,7 @@ def _after(request: HttpRequest) -> int:
 
 def _agents_with_first_turn() -> QuerySet[Any]:
     oldest = Turn.objects.filter(agent=OuterRef("pk")).order_by("timestamp", "pk")
-    return Agent.objects.annotate(first_turn=Subquery(oldest.values("pk")[:1]))
+    return Agent.objects.order_by().annotate(first_turn=Subquery(oldest.values("pk")[:1]))
 
 
 def _first_turns(after: int) -> list[Turn]:

@@ -33,7 +33,7 @@ READS = [
         f"/admin/{path}/"
         for path in ("observatory_app/turn", "observatory_app/providerentry", "timeline_app/timelineentry")
     ),
-    "/",
+    *("/", "/connect/", "/connect/arrivals/?after=0"),
 ]
 SHARED = {"RULES": "Speak softly in the library. " * 50, "KNOWLEDGE": "The atlases are upstairs."}
 
