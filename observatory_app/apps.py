@@ -8,12 +8,13 @@ class ObservatoryConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing a module with tasks is what registers them.
-        from observatory_app import enhancers, pruning, ratings, signals
+        from observatory_app import enhancers, pruning, ratings, scores, signals
+        from observatory_app.findings import records, watching  # noqa: F401
         from observatory_app.ingest.otlp.receiving import clear_for_erasure
         from observatory_app.measuring.measurements import discard_outdated
         from observatory_app.sources import reach_jobs, shares
         from observatory_app.storage import derived, entry_index, search_index, tallies
-        from observatory_app.upkeep import rebuild
+        from observatory_app.upkeep import prices, rebuild  # noqa: F401
 
         derived.TURN_TABLES += [entry_index.ENTRY_INDEX, search_index.SEARCH_INDEX, shares.SOURCE_SAMPLES]
         derived.TOTALS_TABLES.append(tallies.TALLIES)
@@ -24,4 +25,7 @@ class ObservatoryConfig(AppConfig):
         signals.words_removed.connect(reach_jobs.discard_reaches)
         signals.erasure_beginning.connect(reach_jobs.discard_reaches)
         signals.erasure_beginning.connect(clear_for_erasure)
+        signals.words_removed.connect(scores.edit_scores)
+        signals.erasure_beginning.connect(scores.remove_authors_scores)
+        signals.words_removed.connect(records.drop_named)
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

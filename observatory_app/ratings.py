@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from observatory_app import limits, times
-from observatory_app.models import Agent, Rating, Turn
+from observatory_app.models import Agent, Rating, Turn, Watch
 from observatory_app.storage.paging import in_chunks
 from observatory_app.text.cutting import cut
 from observatory_app.text.edits import Editor, edit_value
@@ -23,6 +23,7 @@ def save_rating(turn: Turn, *, rating: str, note: str, author: str, timestamp: i
         "timestamp": timestamp or times.now(),
     }
     Rating.objects.update_or_create(turn=turn, defaults=fields)
+    Watch.objects.filter(agent=turn.agent_id).update(judged_at=times.now())
 
 
 def edit_notes(agent: Agent, editor_for: Callable[[Turn], Editor], dry_run: bool, **_: Any) -> int:

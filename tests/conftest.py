@@ -5,6 +5,7 @@ import pytest
 
 from observatory_app import enhancers, limits
 from observatory_app.models import ApiKey, Scope
+from observatory_app.pricing import own_prices
 from observatory_app.transfer import downloads
 from tests.support.api import Api
 from tests.support.browser import browser, page  # noqa: F401
@@ -55,6 +56,11 @@ def empty_enhancer_registry(monkeypatch):
 def free_export_slots(monkeypatch):
     """The test client does not close a download that a test leaves unread."""
     monkeypatch.setattr(downloads, "_slots", threading.Semaphore(limits.EXPORTS_AT_ONCE))
+
+
+@pytest.fixture(autouse=True)
+def no_prices_of_an_earlier_test():
+    own_prices.cache_clear()
 
 
 def pytest_collection_modifyitems(config, items):

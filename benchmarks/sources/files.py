@@ -14,7 +14,6 @@ from observatory_app.models import Turn
 from observatory_app.sources.prompts import read_for_tracing
 from observatory_app.sources.tracing import Tracer
 from observatory_app.storage.reads import with_prompts
-from observatory_site.server.setup import prepare_store
 
 
 def measure_file(path: Path) -> Iterator[str]:
@@ -23,7 +22,6 @@ def measure_file(path: Path) -> Iterator[str]:
     if "summary" in rows[0]:
         yield from _shares(measure_marked([read_answer(row) for row in rows]))
         return
-    prepare_store(lambda _: None, lambda _: None)
     before = Turn.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     call_command("import_turns", path, agent=path.name, stdout=io.StringIO(), stderr=io.StringIO())
     turns = with_prompts(Turn.objects.filter(pk__gt=before).exclude(response_text="").select_related("agent"))

@@ -1,3 +1,3 @@
-from observatory_app.admin import agents, audit, entries, keys, turns
+from observatory_app.admin import agents, audit, entries, keys, prices, turns
 
-__all__ = ["agents", "audit", "entries", "keys", "turns"]
+__all__ = ["agents", "audit", "entries", "keys", "prices", "turns"]

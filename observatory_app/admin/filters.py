@@ -15,6 +15,7 @@ from observatory_app.analysis.periods import commonest_names
 from observatory_app.ids import id_or_none, parse_id, told_apart
 from observatory_app.models import ASPECT_BITS, Agent, Rating, Status, Tally, Turn
 from observatory_app.models.entries import has_aspect
+from observatory_app.models.flags import ANY, FLAGS, has_flag, is_bad
 from observatory_app.models.turns import has_label, has_provider, has_status
 from observatory_app.search.fields import parse_choices
 from observatory_app.text.cutting import clip
@@ -135,7 +136,19 @@ class RatingFilter(ChoiceFilter):
         return Rating.Value.values
 
     def condition(self, value: str, via: str) -> Q:
-        return Q(**{f"{via}rating__value__in": parse_choices(value, Rating.Value.values)})
+        chosen = parse_choices(value, Rating.Value.values)
+        rated = Q(**{f"{via}rating__value__in": chosen})
+        return rated | is_bad(via) if Rating.Value.BAD in chosen else rated
+
+
+class FlagFilter(ChoiceFilter):
+    title, parameter_name = "flag", "flag"
+
+    def names(self, agent: Agent | None) -> list[str]:
+        return [ANY, *FLAGS]
+
+    def condition(self, value: str, via: str) -> Q:
+        return has_flag(*parse_choices(value, [ANY, *FLAGS]), via=via)
 
 
 class DateRangeFilter(admin.ListFilter):

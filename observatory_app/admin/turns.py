@@ -43,6 +43,7 @@ class ConversationAdmin(RecordedAdmin):
         filters.ActionFilter,
         filters.TurnProviderFilter,
         filters.RatingFilter,
+        filters.FlagFilter,
     )
     ordering = ("-timestamp", "-pk")
     search_fields = ("pk",)

@@ -55,7 +55,7 @@ def diff_prompts(before: TurnRecord | None, after: TurnRecord) -> PromptDiff:
     old_call, new_call = before.main_call if before else None, after.main_call
     old, new = _provider_texts(before), _provider_texts(after)
     providers: list[ProviderDiff] = [
-        {"providerName": name, **_diff(old.get(name), new.get(name))} for name in new | old
+        {"providerName": name, **diff_text(old.get(name), new.get(name))} for name in new | old
     ]
     return {
         "providers": sorted(providers, key=lambda diff: _CHANGES.index(diff["change"])),
@@ -104,10 +104,10 @@ def _diff_templates(before: TurnRecord, old: Call, after: TurnRecord, new: Call)
         # The blank lines between providers come and go with them, which is no change to the template.
         texts = ["\n".join(line for line in text.split("\n") if line.strip()) for text in texts]
     old_tokens, new_tokens = (template_tokens(call, question) for call, question in sides)
-    return {**_diff(*texts), "tokensBefore": old_tokens, "tokensAfter": new_tokens}
+    return {**diff_text(*texts), "tokensBefore": old_tokens, "tokensAfter": new_tokens}
 
 
-def _diff(old: str | None, new: str | None) -> TextDiff:
+def diff_text(old: str | None, new: str | None) -> TextDiff:
     lines = [] if old == new else list(diff_lines(old.split("\n") if old else [], new.split("\n") if new else []))
     change: Change
     if old == new:

@@ -1,4 +1,4 @@
-"""Reports what each provider costs, and how much of that is wasted."""
+"""Reports each provider's tokens, cost, time and errors."""
 
 from typing_extensions import TypedDict
 
@@ -13,6 +13,7 @@ class ProviderRow(TypedDict):
     entries: int
     promptTokens: int
     promptShare: float
+    costUsd: float | None
     durationMs: float
     errors: int
     emptyEntries: int
@@ -77,6 +78,7 @@ def _row(name: str, counts: Counts, all_tokens: int) -> ProviderRow:
         "entries": counts.entries,
         "promptTokens": counts.prompt_tokens,
         "promptShare": counts.prompt_tokens / all_tokens if all_tokens else 0,
+        "costUsd": counts.cost_usd,
         "durationMs": counts.microseconds / 1000,
         "errors": counts.errors,
         "emptyEntries": counts.empty,

@@ -4,10 +4,13 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from observatory_app.api.entries import EntryViewSet, OverviewViewSet
 from observatory_app.api.exports import ExportViewSet
+from observatory_app.api.findings import FindingViewSet
 from observatory_app.api.measurements import MeasurementViewSet
 from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.scores import ScoreViewSet
 from observatory_app.api.sources import SourceViewSet
 from observatory_app.api.turns import TurnViewSet
+from observatory_app.api.usage import UsageViewSet
 from observatory_app.search.filters import PeriodFilterSet
 
 _entries = [
@@ -27,6 +30,9 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("turns/<interactionId>/diff", TurnViewSet.as_view({"get": "diff"})),
     path("turns/<interactionId>/measurement", _measurement),
     path("turns/<interactionId>/sources", SourceViewSet.as_view({"get": "sources"})),
+    path("turns/<interactionId>/scores", ScoreViewSet.as_view({"post": "create"})),
+    path("usage", UsageViewSet.as_view({"get": "usage"})),
+    path("findings", FindingViewSet.as_view({"get": "page"})),
     path("reach", SourceViewSet.as_view({"get": "reach"})),
     path("export", ExportViewSet.as_view({"get": "export"})),
     path("plugins/observatory/", include(_entries)),

@@ -33,7 +33,7 @@ def make_call(sent: CallIn, warn: Warn) -> tuple[Call, str]:
         timestamp=sent.timestamp,
         duration_ms=sent.duration_ms,
         error=sent.error or None,
-        sent_cost=_cost(sent.cost_usd, warn),
+        sent_cost=None if sent.cost_source in ("usage", "estimate") else _cost(sent.cost_usd, warn),
         system=read_system(sent.system),
         prompt=render_chat(messages, tools)[0] if messages else sent.prompt or "",
         messages=messages,

@@ -1,6 +1,6 @@
 """Makes a draft from one parsed turn, by validating, masking and enhancing it."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from pydantic import ValidationError
@@ -12,6 +12,7 @@ from observatory_app.ingest.calls import make_call
 from observatory_app.ingest.chat.fields import as_text
 from observatory_app.ingest.drafts import Draft, Warn
 from observatory_app.ingest.enhancements import enhance_entries, read_enhanced
+from observatory_app.models.flags import Flag
 from observatory_app.text.attachments import data_urls_in
 from observatory_app.text.cutting import cut
 from observatory_app.text.edits import Edit, Editor, edit_value, texts_in
@@ -42,6 +43,13 @@ _TURN_FIELDS = (
 
 _CAMEL_CASE = {name: to_camel(name) for name in TurnIn.model_fields}
 _KNOWN_FIELDS = {*_CAMEL_CASE, *_CAMEL_CASE.values(), "promptTokens", "overlap", "damaged"}
+# An export has these, and the server works them out again.
+_DERIVED_FIELDS = {"costUsd", "estimatedCalls", "unpricedCalls", "flags"}
+_REMEDIES = {
+    "review": "is set by operators, or by an import",
+    "scores": "are sent to the turn's /scores",
+    "costUsd": "belongs on each model call",
+}
 
 T = TypeVar("T")
 
@@ -58,6 +66,9 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
     if sent.agent_id not in (None, agent_id):
         raise Refusal("agentId", f"is {sent.agent_id}, but the turn was sent to agent {agent_id}")
     draft = Draft(sent.interaction_id, sent.agent_name or "", sent.status, _fields(sent, warn), Masker(), warn)
+    # An export has an empty list whether or not the sender knew, so there the flag says which it was.
+    if sent.executed_actions is not None:
+        draft.fields["knows_executed"] = "flags" not in turn or Flag.ACTION_NOT_RUN.label in str(turn["flags"])
     draft.defaults = {"entity_name": name_in(turn.get("entityId")), "room_name": name_in(turn.get("roomId"))}
     if sent.model_calls is not None:
         draft.calls = []
@@ -82,11 +93,12 @@ class UnknownFields:
         for name, value in raw.items() if isinstance(raw, dict) else ():
             if (
                 name not in self._told
-                and value is not None
+                and value not in (None, [])
+                and not (name in _DERIVED_FIELDS and "promptTokens" in cast(dict[str, Any], raw))
                 and len(self._told) < len(_KNOWN_FIELDS) + limits.LIST_NAMES
             ):
                 self._told.add(name)
-                cause = "is set by operators, or by an import" if name == "review" else "is not a field of a turn"
+                cause = _REMEDIES.get(name, "is not a field of a turn")
                 warn(cut(name, limits.NAME_CHARS), f"{cause}, and was left out")
 
 

@@ -5,9 +5,11 @@ from uuid import UUID
 
 from observatory_app import limits
 from observatory_app.ingest.drafts import Draft
+from observatory_app.ingest.flags import flag_record
 from observatory_app.ingest.purposes import infer_purpose
 from observatory_app.ingest.sections.turn import section_record
 from observatory_app.models import Status, Turn
+from observatory_app.pricing import price_record
 from observatory_app.turns.cutting import cut_record
 from observatory_app.turns.edits import edit_record
 from observatory_app.turns.records import Damage, Entry, TurnRecord
@@ -33,6 +35,9 @@ def merge(key: UUID, drafts: list[Draft], stored: TurnRecord | None, *, received
     for call in record.calls:
         if call.purpose_inferred and not record.damage:
             call.purpose = infer_purpose(call, record.turn.response_text)
+    if not record.damage:
+        price_record(record)
+        flag_record(record)
     # Cutting comes last, so that a provider whose text is cut out of a prompt is still known to have reached it.
     cut_record(record)
     return record

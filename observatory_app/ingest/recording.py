@@ -15,6 +15,7 @@ from observatory_app.ingest.erasures import Erasures, remember_erased
 from observatory_app.ingest.identities import Identity, group_by_turn, possible_ids
 from observatory_app.ingest.merging import merge
 from observatory_app.models import Agent, DropReport, Turn
+from observatory_app.scores import attach_waiting
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.writes import ReadyTurn, make_ready, remove_turns, store_turns
@@ -69,6 +70,7 @@ def store_drafts(
     _let_receivers_change(agent, ready)
     agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
     store_turns(agent, list(ready.values()))
+    attach_waiting(agent, [each.record.turn for each in ready.values()])
     return [each.record for each in ready.values()]
 
 

@@ -1,10 +1,13 @@
 from observatory_app.models.agents import Agent, DropReport
 from observatory_app.models.audit import AuditRecord, Erasure
 from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEntry
+from observatory_app.models.findings import Evidence, Finding, Watch
 from observatory_app.models.jobs import Job
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
+from observatory_app.models.prices import Price
 from observatory_app.models.ratings import Rating
+from observatory_app.models.scores import Score
 from observatory_app.models.sources import Reach, ReachedUser, SourceSample
 from observatory_app.models.submissions import Submission
 from observatory_app.models.tallies import RunningTotal, Tally
@@ -20,14 +23,18 @@ __all__ = [
     "DropReport",
     "Enhancement",
     "Erasure",
+    "Evidence",
+    "Finding",
     "Job",
     "Measurement",
+    "Price",
     "ProviderEntry",
     "Rating",
     "Reach",
     "ReachedUser",
     "RunningTotal",
     "Scope",
+    "Score",
     "SearchText",
     "SourceSample",
     "Status",
@@ -39,4 +46,5 @@ __all__ = [
     "TurnBody",
     "TurnOutputs",
     "WaitingSpans",
+    "Watch",
 ]

@@ -25,6 +25,8 @@ class Agent(models.Model):
     # OpenTelemetry's exporters do not show why a request was refused, so the agent's page does.
     last_refusal = models.TextField(default="")
     last_refusal_at = models.BigIntegerField(null=True)
+    # While this is set, each batch looks for scores that came before their turns.
+    has_waiting_scores = models.BooleanField(default=False)
     entry_count = models.BigIntegerField("provider entries kept", default=0)
 
     # This is the generation of running totals that is in use.

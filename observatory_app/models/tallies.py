@@ -25,12 +25,13 @@ class RunningTotal(models.Model):
 
 
 class Tally(RunningTotal):
-    """The counters of one status, action or provider, over a quarter of an hour, a UTC day or all time."""
+    """The counters of one status, action, provider or model, over a quarter of an hour, a UTC day or all time."""
 
     class Kind(models.TextChoices):
         STATUS = "status"
         ACTION = "action"
         PROVIDER = "provider"
+        MODEL = "model"
 
     kind = models.CharField(max_length=10, choices=Kind.choices)
     span = models.BigIntegerField()
@@ -51,6 +52,12 @@ class Tally(RunningTotal):
     unused = models.FloatField(db_default=0)
     unused_tokens = models.FloatField(db_default=0)
     partly_used = models.FloatField(db_default=0)
+    cached_tokens = models.FloatField(db_default=0)
+    output_tokens = models.FloatField(db_default=0)
+    cost = models.FloatField(db_default=0)
+    priced_calls = models.FloatField(db_default=0)
+    estimated_calls = models.FloatField(db_default=0)
+    unpriced_calls = models.FloatField(db_default=0)
 
     class Meta:
         constraints = [

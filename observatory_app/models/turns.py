@@ -8,8 +8,11 @@ from django.db.models.lookups import GreaterThan
 
 from observatory_app import limits, times
 from observatory_app.models.agents import Agent
+from observatory_app.models.flags import Flag
 
 RUNNING_PATIENCE = times.HOUR
+# Money is added up in whole units, so that taking a turn out again is exact.
+UNITS_A_DOLLAR = 10**9
 _LABEL_BREAK = "\x1f"
 
 # Turns are sorted by these two expressions, and each has an index. Cursors hold whole numbers, so the time taken is
@@ -45,6 +48,16 @@ class Turn(models.Model):
     scrubbed = models.BooleanField(default=False)
     duration_ms = models.FloatField(null=True)
     prompt_tokens = models.BigIntegerField("prompt tokens (estimate)", default=0)
+    cached_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    # This is in whole billionths of a dollar, and null if no call has a price.
+    cost = models.FloatField(null=True)
+    estimated_calls = models.PositiveSmallIntegerField(default=0)
+    unpriced_calls = models.PositiveSmallIntegerField(default=0)
+    flags = models.PositiveSmallIntegerField(default=0)
+    is_scored = models.BooleanField(default=False)
+    # This is set if the sender said which actions ran, be it none.
+    knows_executed = models.BooleanField(default=False)
     # The names that filters look for are joined into one text, which both databases can search in the same way.
     labels = models.TextField(default="")
     entity_name = models.CharField("user", max_length=limits.NAME_CHARS, default="")
@@ -68,6 +81,7 @@ class Turn(models.Model):
             models.Index(fields=["agent", "entity_id", "timestamp", "id"], name="turn_by_user"),
             models.Index(fields=["agent", "room_id", "timestamp", "id"], name="turn_by_room"),
             models.Index(fields=["agent", "stored_status", "timestamp", "id"], name="turn_by_status"),
+            models.Index(fields=["agent", "timestamp", "id", "flags"], condition=Q(flags__gt=0), name="turn_flagged"),
             # With the time and the status in them, these two can be filtered without reading the turns.
             models.Index("agent", TOKENS, "timestamp", "id", "stored_status", name="turn_by_tokens"),
             models.Index("agent", TIME_TAKEN, "timestamp", "id", "stored_status", name="turn_by_time_taken"),
@@ -90,6 +104,14 @@ class Turn(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.stored_status not in (Status.RUNNING, Status.UNKNOWN)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.cost is None else self.cost / UNITS_A_DOLLAR
+
+    @property
+    def flag_labels(self) -> list[str]:
+        return [flag.label for flag in Flag if self.flags & flag.value]
 
     @property
     def searched_texts(self) -> tuple[str, ...]:

@@ -40,7 +40,11 @@ def count_turns(agent: Agent, matches: QuerySet[Turn], filters: Mapping[str, Any
 
 def _first_beyond_reach(agent: Agent, filters: Mapping[str, Any]) -> int | None:
     """Returns the time at which to stop reading turns, or None if an index leads to all the matches."""
-    if filters.get("rating") in Rating.Value.values or are_rare(filters.get("words", ())):
+    if (
+        filters.keys() & {"flag", "score"}
+        or filters.get("rating") in Rating.Value.values
+        or are_rare(filters.get("words", ()))
+    ):
         return None
     indexed = {lookup: filters[name] for name, lookup in _INDEXED.items() if name in filters}
     moments = Turn.objects.filter(agent=agent, **indexed).order_by("-timestamp").values_list("timestamp", flat=True)

@@ -1,14 +1,16 @@
 """The filters that the API, the pages and the commands share."""
 
+import re
 from typing import Any
 from uuid import UUID
 
 import django_filters
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from observatory_app.ids import parse_interaction_id
-from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Status, Turn
+from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Score, Status, Turn
 from observatory_app.models.entries import has_aspect
+from observatory_app.models.flags import ANY, FLAGS, Flag, has_flag, is_bad
 from observatory_app.models.turns import has_label, has_provider, has_status
 from observatory_app.search.fields import (
     FlagFilter,
@@ -25,6 +27,8 @@ from observatory_app.storage.search_index import matching, matching_words
 from observatory_app.storage.shortlists import shortlisted
 
 Turns = QuerySet[Turn]
+_SCORE_CONDITION = re.compile(r"(?P<name>.+?) ?(?P<sign>[<>]=?|=) ?(?P<value>true|false|-?[0-9]{1,16}(\.[0-9]+)?)")
+_COMPARISONS = {"=": "value", "<": "value__lt", "<=": "value__lte", ">": "value__gt", ">=": "value__gte"}
 
 
 class BadFilter(ValueError):
@@ -82,7 +86,13 @@ class TurnFilterSet(PeriodFilterSet):
     providerName = TextFilter(method="with_provider", label="A provider that ran, or that a prompt has a section of")
     tag = TextFilter(method="with_label", label="A tag")
     metadata = MetadataFilter(method="with_metadata", label="KEY=value; in a query, also metadata.KEY=value")
-    rating = one_of([*Rating.Value.values, "none"], method="with_rating", label="The operator's rating")
+    rating = one_of(
+        [*Rating.Value.values, "none"],
+        method="with_rating",
+        label="The operator's rating; a bad score counts as bad until there is one",
+    )
+    flag = any_of([ANY, *FLAGS], method="with_flag", label="Turns with any of these flags")
+    score = TextFilter(method="with_score", label="A score's NAME, or NAME=VALUE, NAME<NUMBER or NAME>NUMBER")
 
     class Meta:
         model = Turn
@@ -117,4 +127,21 @@ class TurnFilterSet(PeriodFilterSet):
     def with_rating(self, turns: Turns, name: str, rating: str) -> Turns:
         if rating == "none":
             return turns.filter(rating__isnull=True)
-        return shortlisted(turns, Turn.objects.filter(rating__value=rating)).filter(rating__value=rating)
+        rated = Turn.objects.filter(rating__value=rating)
+        if rating == Rating.Value.GOOD:
+            return shortlisted(turns, rated).filter(rating__value=rating)
+        scored = Turn.objects.filter(has_flag(Flag.BAD_SCORE.label), agent__in=Agent.objects.all())
+        return shortlisted(turns, rated, scored).filter(is_bad())
+
+    def with_flag(self, turns: Turns, name: str, labels: list[str]) -> Turns:
+        return turns.filter(has_flag(*labels))
+
+    def with_score(self, turns: Turns, name: str, condition: str) -> Turns:
+        scores = Score.objects.filter(agent__in=Agent.objects.all(), name=condition)
+        if found := _SCORE_CONDITION.fullmatch(condition):
+            value = float({"true": 1, "false": 0}.get(found["value"], found["value"]))
+            scores = Score.objects.filter(
+                agent__in=Agent.objects.all(), name=found["name"], **{_COMPARISONS[found["sign"]]: value}
+            )
+        scored = Turn.objects.filter(pk__in=scores.values("turn"))
+        return shortlisted(turns, scored).filter(Exists(scores.filter(turn=OuterRef("pk"))))

@@ -26,7 +26,7 @@ def prompts_hold(turn: Turn, text: str) -> bool:
 
 def find_turns(turns: QuerySet[Turn], *, context: str | None, limit: int, after: Position | None) -> Found:
     """Returns a page of turns. With `context`, even a short or empty page may have a cursor to continue from."""
-    turns = turns.select_related("rating")
+    turns = turns.select_related("rating").prefetch_related("scores")
     if not context:
         page = take_page(turns, TURN_ORDER, limit=limit, after=after)
         return Found(page.rows, page.next_cursor)

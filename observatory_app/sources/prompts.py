@@ -26,6 +26,10 @@ _NEARLY = 0.75
 _ENOUGH_FOR_ECHO = 0.6
 
 
+def is_history(provider_name: str) -> bool:
+    return bool(_HISTORY_NAME.search(provider_name))
+
+
 def read_for_tracing(turn: Turn) -> TurnRecord:
     """Providers' outputs are needed only where no prompt was recorded, and then stand in for it."""
     record = read_prompts(turn)
@@ -92,7 +96,7 @@ class Prompts:
             return True
         if line.role == "tool" or line.fields:
             return False
-        return bool(_HISTORY_NAME.search(line.provider_name)) or self.speaker_of(line) in self._speakers
+        return is_history(line.provider_name) or self.speaker_of(line) in self._speakers
 
     def speaker_of(self, line: Line) -> str:
         found = SPEAKER.match(line.opening or line.words)

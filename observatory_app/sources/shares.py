@@ -48,6 +48,7 @@ class Shares:
     sentences: int = 0
     sourced: Counter[str] = field(default_factory=Counter)
     tokens: Counter[str] = field(default_factory=Counter)
+    turns_with: Counter[str] = field(default_factory=Counter)
 
     @property
     def is_growing(self) -> bool:
@@ -64,9 +65,9 @@ class Shares:
         return self.tokens[name] / self.tokens.total() if self.tokens else None
 
 
-def source_shares(agent: Agent, scope: Scope) -> Shares:
+def source_shares(agent: Agent, scope: Scope, size: int | None = None) -> Shares:
     """Answers from the turns that have been traced, and queues the rest of the sample."""
-    wanted = _sample(agent, scope, SAMPLE_SIZE)
+    wanted = _sample(agent, scope, size or SAMPLE_SIZE)
     traced = SourceSample.objects.in_bulk(wanted)
     if len(traced) < len(wanted):
         # A busy store must not fail a read. The next one asks again.
@@ -78,6 +79,7 @@ def source_shares(agent: Agent, scope: Scope) -> Shares:
         shares.turns, shares.sentences = shares.turns + 1, shares.sentences + sample.sentences
         shares.sourced.update(sample.sourced)
         shares.tokens.update(sample.tokens)
+        shares.turns_with.update(sample.tokens.keys())
     return shares
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from observatory_app.models import Turn
-from observatory_app.sources.lines import QUESTION, Line
+from observatory_app.sources.lines import QUESTION, Line, calls_before_reply
 from observatory_app.sources.origins import Origin, Origins, narrowed
 from observatory_app.sources.prompts import Prompts
 from observatory_app.sources.queries import Query
@@ -18,6 +18,7 @@ from observatory_app.turns.records import Damage, TurnRecord
 
 MOST_SENTENCES = 300
 _LONGEST_WORD = 40
+_GOES_ON = re.compile(r"\w|[.,:/-]\d")
 
 
 class Support(NamedTuple):
@@ -69,8 +70,12 @@ class Tracer:
         self._is_damaged = record.damage in (Damage.OUTLINE, Damage.PROMPTS)
         readable = TurnRecord(record.turn) if self._is_damaged else record
         self._origins = origins or Origins()
-        self.prompts = Prompts(readable, self._origins.vocabulary)
+        self._record = readable
         self._reply = record.turn.response_text
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        return Prompts(self._record, self._origins.vocabulary)
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -97,6 +102,18 @@ class Tracer:
         touched = [span for span in self.spans if span[0] < end and start < span[1]] or [(start, end)]
         source = self._trace((first, last), (min(first, touched[0][0]), max(last, touched[-1][1])))
         return source._replace(start=start, end=end, text=self._reply[start:end])
+
+    def has_unsourced_figure(self) -> bool:
+        """This runs for every recorded turn, so the prompts are read only for a figure that is not copied from one."""
+        calls = [self._record.calls[at] for at in calls_before_reply(self._record)]
+        texts = [each.text for call in calls for each in call.inputs]
+        spans = self.spans[:MOST_SENTENCES] if any(figures_in(self._reply)) else []
+        for sentence in (self._reply[slice(*span)] for span in spans):
+            for figure in figures_in(without_list_mark(sentence)):
+                is_doubtful = figure.is_telling and not _is_copied(sentence[figure.start : figure.end], texts)
+                if is_doubtful and self._is_unsourced(figure) and self._is_from_model(sentence):
+                    return True
+        return False
 
     def _trace(self, span: Span, within: Span) -> Source:
         text, sentence, offset = self._reply[slice(*span)], self._reply[slice(*within)], span[0] - within[0]
@@ -132,6 +149,18 @@ class Tracer:
     def _was_written(self, sentence: str) -> bool:
         spellings = {sentence, *(json.dumps(sentence, ensure_ascii=only)[1:-1] for only in (False, True))}
         return any(each in call.response for call in self.prompts.record.calls for each in spellings)
+
+
+def _is_copied(figure: str, texts: list[str]) -> bool:
+    for text in texts:
+        at = text.find(figure)
+        if (
+            at >= 0
+            and not _GOES_ON.match(text, at + len(figure))
+            and not _GOES_ON.match(text[max(at - 2, 0) : at][::-1])
+        ):
+            return True
+    return False
 
 
 def _is_inside_another(span: Span, spans: list[Span]) -> bool:

@@ -10,12 +10,12 @@ M = TypeVar("M", bound=Model)
 FEW = 1_000
 
 
-def shortlisted(rows: QuerySet[M], candidates: QuerySet[Any]) -> QuerySet[M]:
+def shortlisted(rows: QuerySet[M], *candidates: QuerySet[Any]) -> QuerySet[M]:
     """Narrows `rows` to the candidates if those are few, and otherwise returns `rows` itself.
 
     The candidates must share their primary keys and timestamps with `rows`.
     """
-    found = list(candidates.values_list("pk", "timestamp")[: FEW + 1])
+    found = [row for each in candidates for row in each.values_list("pk", "timestamp")[: FEW + 1]]
     if len(found) > FEW:
         return rows
     # Filtering by the timestamps too lets every index that ends in `timestamp` jump straight to the rows.

@@ -14,6 +14,7 @@ from django.utils.timesince import timesince
 
 from observatory_app import times
 from observatory_app.text.cutting import clip, cut
+from observatory_app.text.money import dollars
 from observatory_app.text.words import word_spans
 
 register = template.Library()
@@ -159,3 +160,13 @@ def found_in(text: str, words: Sequence[str] | None) -> str:
 @register.filter
 def holds_any(text: str, words: Sequence[str] | None) -> bool:
     return bool(word_spans(words or (), " ".join(text.split())))
+
+
+@register.filter
+def money(amount: float | None) -> str:
+    return "–" if amount is None else dollars(amount)
+
+
+@register.filter
+def flag_name(label: str) -> str:
+    return "unsourced figure" if label == "unsourced" else label.replace("-", " ")

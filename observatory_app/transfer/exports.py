@@ -25,6 +25,7 @@ _TURN_COLUMNS = (
     *("timestamp", "durationMs", "status", "error", "questionText", "thought", "responseText"),
     *("actions", "executedActions", "providers", "tags", "promptTokens"),
 )
+_LATER_COLUMNS = ("costUsd", "estimatedCalls", "unpricedCalls", "flags")
 _METRIC_COLUMNS = 5
 
 
@@ -37,7 +38,7 @@ def export_turns(
     thought: bool = False,
 ) -> Iterator[str]:
     """Exports the oldest first, so that an import stores turns of the same millisecond in the same order."""
-    turns = turns.select_related("agent", "rating")
+    turns = turns.select_related("agent", "rating").prefetch_related("scores")
     if form == "chat":
         turns = turns.filter(stored_status=Status.RESPONDED).exclude(response_text="").exclude(question_text="")
     if form == "jsonl":
@@ -51,7 +52,18 @@ def export_turns(
         rows = audit.counting(rows, lambda turn: turn.agent)
     if form == "csv":
         return csv_lines(
-            ("timeUtc", *_TURN_COLUMNS, "providersRun", "rating", "note", "reviewer", "metadata"), map(_turn_row, rows)
+            (
+                "timeUtc",
+                *_TURN_COLUMNS,
+                "providersRun",
+                "rating",
+                "note",
+                "reviewer",
+                "metadata",
+                *_LATER_COLUMNS,
+                "scores",
+            ),
+            map(_turn_row, rows),
         )
     if form == "chat":
         return (_json_line(training_example(read_prompts(turn), with_thought=thought)) for turn in rows)
@@ -113,6 +125,8 @@ def _turn_row(turn: Turn) -> list[object]:
         turn.providers_run,
         *rating_cells,
         to_json(turn.metadata).decode() if turn.metadata else "",
+        *(data[column] for column in _LATER_COLUMNS),
+        to_json(data["scores"]).decode() if data["scores"] else "",
     ]
 
 

@@ -9,9 +9,10 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from observatory_app.models import Turn
+from observatory_app.models.turns import UNITS_A_DOLLAR
 from observatory_app.text.tokens import estimate_tokens
 from observatory_app.turns.chat import SECTION_ONLY, TOOLS, Message, ToolCall, render_tools
-from observatory_app.turns.shapes import EnhancedData
+from observatory_app.turns.shapes import CostSource, EnhancedData
 
 
 class Section(NamedTuple):
@@ -91,6 +92,10 @@ class Call:
     sent_cost: float | None = None
     # Beside a plain prompt, tool definitions are in no text that a section could point at, so this counts them.
     tools_tokens: int = 0
+    response_tokens: int = 0
+    # These are by the price of its model, in US dollars.
+    input_cost: float | None = None
+    output_cost: float | None = None
 
     system: str = ""
     # For a chat call, this is the rendering of its tools and messages.
@@ -111,6 +116,44 @@ class Call:
     def tokens(self) -> int:
         """The input tokens as the model reported them, or else as estimated."""
         return self.input_tokens or self.prompt_tokens
+
+    @property
+    def tokens_out(self) -> int:
+        return self.response_tokens if self.output_tokens is None else self.output_tokens
+
+    @property
+    def is_charged(self) -> bool:
+        """Makers do not charge for a call that they refuse, and such a call reports no usage."""
+        return not self.error or bool(self.input_tokens)
+
+    @property
+    def cost_usd(self) -> float | None:
+        if self.sent_cost is not None or self.input_cost is None:
+            return self.sent_cost
+        return round(self.input_cost + (self.output_cost or 0), 12)
+
+    @property
+    def cost_units(self) -> int:
+        return round((self.cost_usd or 0) * UNITS_A_DOLLAR)
+
+    @property
+    def cost_source(self) -> CostSource | None:
+        if self.sent_cost is not None:
+            return "sender"
+        is_reported = self.input_tokens and self.output_tokens is not None
+        return None if self.input_cost is None else "usage" if is_reported else "estimate"
+
+    @property
+    def is_unpriced(self) -> bool:
+        return self.is_charged and self.cost_usd is None
+
+    @property
+    def cost_of_input_token(self) -> float | None:
+        """A sender's cost is split between input and output as the prices would split it, or else by tokens."""
+        if (cost := self.cost_usd) is None or not self.tokens:
+            return None
+        given, written = (self.input_cost, self.output_cost or 0) if self.input_cost else (self.tokens, self.tokens_out)
+        return cost * given / (given + written) / self.tokens
 
     def estimate_input(self) -> None:
         self.tools_tokens = 0 if self.messages else estimate_tokens(render_tools(self.tools))
@@ -170,6 +213,13 @@ class TurnRecord:
         columns = {
             "labels": turn.make_labels((entry.provider_name for entry in self.entries), self.section_only_providers()),
             "prompt_tokens": sum(call.tokens for call in self.calls),
+            "cached_tokens": sum(call.cached_tokens or 0 for call in self.calls),
+            "output_tokens": sum(call.tokens_out for call in self.calls),
+            "cost": float(sum(call.cost_units for call in self.calls))
+            if any(call.cost_source for call in self.calls)
+            else None,
+            "estimated_calls": sum(call.cost_source == "estimate" for call in self.calls),
+            "unpriced_calls": sum(call.is_unpriced for call in self.calls),
         }
         changed = {name: value for name, value in columns.items() if getattr(turn, name) != value}
         for name, value in changed.items():

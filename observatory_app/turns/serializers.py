@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 from uuid import UUID
 
 from observatory_app.ids import id_text
-from observatory_app.models import Turn
+from observatory_app.models import Score, Turn
 from observatory_app.turns.chat import Message, ToolCall
 from observatory_app.turns.records import Call, Damage, Entry, Output, Section, TurnRecord
 from observatory_app.turns.shapes import (
@@ -15,6 +15,7 @@ from observatory_app.turns.shapes import (
     ListedTurn,
     MessageData,
     RatingData,
+    ScoreData,
     SectionData,
     TokenUsage,
     ToolCallData,
@@ -67,7 +68,8 @@ def present_call(call: Call) -> CallData:
         "toolCalls": _present_tool_calls(call.tool_calls),
         "durationMs": _int_if_whole(call.duration_ms),
         "usage": _present_usage(call),
-        "costUsd": call.sent_cost,
+        "costUsd": call.cost_usd,
+        "costSource": call.cost_source,
         "error": call.error,
         "sections": _present_sections(call.sections),
         "systemSections": _present_sections(call.system_sections),
@@ -108,7 +110,28 @@ def present_turn(turn: Turn) -> TurnData:
 
 
 def present_listed(turn: Turn) -> ListedTurn:
-    return {**present_turn(turn), "promptTokens": turn.prompt_tokens, "review": present_rating(turn)}
+    return {
+        **present_turn(turn),
+        "promptTokens": turn.prompt_tokens,
+        "costUsd": turn.cost_usd,
+        "estimatedCalls": turn.estimated_calls,
+        "unpricedCalls": turn.unpriced_calls,
+        "flags": turn.flag_labels,
+        "scores": [present_score(score) for score in turn.scores.all()] if turn.is_scored else [],
+        "review": present_rating(turn),
+    }
+
+
+def present_score(score: Score) -> ScoreData:
+    return {
+        "interactionId": str(score.interaction_id),
+        "name": score.name,
+        "value": score.given,
+        "bad": score.is_bad,
+        "comment": score.comment,
+        "author": score.author,
+        "timestamp": score.timestamp,
+    }
 
 
 def present_whole(record: TurnRecord) -> WholeTurn:

@@ -8,6 +8,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 Aspect = Literal["tone", "knowledge", "behavior", "personality", "memory", "reasoning"]
+CostSource = Literal["sender", "usage", "estimate"]
 
 
 class InfluenceClaim(TypedDict):
@@ -114,6 +115,7 @@ class CallData(TypedDict):
     systemSections: list[SectionData]
     toolCalls: list[ToolCallData]
     costUsd: float | None
+    costSource: CostSource | None
     messages: NotRequired[list[MessageData]]
     tools: NotRequired[list[Any]]
     settings: NotRequired[dict[str, Any]]
@@ -184,8 +186,23 @@ class RatingData(TypedDict):
     timestamp: int
 
 
+class ScoreData(TypedDict):
+    interactionId: str
+    name: str
+    value: bool | float
+    bad: bool
+    comment: str
+    author: str
+    timestamp: int
+
+
 class ListedTurn(TurnData):
     promptTokens: int
+    costUsd: float | None
+    estimatedCalls: int
+    unpricedCalls: int
+    flags: list[str]
+    scores: list[ScoreData]
     review: RatingData | None
 
 

@@ -1,4 +1,4 @@
-"""Adds turns up by status, action and provider."""
+"""Adds turns up by status, action, provider and model."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields
 from operator import attrgetter
 
 from observatory_app.models import Tally
-from observatory_app.turns.records import Entry, TurnRecord
+from observatory_app.models.turns import UNITS_A_DOLLAR
+from observatory_app.turns.records import Call, Entry, TurnRecord
 
 Kind = Tally.Kind
 
@@ -31,6 +32,16 @@ class Counts:
     unused: int = 0
     unused_tokens: int = 0
     partly_used: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: int = 0
+    priced_calls: int = 0
+    estimated_calls: int = 0
+    unpriced_calls: int = 0
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.cost / UNITS_A_DOLLAR if self.priced_calls else None
 
     def add(self, other: "Counts", sign: int = 1) -> None:
         for counter, value in zip(COUNTERS, counter_values(other), strict=True):
@@ -82,11 +93,26 @@ class Totals:
             providers[name].turns += 1
         for entry in record.entries:
             _count_entry(entry, providers[entry.provider_name])
+        for model in {call.model for call in record.calls}:
+            self.by_kind[Kind.MODEL][model].turns += 1
         for call in record.calls:
-            tokens = call.tokens_by_provider()
-            for name, count in tokens.items():
+            _count_call(call, self.by_kind[Kind.MODEL][call.model])
+            tokens, rate = call.tokens_by_provider(), call.cost_of_input_token
+            for name, count in (*tokens.items(), (TEMPLATE, call.tokens - tokens.total())):
                 providers[name].prompt_tokens += count
-            providers[TEMPLATE].prompt_tokens += call.tokens - tokens.total()
+                if rate is not None:
+                    providers[name].cost += round(count * rate * UNITS_A_DOLLAR)
+                    providers[name].priced_calls += 1
+
+
+def _count_call(call: Call, counts: Counts) -> None:
+    counts.prompt_tokens += call.tokens
+    counts.cached_tokens += call.cached_tokens or 0
+    counts.output_tokens += call.tokens_out
+    counts.cost += call.cost_units
+    counts.priced_calls += call.cost_usd is not None
+    counts.estimated_calls += call.cost_source == "estimate"
+    counts.unpriced_calls += call.is_unpriced
 
 
 def _count_entry(entry: Entry, counts: Counts) -> None:

@@ -10,6 +10,9 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    StrictBool,
+    StrictInt,
+    StrictStr,
     ValidationError,
     WithJsonSchema,
 )
@@ -113,6 +116,7 @@ class CallIn(Wire):
     duration_ms: Duration | None = None
     usage: Any = Field(None, description=_AS_GIVEN)
     cost_usd: Any = Field(None, description="What the call cost, if you know it")
+    cost_source: Any = Field(None, description="From an export: a cost that was not the sender's is priced afresh")
     error: str | None = None
     sections: Sections | None = Field(None, description="From an export; found by the server if absent")
     system_sections: Sections | None = Field(None, description="Likewise")
@@ -141,6 +145,22 @@ class TurnIn(Wire):
     metadata: dict[str, Any] | None = Field(None, description="Flat, with short values")
     provider_entries: Annotated[list[EntryIn], Field(fail_fast=True)] | None = None
     model_calls: Annotated[list[CallIn], Field(fail_fast=True)] | None = None
+
+
+def _score_value(value: object) -> bool | float:
+    if isinstance(value, int | float) and abs(value) < 2**53:
+        return value
+    raise ValueError("must be true, false or a finite number")
+
+
+class ScoreIn(Wire):
+    name: str = Field(min_length=1, description="`feedback` is an end user's thumb")
+    value: Annotated[bool | float, PlainValidator(_score_value, json_schema_input_type=bool | float)]
+    bad: StrictBool | None = Field(None, description="Counts it as a bad rating. By default only a thumb down does")
+    comment: str | None = None
+    author: StrictStr | StrictInt | None = Field(None, description="For an end user, their entityId")
+    room_id: SenderId = Field(None, description="Needed if turns of several rooms have this id")
+    timestamp: Time | None = None
 
 
 class BatchIn(Wire):

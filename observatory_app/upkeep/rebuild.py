@@ -9,11 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from observatory_app import times
+from observatory_app.ingest.flags import flag_record
 from observatory_app.ingest.sections.turn import section_system_prompts
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, Job, ProviderEntry, Turn
+from observatory_app.pricing import price_record
 from observatory_app.storage.derived import (
     clear_turn_tables,
     drop_old_generations,
@@ -25,7 +27,7 @@ from observatory_app.storage.packing import outline_format
 from observatory_app.storage.paging import TURN_ORDER, oldest_first
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.writes import store_outline
-from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.records import Damage, TurnRecord
 
 TURNS_PER_STEP = 200
 # A step of unusually large turns ends early, so that it neither keeps writers waiting nor fills the memory.
@@ -104,13 +106,22 @@ def _read_next(agent: Agent) -> tuple[list[TurnRecord], bool]:
 
 def _remake(agent: Agent, records: list[TurnRecord]) -> None:
     for record in records:
-        # Format 1 knew nothing of sections in a system prompt.
-        if any(call.system for call in record.calls) and outline_format(record.turn.body) == 1:
-            section_system_prompts(record)
-            store_outline(record)
-        if changed := record.derive_columns():
+        flags = record.turn.flags
+        if record.damage in (None, Damage.OUTPUTS):
+            _bring_up_to_date(record)
+        if changed := record.derive_columns() | ({"flags": record.turn.flags} if record.turn.flags != flags else {}):
             Turn.objects.filter(pk=record.turn.pk).update(**changed)
     clear_turn_tables(agent, [record.turn.pk for record in records])
     fill_turn_tables(agent, records)
     agent.rebuilt_to = [records[-1].turn.timestamp, records[-1].turn.pk]
     update_next_generation(agent, added=records, removed=[])
+
+
+def _bring_up_to_date(record: TurnRecord) -> None:
+    """The totals in use were counted from the old outline, so only an upgrade, which hides them, may change it."""
+    if outline_format(record.turn.body) == 1:
+        # Format 1 knew nothing of prices, nor of sections in a system prompt.
+        section_system_prompts(record)
+        price_record(record)
+        store_outline(record)
+    flag_record(record)

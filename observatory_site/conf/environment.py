@@ -29,6 +29,19 @@ def _parse_address(value: str) -> SplitResult:
     raise ValueError("must be a whole address, such as https://example.org/observatory")
 
 
+def _parse_receivers(value: str) -> tuple[str, ...]:
+    from apprise import Apprise
+
+    addresses = tuple(dict.fromkeys(value.split()))
+    for number, address in enumerate(addresses, 1):
+        if not Apprise.instantiate(address):
+            raise ValueError(
+                f"holds an address that Apprise cannot read, number {number}; a webhook is json://host/path"
+            )
+    return addresses
+
+
+Receivers = Annotated[tuple[str, ...], NoDecode, PlainValidator(_parse_receivers)]
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_names)]
 Patterns = Annotated[list[re.Pattern[str]], NoDecode, PlainValidator(_compile_patterns)]
 Address = Annotated[SplitResult | None, NoDecode, PlainValidator(_parse_address)]
@@ -52,6 +65,7 @@ class Environment(BaseSettings):
     OBSERVATORY_MASK_PATTERNS: Patterns = []
     OBSERVATORY_RATE_LIMIT: NonNegativeInt = 12_000
     OBSERVATORY_BUSY_SECONDS: Seconds = 10
+    OBSERVATORY_ALERT_URLS: Receivers = ()
     OBSERVATORY_MODEL_URL: Address = None
     OBSERVATORY_MODEL: str = ""
     OBSERVATORY_MODEL_KEY: str = ""

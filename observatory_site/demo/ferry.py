@@ -3,8 +3,10 @@
 import random
 from collections.abc import Iterator
 from typing import Any
+from uuid import UUID
 
 from observatory_app import times
+from observatory_site.demo import ferry_crowd as crowd
 from observatory_site.demo import ferry_script as script
 from observatory_site.demo.cognition import learning_state
 from observatory_site.demo.ferry_script import Scene
@@ -16,12 +18,30 @@ Json = dict[str, Any]
 _SYSTEM = "You are Juniper, the help desk of a ferry line. Answer from the context."
 
 
+def ferry_scores() -> Iterator[tuple[UUID, Json]]:
+    for number, scene in _scenes():
+        if scene.complaint:
+            yield (
+                demo_id(f"turn {number}"),
+                {"name": "feedback", "value": False, "comment": scene.complaint, "author": scene.user},
+            )
+
+
+def _scenes() -> list[tuple[int, Scene]]:
+    spacing = 4 * times.MINUTE / times.DAY
+    scripted = [
+        each._replace(days_ago=each.days_ago + (len(script.SCENES) - at) * spacing)
+        for at, each in enumerate(script.SCENES)
+    ]
+    return sorted(enumerate([*scripted, *crowd.crowd_scenes()]), key=lambda pair: -pair[1].days_ago)
+
+
 def ferry_turns(now: int) -> Iterator[Json]:
     chance = random.Random(7)
     histories: dict[str, list[str]] = {}
     topics: set[str] = set()
     surprise = 0.2
-    for number, scene in enumerate(script.SCENES):
+    for number, scene in _scenes():
         room = scene.room if scene.room.startswith("#") else f"Chat with {scene.user}"
         history = histories.setdefault(room, [])
         history.append(f"[{demo_id(scene.user)}] {scene.user}: {scene.question}")
@@ -37,7 +57,7 @@ def ferry_turns(now: int) -> Iterator[Json]:
             "roomId": str(demo_id(room)),
             "roomName": room,
             "source": "discord" if room.startswith("#") else "telegram",
-            "timestamp": now - scene.days_ago * times.DAY - (len(script.SCENES) - number) * 4 * times.MINUTE,
+            "timestamp": now - round(scene.days_ago * times.DAY),
             "durationMs": sum(call["durationMs"] for call in calls) + chance.randint(40, 90),
             "status": scene.status,
             "error": calls[-1]["error"],
@@ -60,11 +80,15 @@ def _entries(scene: Scene, history: list[str], chance: random.Random) -> Iterato
         "CHARACTER": script.CHARACTER,
         "ACTIONS": "\n".join(["# Actions", *chance.sample(script.ACTIONS, len(script.ACTIONS))]),
         "KNOWLEDGE": f"# Knowledge\n{script.KNOWLEDGE[scene.topic]}" if scene.topic else "",
-        "WEATHER": "" if scene.status == "failed" else "# Weather\nLight westerly wind, sea calm, 9 °C.",
+        "WEATHER": ""
+        if scene.status == "failed" or scene.days_ago < crowd.FORECAST_LOST_DAYS_AGO
+        else "# Weather\nLight westerly wind, sea calm, 9 °C.",
         "BOOKINGS": "",
         "NOTICES": script.NOTICES,
         "RECENT_MESSAGES": "\n".join(["# Conversation", *history[-5:]]),
     }
+    if scene.days_ago < crowd.TERMS_ADDED_DAYS_AGO:
+        texts["LEGAL"] = crowd.TERMS
     for name, text in texts.items():
         failed = name == "WEATHER" and not text
         yield {
@@ -81,9 +105,9 @@ def _calls(scene: Scene, provider_texts: dict[str, str], chance: random.Random) 
     def call(purpose: str, providers: tuple[str, ...], task: str, response: str, error: str | None = None) -> Json:
         return {
             "purpose": purpose,
-            "model": "scripted-demo",
+            "model": "gpt-4o",
             "system": _SYSTEM,
-            "prompt": "\n\n".join([*(provider_texts[name] for name in providers if provider_texts[name]), task]),
+            "prompt": "\n\n".join([*(provider_texts[name] for name in providers if provider_texts.get(name)), task]),
             "response": "" if error else response,
             "durationMs": 30_000 if error and scene.status == "timeout" else chance.randint(300, 1400),
             "error": error,
@@ -105,7 +129,7 @@ def _calls(scene: Scene, provider_texts: dict[str, str], chance: random.Random) 
     }
     reply = call(
         "reply",
-        ("CHARACTER", "LEARNING_STATE", "ACTIONS", "WEATHER", "KNOWLEDGE", "RECENT_MESSAGES"),
+        ("CHARACTER", "LEGAL", "LEARNING_STATE", "ACTIONS", "WEATHER", "KNOWLEDGE", "RECENT_MESSAGES"),
         "Write Juniper's answer to the last message, as <response><thought>…</thought><text>…</text></response>.",
         f"<response><thought>{scene.thought}</thought><text>{scene.reply}</text></response>",
         errors.get(scene.status),

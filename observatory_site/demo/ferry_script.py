@@ -1,10 +1,10 @@
-"""A week at the help desk of a made-up ferry line. Everyone and everything in it is invented."""
+"""Scenes at the help desk of a made-up ferry line. Everyone and everything in it is invented."""
 
 from typing import NamedTuple
 
 
 class Scene(NamedTuple):
-    days_ago: int
+    days_ago: float
     user: str
     room: str
     question: str
@@ -13,6 +13,8 @@ class Scene(NamedTuple):
     topic: str = ""
     status: str = "responded"
     actions: tuple[str, ...] = ("REPLY",)
+    # The passenger gives the reply a thumb down, with these words.
+    complaint: str = ""
 
 
 CHARACTER = (

@@ -34,6 +34,7 @@ class ColumnChart:
     top: int
     step_name: str
     columns: list[Column]
+    is_of_one_kind: bool
 
 
 def column_chart(
@@ -55,7 +56,7 @@ def column_chart(
             blocks.append(Block(kind, each.get(kind, 0), round(y, 2), round(height, 2), own_query))
         x = round(slot * (at + 0.5) - width / 2, 2)
         columns.append(Column(_label(bucket, series.step), bucket, x, round(width, 2), blocks, query))
-    return ColumnChart(kinds, top, _step_name(series.step), columns)
+    return ColumnChart(kinds, top, _step_name(series.step), columns, not kinds_are)
 
 
 def polyline(points: Sequence[tuple[float, float]], *, from_zero: bool = False) -> str:

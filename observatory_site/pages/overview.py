@@ -12,6 +12,7 @@ from observatory_app import times
 from observatory_app.analysis.periods import statuses_between, totals_between
 from observatory_app.analysis.providers import provider_report
 from observatory_app.analysis.series import Series
+from observatory_app.analysis.usage import whole_usage
 from observatory_app.models import Agent, ProviderEntry, Status, Tally, Turn
 from observatory_app.models.turns import RUNNING_PATIENCE
 from observatory_app.storage.paging import TURN_ORDER, newest_first
@@ -19,7 +20,9 @@ from observatory_site.pages.charts import column_chart
 from observatory_site.pages.common import page
 from observatory_site.pages.connect import connect_context
 from observatory_site.pages.disk import disk_outlook
+from observatory_site.pages.findings import leading_findings
 from observatory_site.pages.period import Period, bad_period, with_period
+from observatory_site.pages.review import count_to_review
 from observatory_site.pages.search import agent_menu
 
 _RECENT = 5
@@ -59,7 +62,7 @@ def home(request: HttpRequest) -> HttpResponse:
 def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
     if period.error:
         return bad_period(request, {"agent": agent, "tab": "overview", "period": period, "title": "Overview"})
-    report = provider_report(totals_between(agent, period.since, period.until))
+    report = provider_report(totals := totals_between(agent, period.since, period.until))
     zone = timezone.get_current_timezone()
     series = Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"])
     by_bucket = series.statuses()
@@ -69,6 +72,9 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         "tab": "overview",
         "period": period,
         "report": report,
+        **leading_findings(agent),
+        "usage": whole_usage(totals),
+        "to_review": count_to_review(agent),
         "silences": statuses[Status.SILENT],
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,

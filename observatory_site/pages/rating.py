@@ -12,6 +12,7 @@ from observatory_app.permissions import RATE_PERMISSION
 from observatory_app.ratings import save_rating
 from observatory_app.storage.locks import agent_transaction
 from observatory_site.pages.common import page
+from observatory_site.pages.review import review_after
 
 _REMOVE = "none"
 
@@ -39,6 +40,8 @@ def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRespon
     except (Agent.DoesNotExist, Turn.DoesNotExist):
         return render(request, "pages/rating_too_late.html", context, status=404)
     messages.success(request, "The rating is removed." if value == _REMOVE else f"Rated {value}.")
+    if request.POST.get("then") == "review":
+        return redirect(review_after(agent, turn))
     return redirect("turn", agent.uuid, interaction_id)
 
 

@@ -77,7 +77,7 @@ def chosen_range(request: HttpRequest, turn: Turn) -> Span | None:
 
 
 def first_to_show(sources: Sequence[Source]) -> Source | None:
-    return next((each for each in sources if each.lines or each.unsourced), sources[0] if sources else None)
+    return max(sources, key=lambda each: (bool(each.unsourced), bool(each.lines)), default=None)
 
 
 def mark_of(line: Line) -> Mark | None:

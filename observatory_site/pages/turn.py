@@ -23,6 +23,7 @@ from observatory_site.pages.common import page, turn_or_404
 from observatory_site.pages.influences import influences, outputs_by_provider
 from observatory_site.pages.measuring import measuring_context
 from observatory_site.pages.prompts import Mark, colours_for, view_call
+from observatory_site.pages.review import review_after
 from observatory_site.pages.running import is_awaited
 from observatory_site.pages.sources import SourceView, chosen_range, first_to_show, mark_of, reply_html
 from observatory_site.pages.steps import step_views
@@ -60,6 +61,7 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "tab": "turns",
         "turn": turn,
         "record": record,
+        "review_next": review_after(agent, turn) if request.GET.get("review") else "",
         "notices": notices_for_turn(turn),
         "reply": reply_html(turn, sources, chosen, colours) if tracer.prompts.lines else None,
         "chosen": chosen and SourceView.of(chosen, turn, colours),

@@ -10,10 +10,12 @@ from observatory_app import limits
 from observatory_app.analysis.periods import commonest_names
 from observatory_app.ids import told_apart
 from observatory_app.models import Agent, Status, Tally, Turn
+from observatory_app.models.flags import ANY, FLAGS
 from observatory_app.search.counts import TurnCount
 from observatory_app.search.fields import metadata_pairs
 from observatory_app.search.filters import TurnFilterSet
 from observatory_app.search.orders import in_order
+from observatory_app.templatetags.display import flag_name
 from observatory_site.pages.common import Menu
 from observatory_site.pages.period import PRESETS, Period
 from timeline_app.models import Activity
@@ -76,6 +78,7 @@ class TurnFilters:
         agent = self._agent
         labels_by_parameter = {
             "rating": {"good": "good", "bad": "bad", "none": "not rated"},
+            "flag": {ANY: "any flag"} | {label: flag_name(label) for label in FLAGS},
             "period": {key: f"the last {preset.label}" for key, preset in PRESETS.items()},
             "entityId": self._names(Activity.Kind.USER, self._asked["entityId"]),
             "roomId": self._names(Activity.Kind.ROOM, self._asked["roomId"]),

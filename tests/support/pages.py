@@ -4,7 +4,18 @@ from tests.support.turns import AGENT, ANA, LOBBY, turn_id
 def every_page(*, agent=AGENT, turn=None, user=ANA, room=LOBBY, provider="KNOWLEDGE"):
     turn = turn or turn_id(2)
     of_turn = [f"turns/{turn}/{path}" for path in ("", "diff/", "entries/0/")]
-    lists = ["", "turns/", "turns/?context=e", "providers/", "providers/rooms/", "enhanced/", "users/", "rooms/"]
+    lists = [
+        "",
+        "turns/",
+        "turns/?context=e",
+        "providers/",
+        "providers/rooms/",
+        "cost/",
+        "findings/",
+        "enhanced/",
+        "users/",
+        "rooms/",
+    ]
     details = [f"provider/?name={provider}", f"users/{user}/", f"rooms/{room}/"]
     admin = [
         "observatory_app/providerentry",

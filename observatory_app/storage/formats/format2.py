@@ -44,6 +44,9 @@ CALL = {
     "reasoningTokens": "reasoning_tokens",
     "sentCost": "sent_cost",
     "toolsTokens": "tools_tokens",
+    "responseTokens": "response_tokens",
+    "inputCost": "input_cost",
+    "outputCost": "output_cost",
 }
 SECTION = {"provider": "provider_name", "start": "start", "end": "end", "tokens": "tokens"}
 # A chat call has no prompt on disk, since that is rendered from its tools and messages.

@@ -2,16 +2,22 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from observatory_app.findings.shapes import findings_in, order_of
+from observatory_app.findings.watching import examine_all_turns
 from observatory_app.models import Agent
 from observatory_app.sources.shares import SAMPLE_SIZE, Scope, trace_sample
-from observatory_site.management.base import StoreCommand, chosen_agents
+from observatory_app.storage.paging import newest_first
+from observatory_app.templatetags.display import counted
+from observatory_app.times import to_datetime
+from observatory_app.upkeep.prices import is_repricing, reprice
+from observatory_site.management.base import StoreCommand, chosen_agents, printable
 
 # With more than one sample's worth, a shorter period or a busy room has its figures at once too.
 _TRACED = 5 * SAMPLE_SIZE
 
 
 class Command(StoreCommand):
-    help = "Do now what the server does in the background: trace a sample of replies to their sources."
+    help = "Do now what the server does in the background: price turns, trace sources and look for findings."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--agent", help="Its id or name (default: every agent)")
@@ -21,5 +27,11 @@ class Command(StoreCommand):
             self._analyze(agent)
 
     def _analyze(self, agent: Agent) -> None:
+        if is_repricing(agent):
+            reprice(agent, lambda done: self.progress(f"{agent}: priced {done:,} turns"))
         traced = trace_sample(agent, Scope(), _TRACED, lambda done, of: self.progress(f"{agent}: {done:,} of {of:,}"))
-        self.stdout.write(f"{agent}: the sources of {traced:,} replies are traced.")
+        examine_all_turns(agent, lambda at: self.progress(f"{agent}: examined up to {to_datetime(at):%Y-%m-%d}"))
+        findings = newest_first(findings_in(agent, "open"), order_of("open"))
+        self.stdout.write(f"{agent}: {counted(traced, 'reply')} traced, {counted(len(findings), 'open finding')}.")
+        for finding in findings:
+            self.stdout.write(f"  {finding.kind}: {printable(finding.title)}")

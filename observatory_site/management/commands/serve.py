@@ -43,6 +43,7 @@ class Command(StoreCommand):
         get_resolver().url_patterns  # noqa: B018
         public = settings.OBSERVATORY_PUBLIC_URL
         local = f"http://{'127.0.0.1' if host in _ANY_ADDRESS else name}:{server.port}"
+        settings.OBSERVATORY_ADDRESS = public.geturl() if public else local
         self._greet(f"{public.geturl()}/ (listening on {local})" if public else f"{local}/", ensure_operator())
         connection.close()
         with Worker():

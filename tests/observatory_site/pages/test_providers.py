@@ -20,9 +20,9 @@ def test_the_providers_page_shows_cost_errors_and_waste(api, admin_client):
     page = visit(admin_client, f"{HOME}/providers/")
 
     assert "1 turn sent about 19 prompt tokens. Most expensive first." in page
-    assert "CHARACTER 7 37% – 1 1 – 0 0%" in page
-    assert "BROKEN 0 0% – 1 2 15 ms ✕ 2" in page
-    assert "SILENT 0 0% – 1 1 – 0 always empty" in page
+    assert "CHARACTER – 7 37% – 1 1 – 0 0%" in page
+    assert "BROKEN – 0 0% – 1 2 15 ms ✕ 2" in page
+    assert "SILENT – 0 0% – 1 1 – 0 always empty" in page
     assert "100% 2 entries, ≈ 11 tokens" in page
     api.send(prompted(2, timestamp=START + 10**8))
     assert " 7 → 7 " in visit(admin_client, f"{HOME}/providers/")

@@ -1,0 +1,30 @@
+"""The route by which end users' thumbs and evaluators' scores come in."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import ApiError, success
+from observatory_app.api.schema import enveloped
+from observatory_app.models import Score
+from observatory_app.permissions import WRITE
+from observatory_app.scores import save_score
+from observatory_app.turns.serializers import present_score
+from observatory_app.turns.shapes import ScoreData
+from observatory_app.turns.wire import Refusal, ScoreIn
+
+
+@extend_schema(tags=["turns"])
+class ScoreViewSet(AgentViewSet):
+    access = {"create": WRITE}
+    queryset = Score.objects.none()
+
+    @extend_schema(operation_id="scoreTurn", request=ScoreIn, responses={201: enveloped(ScoreData)})
+    def create(self, request: Request, **_: str) -> Response:
+        """Score a turn, which need not have arrived yet. The same name and author again replaces the score."""
+        try:
+            score = save_score(self.agent_id, self.path_id("interactionId"), request.data)
+        except Refusal as refusal:
+            raise ApiError("INVALID_SCORE", str(refusal)) from None
+        return success(present_score(score), status=201)

@@ -1,0 +1,126 @@
+"""Finds where, in a sample of turns, sentences that had been steady came or went.
+
+Sentences are compared as sets, so shuffling is no change. One that keeps coming and going, as a clock or a retrieved
+passage does, is never steady.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from observatory_app.findings.parts import (
+    calls_by_purpose,
+    is_clock,
+    is_context,
+    is_widespread,
+    sentences_of,
+    texts_by_provider,
+)
+from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.totals import TEMPLATE
+
+# The model is watched like a provider, under a name that no provider can have.
+MODEL = "\0model"
+_STEADY_BEFORE, _STEADY_AFTER = 12, 5
+# Old and new may alternate for this many turns of the sample, as when servers are restarted one by one.
+_MIXED = 8
+_MOST_RUNS = 10
+_MOST_CHANGES = 6
+
+
+class Stream(NamedTuple):
+    """What is followed over time: one part's sentences, or which parts there are, in the calls of one purpose."""
+
+    purpose: str
+    part: str
+    is_presence: bool = False
+
+
+class Change(NamedTuple):
+    stream: Stream
+    before: TurnRecord
+    after: TurnRecord
+    added: frozenset[str]
+    removed: frozenset[str]
+
+    @property
+    def part(self) -> str:
+        return min(self.added | self.removed) if self.stream.is_presence else self.stream.part
+
+
+def seen_in(record: TurnRecord) -> dict[Stream, frozenset[str]]:
+    # A provider that failed or had nothing to say has not been taken out of the prompt.
+    mute = {entry.provider_name for entry in record.entries if entry.error or not entry.text_length}
+    seen: dict[Stream, frozenset[str]] = {}
+    for purpose, call in calls_by_purpose(record).items():
+        texts = {name: text for name, text in texts_by_provider(call).items() if is_context(name)}
+        seen |= {Stream(purpose, name): frozenset(sentences_of(text)) for name, text in texts.items()}
+        seen[Stream(purpose, "", True)] = frozenset(texts.keys() - {TEMPLATE} | mute)
+        if call.model:
+            seen[Stream(purpose, MODEL)] = frozenset([call.model])
+    return seen
+
+
+def changes_in(sample: Sequence[TurnRecord]) -> list[Change]:
+    streams = defaultdict(list)
+    for record in sample:
+        for stream, seen in seen_in(record).items():
+            streams[stream].append((record, seen))
+    found: list[Change] = []
+    for stream in sorted(streams, key=lambda each: each.purpose != "reply"):
+        for change in _changes_of(stream, *zip(*streams[stream], strict=True)):
+            # A provider is in several calls of a turn, and its change is seen in each.
+            if not any(each.part == change.part and _is_same(each, change) for each in found):
+                found.append(change)
+    return found
+
+
+def _is_same(one: Change, other: Change) -> bool:
+    overlap = (
+        one.before.turn.timestamp <= other.after.turn.timestamp
+        and other.before.turn.timestamp <= one.after.turn.timestamp
+    )
+    return overlap or (one.stream != other.stream and (one.added, one.removed) == (other.added, other.removed))
+
+
+def _changes_of(stream: Stream, records: Sequence[TurnRecord], seen: Sequence[frozenset[str]]) -> Iterator[Change]:
+    holders = defaultdict(list)
+    for at, sentences in enumerate(seen):
+        for sentence in sentences:
+            holders[sentence].append(at)
+    steps = defaultdict(set)
+    for sentence, places in holders.items():
+        for last, first in _steps(places, len(seen)):
+            # Today's date is steady for a day, and is no change at midnight.
+            held = records[first if sentence in seen[first] else last]
+            if stream.is_presence or not is_clock(sentence, held.turn.timestamp):
+                steps[last, first, sentence if stream.is_presence else ""].add(sentence)
+    # A part that changes all the time is data, such as a history under another name.
+    if len({place[:2] for place in steps}) > min(_MOST_CHANGES, len(seen) // _STEADY_BEFORE):
+        return
+    for (last, first, _), changed in sorted(steps.items()):
+        before, after = slice(max(last + 1 - _STEADY_BEFORE, 0), last + 1), slice(first, first + _STEADY_BEFORE)
+        is_general = is_widespread(records[before], records[after]) and is_widespread(records[after], records[before])
+        if is_general and (stream.is_presence or stream.part == TEMPLATE or _was_steady(seen[before], changed)):
+            yield Change(stream, records[last], records[first], seen[first] & changed, seen[last] & changed)
+
+
+def _steps(places: list[int], length: int) -> Iterator[tuple[int, int]]:
+    """Yields the last position before and the first after each time that a sentence came or went for good."""
+    if not _STEADY_AFTER <= len(places) <= length - _STEADY_AFTER:
+        return
+    held = set(places)
+    runs = [(is_in, list(run)) for is_in, run in itertools.groupby(range(length), held.__contains__)]
+    steady = [
+        (is_in, run) for is_in, run in runs if len(run) >= (_STEADY_AFTER if run[-1] == length - 1 else _STEADY_BEFORE)
+    ]
+    for (was_in, old), (is_in, new) in itertools.pairwise(steady if len(runs) <= _MOST_RUNS else ()):
+        if was_in != is_in and new[0] - old[-1] <= _MIXED + 1:
+            yield old[-1], old[-1] + 1
+
+
+def _was_steady(seen: Sequence[frozenset[str]], changed: set[str]) -> bool:
+    """A part of which little is steady is retrieved, and one passage may stay in it for a while by chance."""
+    steady = frozenset.intersection(*seen)
+    return bool(steady & changed) or sum(map(len, steady)) >= 0.3 * sum(map(len, seen[-1]))

@@ -1,0 +1,37 @@
+"""The reasons why a turn deserves a look."""
+
+from enum import Enum
+
+from django.db.models import F, Q
+from django.db.models.lookups import GreaterThan
+
+ANY = "any"
+
+
+class Flag(Enum):
+    """Each value is a bit of `Turn.flags`, and must never change."""
+
+    BAD_SCORE = 1
+    UNSOURCED = 2
+    PROVIDER_ERROR = 4
+    TOOL_ERROR = 8
+    ACTION_NOT_RUN = 16
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+FLAGS = {flag.label: flag for flag in Flag}
+
+
+def has_flag(*labels: str, via: str = "") -> Q:
+    bits = sum(flag.value for label, flag in FLAGS.items() if label in labels or ANY in labels)
+    # The first condition follows from the second, but it is the one that leads to the index.
+    return Q(GreaterThan(F(f"{via}flags").bitand(bits), 0), **{f"{via}flags__gt": 0})
+
+
+def is_bad(via: str = "") -> Q:
+    """A bad score counts as a bad rating, unless an operator has rated the turn."""
+    is_unrated = Q(**{f"{via}rating__isnull": True})
+    return Q(**{f"{via}rating__value": "bad"}) | (has_flag(Flag.BAD_SCORE.label, via=via) & is_unrated)
