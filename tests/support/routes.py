@@ -11,6 +11,7 @@ FILLINGS = {
     "interaction": turn_id(1),
     "entity": ANA,
     "erasure": ANA,
+    "reach": ANA,
     "key": ANA,
     "app_label": "auth",
     "form": "csv",
