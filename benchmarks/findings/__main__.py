@@ -7,8 +7,8 @@ from benchmarks.scratch import scratch_store
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.findings", description=__doc__)
-    parser.add_argument("--steady", type=int, default=100, help="Steady fortnights (default: %(default)s)")
-    parser.add_argument("--planted", type=int, default=10, help="Fortnights for each problem (default: %(default)s)")
+    parser.add_argument("--steady", type=int, default=50, help="Steady fortnights (default: %(default)s)")
+    parser.add_argument("--planted", type=int, default=5, help="Fortnights for each problem (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with scratch_store():

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator
 
 from benchmarks.findings.fortnights import END, PROBLEMS, Fortnight
@@ -27,7 +28,8 @@ def planted_report(count: int, seed: int) -> Iterator[str]:
 def steady_report(count: int, seed: int) -> Iterator[str]:
     false = 0
     for number in range(count):
-        fortnight, titles = Fortnight(f"{seed} steady {number}", _volume(number, count)), {}
+        fortnight = Fortnight(f"{seed} steady {number}", _volume(number, count))
+        titles: dict[tuple[str, str], str] = {}
         for now in (END, *(END - fortnight.chance.randrange(12 * times.DAY) for _ in range(_LOOKS - 1))):
             history = InMemory(fortnight, now)
             titles |= {(name, each.key): each.title for name, kind in KINDS.items() for each in kind.find(history)}
@@ -37,7 +39,7 @@ def steady_report(count: int, seed: int) -> Iterator[str]:
 
 
 def _volume(number: int, count: int) -> int:
-    return round(50 * 100 ** (number / max(count - 1, 1)))
+    return round(50 * math.pow(100, number / max(count - 1, 1)))
 
 
 def _is_right(candidate: Candidate, kind: str, provider_name: str, fortnight: Fortnight) -> bool:

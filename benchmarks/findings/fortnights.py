@@ -116,7 +116,7 @@ class Fortnight:
             **({"LEGAL": "\n".join(self._legal)} if self._problem == "a large provider is never drawn on" else {}),
             **({"GUIDE": "\n".join(self._articles[0])} if self._problem == "two providers hold one passage" else {}),
             **actions,
-            "TIME": f"Today is {times.to_datetime(moment.timestamp):%A %d %B %Y}.\nIt is {moment.timestamp % times.DAY // 60_000} minutes past midnight.",
+            "TIME": f"{times.to_datetime(moment.timestamp):Today is %A %d %B %Y.%nIt is %H:%M.}",
             "WEATHER": ""
             if self._has("a provider comes back empty", moment)
             else f"Forecast.\nWind {self.chance.randrange(30)} knots.",

@@ -8,8 +8,8 @@ SAID = ["The last sailing to Skerry is at 22:45.", "As I said, the last sailing 
 
 
 def replying(number, reply, texts, **fields):
-    sent = prompted(number, texts=texts, responseText=reply, **{"agentName": "Juniper", **fields})
-    sent["modelCalls"][0]["response"] = reply
+    sent = prompted(number, texts=texts, **{"agentName": "Juniper", "responseText": reply, **fields})
+    sent["modelCalls"][0]["response"] = sent["responseText"]
     return sent
 
 

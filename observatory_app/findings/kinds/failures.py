@@ -14,7 +14,7 @@ from observatory_app.turns.records import TurnRecord
 # Each has what it is called, the statuses that count, and its rule.
 _WATCHED = {
     "failed": ("failed or timed out", (Status.FAILED, Status.TIMEOUT), Rule(5, 15, 3, 0.05, assumes_health=True)),
-    "silent": ("got no reply", (Status.SILENT,), Rule(15, 25, 2, 0.3, habit=3)),
+    "silent": ("got no reply", (Status.SILENT,), Rule(20, 22, 2, 0.3, habit=3, comes_in_runs=True)),
 }
 
 

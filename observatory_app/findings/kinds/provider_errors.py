@@ -15,7 +15,9 @@ from observatory_app.turns.totals import Counts
 
 Series = list[tuple[int, Counts]]
 
-_FAILING, _EMPTY, _SLOW = Rule(5, 16, 3, 0.05), Rule(15, 25, 2, 0.4, habit=3), Rule(15, 25, 2, 0.6, habit=3)
+_FAILING = Rule(5, 16, 3, 0.05)
+_EMPTY = Rule(20, 22, 2, 0.4, habit=3, comes_in_runs=True)
+_SLOW = Rule(15, 25, 2, 0.6, habit=3)
 # A run is slow if it takes this many times the usual time, and this much longer.
 _SLOW_FACTOR, _SLOW_EXTRA_MS = 2.5, 150
 

@@ -75,6 +75,23 @@ def test_a_source_is_chosen_by_keyboard_or_by_selecting_words(page, server):
     expect(page.locator("#source .found").first).to_contain_text("CARS")
 
 
+def test_flagged_turns_are_reviewed_by_keyboard(page, server):
+    log_in(page, server.url)
+    page.goto(f"{server.url}{DEMO}/")
+    page.get_by_role("link", name="Review next").click()
+    first = page.url
+
+    page.keyboard.press("g")
+    expect(page.get_by_text("Rated good.")).to_be_visible()
+    second = page.url
+    page.get_by_label("Note").press_sequentially("bang")
+    page.get_by_label("Note").blur()
+    page.keyboard.press("n")
+
+    page.wait_for_url(lambda url: url not in (first, second))
+    assert second != first and server.data(f"/api{DEMO}/turns?rating=good")["count"] == 1
+
+
 def test_rating_filtering_and_exporting_by_keyboard(page, server):
     log_in(page, server.url)
     page.goto(server.url + WRONG_TURN)
