@@ -16,6 +16,7 @@ from tests.support.api import error_of
 from tests.support.fortnights import findings, fortnight
 from tests.support.jobs import work_off
 from tests.support.turns import AGENT, BEN, turn
+from tests.support.waiting import wait_for
 
 SECRET = "The vault of Ana is locked"
 
@@ -141,7 +142,7 @@ def test_a_live_outage_reaches_a_webhook_once_from_two_servers(install, webhook)
     one.data(f"/api/agents/{AGENT}/turns", {"turns": live(0, 60)})
     other.data(f"/api/agents/{AGENT}/turns", {"turns": outage()})
 
-    wait_until(lambda: webhook.heard, seconds=120)
+    wait_for(lambda: webhook.heard, seconds=120)
     install.run("analyze", OBSERVATORY_ALERT_URLS=webhook.url)
     assert len(webhook.heard) == 1 and "8 of 8 turns failed" in webhook.heard[0]["message"]
 
