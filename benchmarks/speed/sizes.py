@@ -113,11 +113,11 @@ def measure_sizes(postgres: str, scale: float) -> None:
             store.run("prune")
             agent, began = str(uuid4()), _commands_cpu_seconds()
             turns = (
-                _turn(agent, modelCalls=[{"system": f"Rule {n}. " * 30_000}]) for n in range(int(1000 * scale * times))
+                _turn(agent, modelCalls=[{"system": f"Rule {n}. " * 30_000}]) for n in range(int(100 * scale * times))
             )
             peak = max(peak, store.run("import_turns", "-", lines=turns))
             seconds.append(_commands_cpu_seconds() - began)
-    _print_row("Importing 1,000 turns with 300 KB in `system`", seconds, peak)
+    _print_row("Importing 100 turns with 300 KB in `system`", seconds, peak)
 
 
 def _cpu_seconds(store: Store, server: Server, client: Client, request: Request) -> float:
