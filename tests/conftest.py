@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from observatory_app import enhancers, limits
+from observatory_app.jobs import leases
 from observatory_app.models import ApiKey, Scope
 from observatory_app.transfer import downloads
 from tests.support.api import Api
@@ -15,8 +16,10 @@ from tests.support.turns import AGENT
 
 
 @pytest.fixture
-def api(db):
+def api(db, monkeypatch):
     """The test client, with a key for every agent and scope."""
+    # A lease is renewed on another connection, which cannot see a job in the test's transaction, and would stop it.
+    monkeypatch.setattr(leases, "RENEWAL_SECONDS", 3600)
     return Api(ApiKey.issue("tests", scopes=Scope.values))
 
 

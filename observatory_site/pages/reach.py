@@ -1,5 +1,6 @@
 """These pages say who got a line: whose prompts held it, and whose replies drew on it."""
 
+from collections.abc import Iterator
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
@@ -13,8 +14,8 @@ from observatory_app.permissions import EXPORT
 from observatory_app.sources.reach import checked_text, read_part
 from observatory_app.sources.reach_jobs import start_reach
 from observatory_app.storage.paging import in_chunks
+from observatory_app.transfer.downloads import as_download
 from observatory_app.transfer.export_audit import ExportAudit
-from observatory_app.transfer.exports import as_download
 from observatory_app.transfer.spreadsheets import csv_lines, utc_time
 from observatory_site.pages.common import page, poll_ended, wants_fragment
 from observatory_site.pages.paging import page_of
@@ -63,9 +64,13 @@ def export_reach(request: HttpRequest, agent: Agent, reach_id: UUID) -> Streamin
     reach = _reach_or_404(agent, reach_id)
     if not reach.is_done:
         raise BadRequest("This list is not complete yet.")
-    audit = ExportAudit(request.user.get_username(), agent.uuid, "reached-users", "csv", {"text": reach.text})
-    users = (user for chunk in in_chunks(_users(reach), _ORDER, size=500) for user in chunk)
-    return as_download(csv_lines(_COLUMNS, map(_row, audit.counting(users, lambda _: agent))), "reach", "csv")
+
+    def begin() -> Iterator[str]:
+        audit = ExportAudit(request.user.get_username(), agent.uuid, "reached-users", "csv", {"text": reach.text})
+        users = (user for chunk in in_chunks(_users(reach), _ORDER, size=500) for user in chunk)
+        return csv_lines(_COLUMNS, map(_row, audit.counting(users, lambda _: agent)))
+
+    return as_download(begin, "reach", "csv")
 
 
 def _reach_or_404(agent: Agent, reach_id: UUID) -> Reach:

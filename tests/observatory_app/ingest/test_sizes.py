@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.support.api import data_of, error_of, streamed
-from tests.support.turns import AGENT, ANA, BEN, LOBBY, entry, prompted, turn, turn_id
+from tests.support.turns import AGENT, ANA, BEN, entry, prompted, turn, turn_id
 from timeline_app.models import Activity
 
 
@@ -60,7 +60,7 @@ def test_thousands_of_names_are_all_counted_and_what_writes_read_and_pages_show_
     assert stats["mostCommonActions"][0] == {"action": "N9-7", "count": 3}
     assert len(api.data("plugins/observatory/providers")["providers"]) == 2000
     assert len(json.dumps(list(Activity.objects.values_list("counts")))) < 20_000
-    for path in ("", "turns/", f"users/{ANA}/", f"rooms/{LOBBY}/"):
+    for path in ("", "turns/", "providers/"):
         assert len(set(re.findall(r"N\d-\d+", admin_client.get(f"/agents/{AGENT}/{path}").text))) < 1000, path
 
 
