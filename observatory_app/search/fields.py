@@ -102,7 +102,7 @@ class FlagFilter(ParsedFilter):
 
 def metadata_pairs(data: Any) -> list[str]:
     """Returns each KEY=value of a query. A form or a command says `metadata=KEY=value` for `metadata.KEY=value`."""
-    pairs = []
+    pairs: list[str] = []
     for name in data:
         if name.partition(".")[0] == "metadata":
             values = data.getlist(name) if hasattr(data, "getlist") else data[name] or ()
