@@ -103,3 +103,7 @@ def _setup_transaction() -> Iterator[None]:
                 # A table cannot be altered while checks of its changed rows are waiting for the commit.
                 cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
         yield
+        if connection.vendor == "postgresql":
+            # Inside a caller's transaction the setting would last, and deleting turns relies on checks at the commit.
+            with connection.cursor() as cursor:
+                cursor.execute("SET CONSTRAINTS ALL DEFERRED")
