@@ -160,10 +160,11 @@ def test_erasing_a_user_shows_samples_and_follows_the_job_to_its_end(page, sqlit
 
     page.get_by_role("link", name="Erase this user").click()
     expect(page.locator("#samples del").first).to_be_visible()
+    foreseen = page.locator(".facts dd").all_inner_texts()
     page.get_by_role("button", name="Erase for good").dblclick()
 
     page.get_by_role("heading", name="The user is erased").wait_for()
-    expect(page.locator(".facts")).to_contain_text("5, with")
+    expect(page.locator(".facts dd")).to_have_text(foreseen)
     expect(page.get_by_role("row", name="Their id").get_by_role("cell").first).to_have_text("0")
     page.get_by_role("link", name="Back to the users").click()
     expect(page.get_by_text("Dmitri")).to_have_count(0)
