@@ -21,7 +21,8 @@ from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.permissions import CLEAR, READ, WRITE
 from observatory_app.search.filters import EntryFilterSet, PeriodFilterSet
 from observatory_app.service import ObservatoryService
-from observatory_app.sources.shares import Scope, source_shares
+from observatory_app.sources.samples import Scope
+from observatory_app.sources.shares import source_shares
 from observatory_app.storage.reads import read_entries
 from observatory_app.turns.shapes import EntryData, Summary, TurnProblem
 from observatory_app.turns.wire import LoneEntryIn, Refusal

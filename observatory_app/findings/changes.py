@@ -50,13 +50,11 @@ class Change(NamedTuple):
 
 
 def seen_in(record: TurnRecord) -> dict[Stream, frozenset[str]]:
-    # A provider that failed or had nothing to say has not been taken out of the prompt.
-    mute = {entry.provider_name for entry in record.entries if entry.error or not entry.text_length}
     seen: dict[Stream, frozenset[str]] = {}
     for purpose, call in calls_by_purpose(record).items():
         texts = {name: text for name, text in texts_by_provider(call).items() if is_context(name)}
         seen |= {Stream(purpose, name): frozenset(sentences_of(text)) for name, text in texts.items()}
-        seen[Stream(purpose, "", True)] = frozenset(texts.keys() - {TEMPLATE} | mute)
+        seen[Stream(purpose, "", True)] = frozenset(texts.keys() - {TEMPLATE})
         if call.model:
             seen[Stream(purpose, MODEL)] = frozenset([call.model])
     return seen
@@ -69,11 +67,25 @@ def changes_in(sample: Sequence[TurnRecord]) -> list[Change]:
             streams[stream].append((record, seen))
     found: list[Change] = []
     for stream in sorted(streams, key=lambda each: each.purpose != "reply"):
-        for change in _changes_of(stream, *zip(*streams[stream], strict=True)):
+        records, seen_over_time = zip(*streams[stream], strict=True)
+        filled = _with_mute_providers(records, seen_over_time) if stream.is_presence else seen_over_time
+        for change in _changes_of(stream, records, filled):
             # A provider is in several calls of a turn, and its change is seen in each.
             if not any(each.part == change.part and _is_same(each, change) for each in found):
                 found.append(change)
     return found
+
+
+def _with_mute_providers(records: Sequence[TurnRecord], seen: Sequence[frozenset[str]]) -> list[frozenset[str]]:
+    """A provider that failed or had nothing to say has not left the prompt. It counts as it last did, or first will."""
+    mute = [
+        {e.provider_name for e in record.entries if e.error or not e.text_length} - names
+        for record, names in zip(records, seen, strict=True)
+    ]
+    known = frozenset[str]()
+    for names, unknown in zip(reversed(seen), reversed(mute), strict=True):
+        known = names | (known & unknown)
+    return [known := names | (known & unknown) for names, unknown in zip(seen, mute, strict=True)]
 
 
 def _is_same(one: Change, other: Change) -> bool:

@@ -12,7 +12,8 @@ from observatory_app import times
 from observatory_app.analysis.periods import totals_between
 from observatory_app.models import Agent, Finding, Tally, Turn
 from observatory_app.models.flags import Flag, has_flag
-from observatory_app.sources.shares import Scope, Shares, source_shares, trace_sample
+from observatory_app.sources.samples import Scope
+from observatory_app.sources.shares import Shares, source_shares, trace_sample
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
 from observatory_app.turns.records import TurnRecord

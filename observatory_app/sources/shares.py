@@ -1,24 +1,20 @@
-"""Each provider's share of the replies' sources, from a sample of turns that is traced in the background.
-
-Turns stand in one fixed, scattered order. A sample is the first of a period or a room in that order, so samples
-share their turns, and any beginning of one is a fair sample too.
-"""
+"""Each provider's share of the replies' sources, from a sample of turns that is traced in the background."""
 
 import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import OperationalError
-from django.db.models import F
 
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
-from observatory_app.models import Agent, SourceSample, Status, Turn
+from observatory_app.models import Agent, SourceSample, Turn
 from observatory_app.sources.prompts import read_for_tracing
+from observatory_app.sources.samples import Scope, sample_of
 from observatory_app.sources.tracing import Tracer, credited_to
 from observatory_app.storage.derived import TurnTable
 from observatory_app.storage.locks import agent_transaction
@@ -30,14 +26,6 @@ SAMPLE_SIZE = 200
 _TURNS_PER_STEP = 20
 # An agent that is running always has a few new turns, and those should not cut its sample short.
 _NEARLY_ALL = 0.9
-# This is Knuth's multiplicative hash.
-_SCATTERED = F("pk") * 2_654_435_761 % 2**32
-
-
-class Scope(NamedTuple):
-    since: int | None = None
-    until: int | None = None
-    room_id: str | None = None
 
 
 @dataclass
@@ -67,7 +55,7 @@ class Shares:
 
 def source_shares(agent: Agent, scope: Scope, size: int | None = None) -> Shares:
     """Answers from the turns that have been traced, and queues the rest of the sample."""
-    wanted = _sample(agent, scope, size or SAMPLE_SIZE)
+    wanted = sample_of(agent, scope, size or SAMPLE_SIZE)
     traced = SourceSample.objects.in_bulk(wanted)
     if len(traced) < len(wanted):
         # A busy store must not fail a read. The next one asks again.
@@ -91,7 +79,7 @@ def trace_sample_later(lease: Lease, agent_pk: int, **scope: Any) -> None:
 
 def trace_sample(agent: Agent, scope: Scope, size: int, progress: Callable[[int, int], None]) -> int:
     """Returns the size of the sample."""
-    wanted = _sample(agent, scope, size)
+    wanted = sample_of(agent, scope, size)
     for at in range(0, len(wanted), _TURNS_PER_STEP):
         progress(at, len(wanted))
         step = wanted[at : at + _TURNS_PER_STEP]
@@ -104,13 +92,6 @@ def trace_sample(agent: Agent, scope: Scope, size: int, progress: Callable[[int,
                 same = [samples[pk] for pk, reply in replies if pk in turns and turns[pk].response_text == reply]
                 SourceSample.objects.bulk_create(same, ignore_conflicts=True)
     return len(wanted)
-
-
-def _sample(agent: Agent, scope: Scope, size: int) -> list[int]:
-    lookups = zip(("timestamp__gte", "timestamp__lt", "room_id"), scope, strict=True)
-    turns = Turn.objects.filter(agent=agent, stored_status=Status.RESPONDED)
-    turns = turns.filter(**{lookup: value for lookup, value in lookups if value is not None})
-    return list(turns.order_by(_SCATTERED).values_list("pk", flat=True)[:size])
 
 
 def _counted(record: TurnRecord) -> SourceSample:

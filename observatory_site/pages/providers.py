@@ -20,7 +20,8 @@ from observatory_app.analysis.series import Series
 from observatory_app.models import ASPECT_BITS, Agent, Enhancement, ProviderEntry, Tally
 from observatory_app.models.entries import ENTRY_ORDER, has_aspect
 from observatory_app.sources.lines import QUESTION, TEMPLATE
-from observatory_app.sources.shares import Scope, source_shares
+from observatory_app.sources.samples import Scope
+from observatory_app.sources.shares import source_shares
 from observatory_app.storage.paging import newest_first
 from observatory_app.storage.reads import read_entries
 from observatory_app.turns.shapes import EnhancedData, InfluenceClaim

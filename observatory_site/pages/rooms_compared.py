@@ -8,7 +8,8 @@ from django.shortcuts import render
 from observatory_app.ids import id_or_none
 from observatory_app.models import Agent
 from observatory_app.sources.lines import QUESTION, TEMPLATE
-from observatory_app.sources.shares import Scope, Shares, source_shares
+from observatory_app.sources.samples import Scope
+from observatory_app.sources.shares import Shares, source_shares
 from observatory_site.pages.common import Menu, page, poll_ended, wants_fragment
 from observatory_site.pages.period import Period, bad_period, with_period
 from timeline_app.models import Activity

@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 from observatory_app.findings.shapes import findings_in, order_of
 from observatory_app.findings.watching import examine_all_turns
 from observatory_app.models import Agent
-from observatory_app.sources.shares import SAMPLE_SIZE, Scope, trace_sample
+from observatory_app.sources.samples import Scope
+from observatory_app.sources.shares import SAMPLE_SIZE, trace_sample
 from observatory_app.storage.paging import newest_first
 from observatory_app.templatetags.display import counted
 from observatory_app.times import to_datetime

@@ -2,11 +2,11 @@ import io
 
 from django.core.management import call_command
 
-from observatory_app.models import Job, SourceSample
-from observatory_app.sources import shares
+from observatory_app.models import Agent, Job, SourceSample, Turn
+from observatory_app.sources import samples, shares
 from tests.support.jobs import work_off
 from tests.support.replies import echoes, replying
-from tests.support.turns import START
+from tests.support.turns import START, turn
 
 DOGS = {"PETS": "Dogs are welcome on a lead.", "LEGAL": "No warranty is given."}
 
@@ -48,3 +48,12 @@ def test_analyze_does_it_now_and_a_turn_sent_again_is_traced_again(api):
     assert not SourceSample.objects.exists()
     call_command("analyze", stdout=io.StringIO())
     assert shared(api)[1]["LEGAL"] == 1
+
+
+def test_a_large_period_is_sampled_over_its_whole_length(api, monkeypatch):
+    monkeypatch.setattr(samples, "MOST_LISTED", 10)
+    api.send(*(turn(number, timestamp=START + number * 600_000) for number in range(90)))
+
+    drawn = Turn.objects.filter(pk__in=samples.sample_of(Agent.objects.get(), samples.Scope(), 20))
+
+    assert len(drawn) == 20 and 6 <= drawn.filter(timestamp__lt=START + 45 * 600_000).count() <= 14
