@@ -35,8 +35,11 @@ class InMemory(History):
                 totals.add(each)
         return totals
 
-    def source_shares(self) -> Shares:
-        shares, replied = Shares(), [each.turn.pk for each in self._all if each.turn.response_text]
+    def source_shares(self, since: int) -> Shares:
+        shares, replied = (
+            Shares(),
+            [each.turn.pk for each in self._all if each.turn.response_text and each.turn.timestamp >= since],
+        )
         for record in self._read(self._fortnight.chance.sample(replied, min(len(replied), SOURCES_SAMPLED))):
             shares.sourced += Counter(each.lines[0].source_name for each in Tracer(record).sentences() if each.lines)
             shares.turns_with.update(record.calls[0].tokens_by_provider().keys())

@@ -5,8 +5,9 @@ passage does, is never steady.
 """
 
 import itertools
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from observatory_app.findings.parts import (
@@ -26,7 +27,8 @@ _STEADY_BEFORE, _STEADY_AFTER = 12, 5
 # Old and new may alternate for this many turns of the sample, as when servers are restarted one by one.
 _MIXED = 8
 _MOST_RUNS = 10
-_MOST_CHANGES = 6
+_MOST_CHANGES, _MOST_EDITS = 6, 4
+_FIGURES = re.compile(r"[\d.,]+")
 
 
 class Stream(NamedTuple):
@@ -101,9 +103,9 @@ def _changes_of(stream: Stream, records: Sequence[TurnRecord], seen: Sequence[fr
     for at, sentences in enumerate(seen):
         for sentence in sentences:
             holders[sentence].append(at)
-    steps = defaultdict(set)
+    steps, readings = defaultdict(set), _readings(holders, seen)
     for sentence, places in holders.items():
-        for last, first in _steps(places, len(seen)):
+        for last, first in () if sentence in readings else _steps(places, len(seen)):
             # Today's date is steady for a day, and is no change at midnight.
             held = records[first if sentence in seen[first] else last]
             if stream.is_presence or not is_clock(sentence, held.turn.timestamp):
@@ -116,6 +118,16 @@ def _changes_of(stream: Stream, records: Sequence[TurnRecord], seen: Sequence[fr
         is_general = is_widespread(records[before], records[after]) and is_widespread(records[after], records[before])
         if is_general and (stream.is_presence or stream.part == TEMPLATE or _was_steady(seen[before], changed)):
             yield Change(stream, records[last], records[first], seen[first] & changed, seen[last] & changed)
+
+
+def _readings(sentences: Iterable[str], seen: Sequence[frozenset[str]]) -> set[str]:
+    """A sentence whose figures keep changing, as a balance's do, is a reading, though each may last for a while."""
+    by_shape = defaultdict(set)
+    for sentence in sentences:
+        by_shape[_FIGURES.sub("#", sentence)].add(sentence)
+    varied = (each for each in by_shape.values() if len(each) > _MOST_EDITS)
+    # The items of a numbered list have one shape too, but stand together.
+    return {s for each in varied if len(each) > _MOST_EDITS * max(len(each & one) for one in seen) for s in each}
 
 
 def _steps(places: list[int], length: int) -> Iterator[tuple[int, int]]:

@@ -125,8 +125,8 @@ class History:
             for name, quarters in by_name.items()
         }
 
-    def source_shares(self) -> Shares:
-        scope = Scope(self.start, self.end + 1)
+    def source_shares(self, since: int) -> Shares:
+        scope = Scope(since, self.end + 1)
         trace_sample(self.agent, scope, SOURCES_SAMPLED, lambda *_: self._check())
         return source_shares(self.agent, scope, SOURCES_SAMPLED)
 

@@ -76,8 +76,25 @@ class Prompts:
             if figures and first.line.role == "tool":
                 tools = [each for each in matches if each.line.role == "tool" and each.features >= first.features]
                 first = min(tools, key=lambda each: each.line.message)
+            if self.is_message(first.line) and not context:
+                first = self._tool_with_figures(query, first) or first
             matches = [first, *(each for each in matches if each is not first)]
         return chosen_from(matches)
+
+    def _tool_with_figures(self, query: Query, echo: Match) -> Match | None:
+        """A reply may take its words from an earlier message, and its figure from a tool that says little else."""
+        figures = [each for each in query.features if each.is_telling_figure]
+        sought = echo.figures or figures
+        holders = set.intersection(*(self.index.holders(each.forms) for each in sought)) if sought else set()
+        first = min((self.lines[at] for at in holders), key=lambda line: line.message, default=None)
+        if first is None or first.role != "tool":
+            return None
+        return Match(
+            first,
+            sum(each.weight for each in sought) / sum(each.weight for each in query.features),
+            echo.rank,
+            frozenset(sought),
+        )
 
     def is_question(self, line: Line) -> bool:
         if line.provider_name == QUESTION or not self._question:

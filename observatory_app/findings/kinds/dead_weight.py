@@ -21,13 +21,12 @@ def find(history: History) -> Iterator[Candidate]:
         tokens += call.tokens_by_provider()
     least = max(_LEAST_SHARE * sum(each.turn.prompt_tokens for each in records), _LEAST_TOKENS * len(records))
     costly = [name for name, count in tokens.items() if count >= least and is_context(name) and not is_automatic(name)]
-    if not costly or len(history.places) < _LEAST_REPLIES:
-        return
-    shares = history.source_shares()
-    for name in costly if shares.sourced_sentences >= _LEAST_SOURCED else ():
+    for name in costly if len(history.places) >= _LEAST_REPLIES else ():
         held = [each for each in history.sample if any(name in call.tokens_by_provider() for call in each.calls)]
+        shares = history.source_shares(held[0].turn.timestamp)
         part = tokens[name] / sum(each.turn.prompt_tokens for each in records)
-        if not shares.sourced[name] and shares.turns_with[name] >= _LEAST_REPLIES:
+        is_telling = shares.sourced_sentences >= _LEAST_SOURCED and shares.turns_with[name] >= _LEAST_REPLIES
+        if is_telling and not shares.sourced[name]:
             yield Candidate(
                 digest(name),
                 f"{name} takes {share(part, 1)} of the prompt tokens, and none of {shares.turns_with[name]} sampled "

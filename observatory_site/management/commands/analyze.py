@@ -30,7 +30,9 @@ class Command(StoreCommand):
     def _analyze(self, agent: Agent) -> None:
         if is_repricing(agent):
             reprice(agent, lambda done: self.progress(f"{agent}: priced {done:,} turns"))
-        traced = trace_sample(agent, Scope(), _TRACED, lambda done, of: self.progress(f"{agent}: {done:,} of {of:,}"))
+        traced = trace_sample(
+            agent, Scope(), _TRACED, lambda done, of: self.progress(f"{agent}: traced {done:,} of {of:,} replies")
+        )
         examine_all_turns(agent, lambda at: self.progress(f"{agent}: examined up to {to_datetime(at):%Y-%m-%d}"))
         findings = newest_first(findings_in(agent, "open"), order_of("open"))
         self.stdout.write(f"{agent}: {counted(traced, 'reply')} traced, {counted(len(findings), 'open finding')}.")

@@ -160,3 +160,9 @@ def test_silence_is_found_only_where_earlier_days_were_busy(api, hours, is_found
     fortnight(api, count=250, every=30 * times.MINUTE, now=times.now() - hours * times.HOUR)
 
     assert ("quiet" in findings(api)) is is_found
+
+
+def test_a_balance_that_moves_now_and_then_is_no_change(api):
+    fortnight(api, lambda number: {"texts": {"WALLET": f"Your wallet.\nETH: 1.{number // 13}"}})
+
+    assert findings(api) == {}

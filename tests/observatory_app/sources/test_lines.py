@@ -105,3 +105,15 @@ def test_a_turn_without_a_reply_has_none_and_a_long_one_says_that_it_is_not_whol
 
     assert api.data(f"turns/{turn_id(1)}/sources") == {"sources": [], "complete": True}
     assert api.data(f"turns/{turn_id(2)}/sources")["complete"] is False
+
+
+def test_a_figure_from_a_tool_outranks_the_same_words_around_another_figure(api):
+    messages = [
+        {"role": "assistant", "content": "The correct total, including any additional fees, is $1,047."},
+        {"role": "user", "content": "Book it."},
+        {"role": "tool", "name": "book", "content": "Error: payment does not add up, price is 1002 but 957 was paid"},
+    ]
+    reply = "The correct total, including any additional fees, is $1,002."
+    api.send(turn(responseText=reply, modelCalls=[{"messages": messages}]))
+
+    assert sources(api)[0]["lines"][0]["providerName"] == "tool:book"
