@@ -60,6 +60,15 @@ def save_score(agent_id: UUID, interaction_id: UUID, raw: object) -> Score:
     return score
 
 
+def save_scores(agent_id: UUID, interaction_id: UUID, scores: object, warn: Callable[[str, str], None]) -> None:
+    """Saves those of an item of a batch or a file, and warns of each bad one."""
+    for score in scores[: limits.TURN_SCORES + 1] if isinstance(scores, list) else [scores]:
+        try:
+            save_score(agent_id, interaction_id, score)
+        except Refusal as refusal:
+            warn("scores", f"has one that was left out: {refusal}")
+
+
 def attach_waiting(agent: Agent, turns: Sequence[Turn]) -> None:
     """The caller holds the agent's lock, and has just stored these turns."""
     if agent.has_waiting_scores:

@@ -47,7 +47,6 @@ _KNOWN_FIELDS = {*_CAMEL_CASE, *_CAMEL_CASE.values(), "promptTokens", "overlap",
 _DERIVED_FIELDS = {"costUsd", "estimatedCalls", "unpricedCalls", "flags"}
 _REMEDIES = {
     "review": "is set by operators, or by an import",
-    "scores": "are sent to the turn's /scores",
     "costUsd": "belongs on each model call",
 }
 
@@ -69,6 +68,7 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn) -> Draft:
     # An export has an empty list whether or not the sender knew, so there the flag says which it was.
     if sent.executed_actions is not None:
         draft.fields["knows_executed"] = "flags" not in turn or Flag.ACTION_NOT_RUN.label in str(turn["flags"])
+    draft.scores, draft.is_only_scores = sent.scores, turn.keys() == {"interactionId", "scores"}
     draft.defaults = {"entity_name": name_in(turn.get("entityId")), "room_name": name_in(turn.get("roomId"))}
     if sent.model_calls is not None:
         draft.calls = []

@@ -31,3 +31,6 @@ class Draft:
     is_assembled: bool = False
     # Once it is recorded, this is the id of its turn, which differs from its own if that was taken.
     stored_as: UUID | None = None
+    # These are as they were sent, and are saved once the turn is.
+    scores: object = None
+    is_only_scores: bool = False

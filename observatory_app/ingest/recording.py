@@ -15,7 +15,7 @@ from observatory_app.ingest.erasures import Erasures, remember_erased
 from observatory_app.ingest.identities import Identity, group_by_turn, possible_ids
 from observatory_app.ingest.merging import merge
 from observatory_app.models import Agent, DropReport, Turn
-from observatory_app.scores import attach_waiting
+from observatory_app.scores import attach_waiting, save_scores
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.writes import ReadyTurn, make_ready, remove_turns, store_turns
@@ -47,7 +47,8 @@ def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, b
 
 
 def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batch_id: str = "") -> list[TurnRecord]:
-    received_at = times.now()
+    received_at, scored = times.now(), [draft for draft in drafts if draft.scores]
+    drafts = [draft for draft in drafts if not draft.is_only_scores]
     # Nearly every turn is new, so each is sectioned and compressed on that assumption before the lock is taken.
     as_new = {
         (key, *map(id, copies)): make_ready(merge(key, copies, None, received_at=received_at))
@@ -58,6 +59,9 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
             agent.dropped_turns += dropped
         records = store_drafts(agent, drafts, as_new)
     announce(agent, records)
+    for draft in scored:
+        if key := draft.interaction_id if draft.is_only_scores else draft.stored_as:
+            save_scores(agent_id, key, draft.scores, draft.warn)
     return records
 
 

@@ -15,7 +15,6 @@ from observatory_app.ingest.drafts import Draft, Warn
 from observatory_app.ingest.recording import record_drafts
 from observatory_app.models import Agent, Turn, Watch
 from observatory_app.ratings import save_rating
-from observatory_app.scores import save_score
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.transfer.chat_logs import is_conversation, turns_of
 from observatory_app.transfer.files import Item
@@ -37,9 +36,9 @@ class Importer:
     def __init__(self, *, say: Callable[[str], None], default_agent: Agent | None = None) -> None:
         self.imported = self.failed = 0
         self._say, self._default_agent = say, default_agent
-        self._waiting: dict[UUID, list[tuple[Draft, Any, Any]]] = {}
+        self._waiting: dict[UUID, list[tuple[Draft, Any]]] = {}
         self._waiting_turns = self._waiting_chars = 0
-        self._unknown = UnknownFields("review", "scores")
+        self._unknown = UnknownFields("review")
         self._entries: Counter[UUID] = Counter()
         self._oldest: dict[UUID, int] = {}
 
@@ -64,15 +63,13 @@ class Importer:
         waiting, self._waiting = self._waiting, {}
         self._waiting_turns = self._waiting_chars = 0
         for agent_id, batch in waiting.items():
-            drafts = [draft for draft, *_ in batch]
+            drafts = [draft for draft, _ in batch]
             _note_import(agent_id, max(draft.fields.get("timestamp") or times.now() + times.MINUTE for draft in drafts))
             record_drafts(agent_id, drafts)
-            for draft, rating, scores in batch:
+            for draft, rating in batch:
                 self.imported += draft.stored_as is not None
                 if rating is not None and draft.stored_as:
                     self._restore_rating(agent_id, draft.stored_as, rating, draft.warn)
-                if scores and draft.stored_as:
-                    _restore_scores(agent_id, draft.stored_as, scores, draft.warn)
 
     def retention_notices(self) -> Iterator[str]:
         for agent in Agent.objects.filter(uuid__in=list(self._entries)):
@@ -114,7 +111,7 @@ class Importer:
         self._entries[agent_id] += len(outputs)
         if timestamp := draft.fields.get("timestamp"):
             self._oldest[agent_id] = min(timestamp, self._oldest.get(agent_id, timestamp))
-        self._waiting.setdefault(agent_id, []).append((draft, turn.get("review"), turn.get("scores")))
+        self._waiting.setdefault(agent_id, []).append((draft, turn.get("review")))
         self._waiting_turns += 1
         self._waiting_chars += chars or sum(len(call.prompt) for call in draft.calls or ())
         if self._waiting_turns >= _BATCH_TURNS or self._waiting_chars >= _BATCH_CHARS:
@@ -165,12 +162,3 @@ def _note_import(agent_id: UUID, newest: int) -> None:
         watch, _ = Watch.objects.get_or_create(agent=agent)
         watch.imported_until = max(watch.imported_until, min(newest, times.now() + times.MINUTE))
         watch.save(update_fields=["imported_until"])
-
-
-def _restore_scores(agent_id: UUID, interaction_id: UUID, scores: Any, warn: Warn) -> None:
-    if Turn.objects.filter(agent__uuid=agent_id, interaction_id=interaction_id, scrubbed=False).exists():
-        for score in scores if isinstance(scores, list) else [scores]:
-            try:
-                save_score(agent_id, interaction_id, score)
-            except Refusal as refusal:
-                warn("scores", f"has one that was left out: {refusal}")

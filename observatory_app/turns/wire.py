@@ -143,6 +143,7 @@ class TurnIn(Wire):
     providers: Names | None = None
     tags: Names | None = None
     metadata: dict[str, Any] | None = Field(None, description="Flat, with short values")
+    scores: Any = Field(None, description="As for the turn's /scores. Beside only an interactionId, no turn is made")
     provider_entries: Annotated[list[EntryIn], Field(fail_fast=True)] | None = None
     model_calls: Annotated[list[CallIn], Field(fail_fast=True)] | None = None
 

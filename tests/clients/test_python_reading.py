@@ -43,3 +43,14 @@ def test_a_strict_client_raises_with_the_cause(connect):
     assert raised.value.status == 400
     with pytest.raises(ObservatoryError, match="OBSERVATORY_URL must look like"):
         connect(strict=True, url="observatory:8000")
+
+
+def test_a_score_is_masked_and_may_come_before_its_turn(connect):
+    observatory = connect(secrets=["open sesame"])
+    with observatory.turn("When?", entity_id=7, room_id="dm", interaction_id="m1") as turn:
+        observatory.score("m1", "feedback", False, comment="Not open sesame", author=7)
+        turn.reply("Never")
+    observatory.flush(30)
+
+    [score] = observatory._api.request(f"/turns/{turn.id}", timeout=30)["scores"]
+    assert (score["value"], score["bad"], score["comment"], score["author"]) == (False, True, "Not [masked]", "7")

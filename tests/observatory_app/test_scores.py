@@ -101,3 +101,13 @@ def test_scores_are_masked_erased_and_expired(api):
     work_off()
 
     assert not Score.objects.exists() and api.turn(2)["flags"] == [] and score(api, 1).status_code == 400
+
+
+def test_scores_may_travel_in_a_batch_without_making_a_turn(api):
+    scores = [{"name": "feedback", "value": False}, {"name": "broken"}]
+
+    result = api.send({"interactionId": turn_id(1), "scores": scores}, turn(2, scores=scores[:1]))
+
+    assert [each["field"] for each in result["warnings"]] == ["scores"] and api.numbers(flag="bad-score") == [2]
+    api.send(turn(1))
+    assert api.numbers(flag="bad-score") == [2, 1]

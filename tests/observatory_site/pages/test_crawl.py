@@ -29,11 +29,11 @@ def kind_of(address):
 
 
 def is_worth_fetching(kind, times_seen):
-    """Filters and orders combine without end, so addresses with a query are sampled by kind."""
+    """Filters and orders combine without end, and turns are many, so addresses are sampled by kind."""
     path, parameters = kind
     if path.startswith("/admin/") and len(parameters) > 1:
         return False
-    return not parameters or times_seen < (3 if len(parameters) == 1 else 1)
+    return times_seen < (12 if not parameters else 3 if len(parameters) == 1 else 1)
 
 
 def crawl(page, server):
@@ -90,7 +90,7 @@ def test_the_demo(page, install):
     server = install.serve("--demo")
     log_in(page, server.url)
 
-    assert crawl(page, server) > 500
+    assert crawl(page, server) > 300
 
 
 @pytest.mark.parametrize("page", [PHONE], ids=["phone"], indirect=True)

@@ -13,7 +13,7 @@ from observatory_client._log import Log
 from observatory_client._providers import Enhancer, as_provider
 from observatory_client._recorder import CLOSE_TIMEOUT, Recorder
 from observatory_client._shapes import ProviderEntry, Summary, TimelineEntry, TimelineStats
-from observatory_client._snapshot import as_text
+from observatory_client._snapshot import as_text, snapshot
 from observatory_client._turn import Turn
 from observatory_client._wrappers import Function, as_model, as_tool
 
@@ -109,6 +109,22 @@ class Observatory:
         if callable(name):
             return as_tool(name, self._recorder, None)
         return lambda function: as_tool(function, self._recorder, name)
+
+    def score(
+        self,
+        interaction_id: Id,
+        name: str,
+        value: float,
+        *,
+        comment: str | None = None,
+        author: Id | None = None,
+        bad: bool | None = None,
+        room_id: Id | None = None,
+    ) -> None:
+        """Scores a turn with a number or a boolean, in the background. "feedback" with False is a thumb down."""
+        with self._log.guard():
+            score = {"name": name, "value": value, "comment": comment, "bad": bad, "roomId": _optional_id(room_id)}
+            self._recorder.send_score(as_id(interaction_id), snapshot(score) | {"author": as_text(author)})
 
     def timeline(self, entity_id: Id | None = None, limit: int = 50) -> list[TimelineEntry]:
         """Returns one user's timeline, or all users' together, newest first."""

@@ -6,6 +6,7 @@ import os
 import time
 from multiprocessing.util import Finalize
 from typing import Any, Generic, Protocol, TypeVar
+from uuid import uuid4
 
 from observatory_client._api import Api
 from observatory_client._encoding import Masker
@@ -72,6 +73,12 @@ class Recorder(Generic[T]):
         self._submit(turn)
         if _is_pool_worker() and (sender := self.sender):
             sender.deliver(CLOSE_TIMEOUT)
+
+    def send_score(self, interaction_id: str, score: dict[str, Any]) -> None:
+        """A score travels in the turns' queue, and so is masked and retried as they are."""
+        if sender := self.sender:
+            body = self._masker.encode({"interactionId": interaction_id, "scores": [score]})
+            sender.add(Parcel(str(uuid4()), body, counts_as_turn=True))
 
     def close(self, timeout: float = CLOSE_TIMEOUT) -> None:
         with self.log.guard():
