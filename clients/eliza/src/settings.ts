@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { IAgentRuntime } from '@elizaos/core';
 import type { Log } from './log.js';
 
@@ -12,7 +13,12 @@ export interface Settings {
   reportAction: boolean;
   verbose: boolean;
   maxEntries: number;
+  /** The keys are model types. */
+  modelNames: Map<string, string>;
   queueBytes: number;
+  /** This is the agent's own folder. */
+  spoolFolder: string;
+  spoolBytes: number;
   timelineTimeoutMs: number;
   stopTimeoutMs: number;
 }
@@ -28,9 +34,9 @@ export function readSettings(runtime: IAgentRuntime, log: Log): Settings {
     if (value) log.once(name, `${name} must be true or false, not "${value}". Using ${fallback}.`);
     return fallback;
   };
-  const count = (name: string, fallback: number, least: number): number => {
+  const count = (name: string, fallback: number, least: number, most = LONGEST_TIMER_MS): number => {
     const value = read(runtime, name);
-    if (/^\d+$/.test(value) && Number(value) >= least) return Math.min(Number(value), LONGEST_TIMER_MS);
+    if (/^\d+$/.test(value) && Number(value) >= least) return Math.min(Number(value), most);
     if (value) log.once(name, `${name} must be a whole number from ${least} up, not "${value}". Using ${fallback}.`);
     return fallback;
   };
@@ -40,7 +46,10 @@ export function readSettings(runtime: IAgentRuntime, log: Log): Settings {
     reportAction: flag('OBSERVATORY_REPORT_ACTION', true),
     verbose: flag('OBSERVATORY_VERBOSE', false),
     maxEntries: count('OBSERVATORY_MAX_ENTRIES', DEFAULT_MAX_ENTRIES, 0),
+    modelNames: readModelNames(runtime, log),
     queueBytes: count('OBSERVATORY_QUEUE_BYTES', 32 * 2 ** 20, 1024),
+    spoolFolder: resolve(read(runtime, 'OBSERVATORY_SPOOL_DIR') || '.eliza/observatory', runtime.agentId),
+    spoolBytes: count('OBSERVATORY_SPOOL_BYTES', 256 * 2 ** 20, 0, Infinity),
     timelineTimeoutMs: count('OBSERVATORY_TIMELINE_TIMEOUT_MS', 500, 1),
     stopTimeoutMs: count('OBSERVATORY_STOP_TIMEOUT_MS', 3000, 0),
   };
@@ -51,6 +60,16 @@ function read(runtime: IAgentRuntime, name: string): string {
   const own = runtime.character.settings?.[name];
   const value = own === false || own === 0 ? own : (runtime.getSetting(name) ?? process.env[name]);
   return String(value ?? '').trim();
+}
+
+function readModelNames(runtime: IAgentRuntime, log: Log): Map<string, string> {
+  const names = new Map<string, string>();
+  for (const pair of read(runtime, 'OBSERVATORY_MODEL_NAMES').split(',')) {
+    const [, type, name] = /^\s*(\w+)\s*=\s*(\S+)\s*$/.exec(pair) ?? [];
+    if (type && name) names.set(type.toUpperCase(), name);
+    else if (pair.trim()) log.warn(`OBSERVATORY_MODEL_NAMES takes pairs like TEXT_LARGE=gpt-4o, not "${pair.trim()}".`);
+  }
+  return names;
 }
 
 function readAddress(runtime: IAgentRuntime, log: Log): Address | undefined {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { plan, xml } from './support/agent.mjs';
+import { decision, plan, xml } from './support/agent.mjs';
 import { entriesOf, gate, plugin, provider, read, stored, withAgent } from './support/server.mjs';
 
 const failure = new Error('The kettle is broken');
@@ -8,7 +8,7 @@ const fails = () => Promise.reject(failure);
 
 test("a silent turn has the model's own reason", () =>
   withAgent({}, async (agent) => {
-    agent.script.decide = xml({ reasoning: 'They are talking to Bo.', action: 'IGNORE' });
+    agent.script.decide = decision({ reasoning: 'They are talking to Bo.', action: 'IGNORE' });
     const turn = await stored(agent, await agent.say('Bo, lunch?', { room: '#shop' }));
     assert.deepEqual([turn.status, turn.thought, turn.actions], ['silent', 'They are talking to Bo.', ['IGNORE']]);
     assert.deepEqual([turn.responseText, turn.executedActions, turn.tags], ['', [], []]);

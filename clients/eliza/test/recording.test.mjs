@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { DefaultMessageService } from '@elizaos/core';
-import { plan, xml } from './support/agent.mjs';
+import { decision, plan, xml } from './support/agent.mjs';
 import { entriesOf, gate, plugin, provider, read, stored, withAgent } from './support/server.mjs';
 
 const purposes = (turn) => turn.modelCalls.map((call) => call.purpose);
@@ -74,7 +74,7 @@ test('purposes hold under custom templates, and for the calls of actions and pro
   const character = { templates: { shouldRespondTemplate: 'Speak?', messageHandlerTemplate: 'What now?' } };
   return withAgent({ character, plugins: [plugin({ actions: [haiku], providers: [mood] })] }, async (agent) => {
     const answers = {
-      'Speak?': xml({ action: 'RESPOND' }),
+      'Speak?': decision({ action: 'RESPOND' }),
       'What now?': plan({ actions: 'REPLY,HAIKU', providers: 'MOOD' }),
     };
     agent.script.other = (prompt) => answers[prompt] ?? 'Steam on the window';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { plan, xml } from './support/agent.mjs';
+import { decision, plan, xml } from './support/agent.mjs';
 import { gate, plugin, provider, read, withAgent, withProxy } from './support/server.mjs';
 
 const wantsReport = plan({ actions: 'OBSERVATORY_REPORT' });
@@ -39,7 +39,7 @@ for (const off of [false, 'false']) {
   test(`turned off with ${JSON.stringify(off)}, it is not offered, and refuses if the model names it anyway`, () =>
     withAgent({ settings: { OBSERVATORY_REPORT_ACTION: off } }, async (agent) => {
       await agent.say('Hello');
-      agent.script = { plan: wantsReport, decide: xml({ action: 'RESPOND' }) };
+      agent.script = { plan: wantsReport, decide: decision({ action: 'RESPOND' }) };
       assert.deepEqual((await agent.say('Show me your providers')).sent, []);
       assert(!agent.prompts[0].includes('OBSERVATORY_REPORT'));
     }));

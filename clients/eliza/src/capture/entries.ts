@@ -16,6 +16,8 @@ export interface ProviderRun {
   durationMs?: number;
   result?: ProviderResult | null;
   error?: string;
+  /** Changes the text as the runtime will, so that it can be found in the prompt. */
+  handOn?: (text: string) => string;
 }
 
 /** Puts an entry into the service's window, and returns it as enhanced. */
@@ -31,8 +33,9 @@ export class TurnEntries {
 
   add(run: ProviderRun, interactionId: UUID, keep: Keep): void {
     const { providerName, startedAt, durationMs, error } = run;
+    const text = asText(field(run, 'text'));
     const output = {
-      text: asText(field(run, 'text')),
+      text: run.handOn?.(text) ?? text,
       values: snapshotRecord(field(run, 'values')),
       data: this.captureData ? snapshotRecord(field(run, 'data')) : undefined,
     };

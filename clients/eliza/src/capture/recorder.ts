@@ -8,12 +8,12 @@ import type { WireTurn } from '../delivery/wire.js';
 import { Log } from '../log.js';
 import { readSettings, type Settings } from '../settings.js';
 import type { Keep } from './entries.js';
-import { asId, Turn } from './turn.js';
+import { asId, keyOf, Turn } from './turn.js';
 
 /** Most turns last a few seconds, so the first running copy is only an outline. Later ones are whole. */
 const OUTLINE_AFTER_MS = 1000;
 const PROGRESS_EVERY_MS = 15_000;
-const REMEMBERED_IDS = 1000;
+const REMEMBERED_TURNS = 1000;
 
 interface Link {
   api: Api;
@@ -22,13 +22,20 @@ interface Link {
 }
 
 const recorders = new WeakMap<IAgentRuntime, Recorder>();
+/** These have open turns, which the process's exit would otherwise lose. */
+const busy = new Set<Recorder>();
 
 export class Recorder {
+  static {
+    // `elizaos start` exits on a signal without waiting for stop(). The spool is written synchronously.
+    process.on('exit', () => busy.forEach((recorder) => recorder.#cutOffAll()));
+  }
+
   readonly log: Log;
   /** ObservatoryService sets this. Without it, providers and prompts are not recorded. */
   keep?: Keep;
   readonly #open = new Map<Turn, NodeJS.Timeout>();
-  readonly #recordedIds = new Set<string>();
+  readonly #recorded = new Set<string>();
   #settings?: Settings;
   #link?: Link;
   #stopping?: Promise<void>;
@@ -53,17 +60,22 @@ export class Recorder {
   }
 
   get link(): Link | undefined {
-    const { address, queueBytes } = this.settings;
+    const { address } = this.settings;
     if (address && !this.#link) {
       const api = new Api(address, this.runtime.agentId, this.log);
       const secrets = new Secrets(this.runtime, address.apiKey);
-      this.#link = { api, secrets, sender: new Sender(api, queueBytes, this.log) };
+      this.#link = { api, secrets, sender: new Sender(api, this.settings, this.log) };
     }
     return this.#link;
   }
 
   get isStopped(): boolean {
     return this.#stopping !== undefined;
+  }
+
+  /** Logs a wrong setting at start-up rather than at the first message, and sends what the last run left behind. */
+  start(): void {
+    this.log.guard(() => this.link);
   }
 
   begin(message: Memory): Turn | undefined {
@@ -75,14 +87,16 @@ export class Recorder {
     // The secrets are read now, so that one that is replaced during the turn is still known at its end.
     this.link?.secrets.current();
     this.#watch(turn, OUTLINE_AFTER_MS, false);
+    busy.add(this);
     return turn;
   }
 
   end(turn: Turn): void {
     clearTimeout(this.#open.get(turn));
     this.#open.delete(turn);
-    this.#recordedIds.add(turn.id);
-    if (this.#recordedIds.size > REMEMBERED_IDS) this.#recordedIds.delete(this.#recordedIds.keys().next().value!);
+    if (!this.#open.size) busy.delete(this);
+    this.#recorded.add(keyOf(turn.id, turn.roomId));
+    if (this.#recorded.size > REMEMBERED_TURNS) this.#recorded.delete(this.#recorded.values().next().value!);
     this.#submit(turn);
     if (this.link && (!turn.room || !turn.entityName)) this.#lookUpNames(turn).catch(() => undefined);
   }
@@ -96,20 +110,23 @@ export class Recorder {
     return [...this.#open.keys()].find((turn) => turn.id === asId(id));
   }
 
-  hasSeen(id: unknown): boolean {
-    return this.#recordedIds.has(asId(id) ?? '') || this.openTurn(id) !== undefined;
+  hasSeen({ id, roomId }: Memory): boolean {
+    const key = keyOf(id, roomId);
+    return this.#recorded.has(key) || [...this.#open.keys()].some((turn) => keyOf(turn.id, turn.roomId) === key);
   }
 
   send(wire: WireTurn, countsAsTurn: boolean): void {
     if (!this.link) return;
     const json = maskedJson({ ...wire, agentName: this.runtime.character.name }, this.link.secrets.current());
-    this.link.sender.add({ id: wire.interactionId, entityId: wire.entityId, json, countsAsTurn });
+    const { interactionId, roomId, entityId, status } = wire;
+    const key = keyOf(interactionId, roomId);
+    this.link.sender.add({ key, entityId, json, countsAsTurn, isFinished: status !== 'running' });
   }
 
   /** Sends a user's turns before a read about them, since users answer faster than a batch leaves or evaluators end. */
   async catchUp(entityId: UUID, timeoutMs: number): Promise<void> {
     for (const turn of this.#open.keys()) {
-      if (turn.entityId === entityId && turn.evaluating && !turn.queuedAsFinished) this.#submit(turn, true);
+      if (turn.entityId === entityId && turn.isAnswered && !turn.queuedAsFinished) this.#submit(turn, true);
     }
     if (this.link?.sender.holdsTurnOf(entityId)) await this.link.sender.flush(timeoutMs);
   }
@@ -121,9 +138,16 @@ export class Recorder {
   async #flushAll(): Promise<void> {
     for (const [turn, timer] of this.#open) {
       clearTimeout(timer);
-      this.#submit(turn, turn.evaluating);
+      this.#submit(turn, turn.isAnswered);
     }
     await this.#link?.sender.close(this.settings.stopTimeoutMs);
+  }
+
+  #cutOffAll(): void {
+    for (const turn of this.#open.keys()) {
+      turn.cutOff();
+      this.#submit(turn);
+    }
   }
 
   #watch(turn: Turn, afterMs: number, detailed: boolean): void {

@@ -4,14 +4,16 @@ import { stringToUuid, type Content, type Memory, type MessageProcessingResult, 
 import type { WireTurn } from '../delivery/wire.js';
 import { describe } from '../log.js';
 import type { TurnStatus } from '../types.js';
-import type { ModelCall } from './calls.js';
+import { version } from '../versions/current.js';
+import { callsToWire, type ModelCall } from './calls.js';
 import { TurnEntries } from './entries.js';
-import { reasoningOf } from './reasoning.js';
+import { choseToAnswer, reasoningOf } from './reasoning.js';
 import { asText } from './snapshot.js';
 
 // The server keeps no more than this of one turn.
 const MAX_CALLS = 500;
 const TIMEOUT_MESSAGE = 'Run exceeded timeout';
+const UNREADABLE = "The runtime could not read the model's answer";
 const ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 export interface Reply {
@@ -27,11 +29,13 @@ export class Turn {
   readonly calls: ModelCall[] = [];
   readonly executedActions: string[] = [];
   readonly replies: Reply[] = [];
+  /** The connector took these without an error, but did not send them. */
+  readonly undelivered: Reply[] = [];
   streamed = '';
   entityName?: string;
   room?: { name?: string; source?: string };
   actionError?: string;
-  /** This is true once the agent has finished replying and only evaluators are left. */
+  /** This is true once the evaluators have begun. */
   evaluating = false;
   /** This is true once a newer message has arrived in the room. */
   overtaken = false;
@@ -41,6 +45,7 @@ export class Turn {
 
   readonly #startedAt = performance.now();
   readonly #question: string;
+  readonly #plansRun: Content[] = [];
   #id?: UUID;
   #end?: { durationMs: number; error?: string; content?: Content | null; didRespond?: boolean; mode?: string };
 
@@ -60,12 +65,25 @@ export class Turn {
     return (this.#id ??= asId(this.message.id) ?? randomUUID());
   }
 
+  get source(): string | undefined {
+    return asText(this.message.content?.source) || this.room?.source;
+  }
+
+  /** This is true once the agent has finished replying, and only evaluators keep the turn open. */
+  get isAnswered(): boolean {
+    return this.evaluating && (!version.repliesLast || this.replies.length > 0);
+  }
+
   get hasEnded(): boolean {
     return this.#end !== undefined;
   }
 
   addCall(call: ModelCall): void {
     if (this.calls.length < MAX_CALLS) this.calls.push(call);
+  }
+
+  notePlansRun(responses: Memory[]): void {
+    if (version.revisesPlans) this.#plansRun.push(...responses.map(({ content }) => content));
   }
 
   succeed(result: Partial<MessageProcessingResult> | undefined, hasCallback: boolean): void {
@@ -83,13 +101,20 @@ export class Turn {
     this.listening &&= this.#end.error === TIMEOUT_MESSAGE;
   }
 
+  /** Ends a turn that the process is leaving behind. */
+  cutOff(): void {
+    const done = this.isAnswered || this.#hasDelivered();
+    this.#end ??= { durationMs: this.#elapsed(), error: done ? undefined : 'The agent was stopped during this turn' };
+  }
+
   /** `asFinished` is for a turn that only its evaluators keep open. */
   toWire({ detailed, asFinished }: { detailed: boolean; asFinished: boolean }): WireTurn {
     const delivered = this.replies.flatMap(({ text }) => text || []);
     const texts = delivered.length || !this.streamed ? delivered : [this.streamed];
-    const replied = texts.length > 0 || this.replies.some((reply) => reply.hasAttachments);
-    const { status, error } = this.#end || asFinished ? this.#outcome(replied) : { status: 'running' as const };
-    const reasoning = reasoningOf(this.calls, this.#end?.content);
+    const { status, error } = this.#end || asFinished ? this.#outcome() : { status: 'running' as const };
+    const reasoning = reasoningOf(this.calls, this.#plansRun, this.#end?.content);
+    const tags = [this.#wasSuperseded() && 'superseded', this.undelivered.length > 0 && 'undelivered'];
+    const written = [...texts, ...this.undelivered.map(({ text }) => text)];
     // For a lone REPLY the runtime sends the plan's text itself, and announces no action.
     const sentPlan = delivered.length > 0 && !this.executedActions.length && /^REPLY$/i.test(reasoning.actions.join());
     return {
@@ -98,7 +123,7 @@ export class Turn {
       entityName: this.entityName,
       roomId: this.roomId,
       roomName: this.room?.name,
-      source: asText(this.message.content?.source) || this.room?.source,
+      source: this.source,
       timestamp: this.timestamp,
       durationMs: this.#end?.durationMs,
       status,
@@ -107,20 +132,36 @@ export class Turn {
       ...reasoning,
       responseText: texts.join('\n\n'),
       executedActions: sentPlan ? ['REPLY'] : this.executedActions,
-      tags: this.#wasSuperseded() ? ['superseded'] : undefined,
+      tags: tags.some(Boolean) ? tags.filter((tag) => tag !== false) : undefined,
       providerEntries: detailed ? this.entries.toWire() : undefined,
-      modelCalls: detailed ? this.calls.map((c) => ({ ...c.wire, purpose: c.purposeGiven(texts) })) : undefined,
+      modelCalls: detailed ? callsToWire(this.calls, written) : undefined,
     };
   }
 
-  #outcome(replied: boolean): { status: TurnStatus; error?: string } {
-    const thrown = this.#end?.error;
+  #outcome(): { status: TurnStatus; error?: string } {
+    const { error: thrown, content, didRespond, mode } = this.#end ?? {};
     if (thrown) return { status: thrown === TIMEOUT_MESSAGE ? 'timeout' : 'failed', error: thrown };
-    if (replied) return { status: 'responded' };
+    if (content && version.isApology(content)) {
+      const lastPlan = this.calls.findLast((call) => call.purpose === 'plan');
+      return { status: 'failed', error: lastPlan ? (lastPlan.error ?? UNREADABLE) : content.thought };
+    }
+    const unsent = this.undelivered.length
+      ? `The ${this.source} connector did not send a reply; the agent's log has the cause`
+      : undefined;
+    if (this.#hasDelivered()) return { status: 'responded', error: unsent };
+    // A failed stream throws nothing, so the runtime goes on as if the model had chosen to say nothing.
+    const lastCall = this.calls.findLast((call) => call.purpose !== 'other' || call.caller === 'action');
+    if (this.streamed && !unsent && !lastCall?.error) return { status: 'responded' };
     // REPLY and other actions catch their errors, and the run then counts as completed.
-    if (this.actionError) return { status: 'failed', error: this.actionError };
-    const unreadable = this.#end?.didRespond && this.#end.mode === 'none';
-    return { status: 'silent', error: unreadable ? "The runtime could not read the model's answer" : undefined };
+    const error = unsent ?? this.actionError ?? lastCall?.error;
+    if (error) return { status: 'failed', error };
+    const wantedToAnswer = lastCall?.purpose === 'decide' && choseToAnswer(lastCall.fields.action);
+    if (wantedToAnswer) return { status: 'silent', error: "The runtime overruled the model's decision to answer" };
+    return { status: 'silent', error: didRespond && mode === 'none' ? UNREADABLE : undefined };
+  }
+
+  #hasDelivered(): boolean {
+    return this.replies.some((reply) => reply.text || reply.hasAttachments);
   }
 
   /** The runtime announces nothing when it discards a response; it only returns early. */
@@ -136,6 +177,9 @@ export class Turn {
 export function replyOf(content: Content | undefined): Reply {
   return { text: asText(content?.text), hasAttachments: Boolean(content?.attachments?.length) };
 }
+
+/** A message's id alone may be shared, because Telegram numbers its messages afresh in each chat. */
+export const keyOf = (id: unknown, roomId: unknown): string => `${asId(id)}_${asId(roomId) ?? 'no-room'}`;
 
 /** Returns the value as a UUID, hashing it if need be, because some connectors pass their platform's own ids. */
 export function asId(value: unknown): UUID | undefined {

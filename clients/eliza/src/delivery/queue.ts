@@ -1,11 +1,13 @@
 /** Turns waiting to be sent, bounded in bytes. A newer copy of a turn takes the place of the older. */
 
 export interface Parcel {
-  id: string;
+  /** Copies of one turn have the same key. */
+  key: string;
   entityId?: string;
   json: Buffer;
   /** This is false for a running copy or a late correction, because losing one of those does not lose the turn. */
   countsAsTurn: boolean;
+  isFinished: boolean;
   sending?: boolean;
   serverErrors?: number;
 }
@@ -31,13 +33,17 @@ export class Queue {
     return this.#parcels.size === 0;
   }
 
+  has(key: string): boolean {
+    return this.#parcels.has(key);
+  }
+
   add(parcel: Parcel): void {
-    const older = this.#parcels.get(parcel.id);
+    const older = this.#parcels.get(parcel.key);
     if (older) {
       parcel.countsAsTurn ||= older.countsAsTurn;
       this.remove(older);
     }
-    this.#parcels.set(parcel.id, parcel);
+    this.#parcels.set(parcel.key, parcel);
     this.#bytes += parcel.json.length;
     for (const oldest of this.#parcels.values()) {
       if (this.#bytes <= this.maxBytes) break;
@@ -49,8 +55,8 @@ export class Queue {
 
   /** Returns false if a newer copy has taken its place. */
   remove(parcel: Parcel): boolean {
-    if (this.#parcels.get(parcel.id) !== parcel) return false;
-    this.#parcels.delete(parcel.id);
+    if (this.#parcels.get(parcel.key) !== parcel) return false;
+    this.#parcels.delete(parcel.key);
     this.#bytes -= parcel.json.length;
     return true;
   }

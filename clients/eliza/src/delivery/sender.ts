@@ -3,9 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { describe, type Log } from '../log.js';
+import type { Settings } from '../settings.js';
 import type { Answer, Api, Failure } from './api.js';
 import { Queue, type Parcel } from './queue.js';
 import { shrink } from './shrinking.js';
+import { Spool } from './spool.js';
 import type { BatchResult } from './wire.js';
 
 const LINGER_MS = 1000;
@@ -21,6 +23,7 @@ const compress = promisify(gzip);
 
 export class Sender {
   readonly #queue: Queue;
+  readonly #spool: Spool;
   readonly #waiters = new Set<(failure?: Failure) => void>();
   #batchBytes: number;
   #timer?: NodeJS.Timeout;
@@ -34,19 +37,25 @@ export class Sender {
 
   constructor(
     private readonly api: Api,
-    queueBytes: number,
+    { queueBytes, spoolFolder, spoolBytes }: Settings,
     private readonly log: Log,
   ) {
     // A batch that is being sent cannot be evicted, so it must leave room in the queue for new turns.
     this.#batchBytes = Math.min(BATCH_BYTES, queueBytes / 2);
-    this.#queue = new Queue(queueBytes, (lost) =>
-      this.#lose(lost, `the queue is full (OBSERVATORY_QUEUE_BYTES is ${queueBytes})`),
-    );
+    // A turn is lost only when neither the queue nor the spool has it.
+    this.#queue = new Queue(queueBytes, (parcel) => {
+      if (!this.#spool.has(parcel.key))
+        this.#lose(parcel, `the queue is full (OBSERVATORY_QUEUE_BYTES is ${queueBytes})`);
+    });
+    this.#spool = new Spool(spoolFolder, spoolBytes, log, (turn, why) => {
+      if (!this.#queue.has(turn.key)) this.#lose(turn, why);
+    });
+    if (this.#hasWork()) this.#schedule(0);
   }
 
   add(parcel: Parcel): void {
-    const maxBytes = Math.min(TURN_BYTES, this.#queue.maxBytes / 2);
-    this.#addWithin(parcel, maxBytes);
+    const added = this.#addWithin(parcel);
+    if (added?.isFinished) this.#spool.keep(added);
     if (!this.#timer && !this.#request) this.#schedule(this.#closed ? 0 : LINGER_MS);
   }
 
@@ -85,14 +94,18 @@ export class Sender {
 
   #abandon(): void {
     clearTimeout(this.#timer);
-    const unsent = this.#queue.parcels.filter((parcel) => this.#queue.remove(parcel) && parcel.countsAsTurn).length;
-    const lost = unsent + this.#dropped + (this.#report?.dropped ?? 0);
+    const unsent = this.#queue.parcels.filter((parcel) => this.#queue.remove(parcel) && parcel.countsAsTurn);
+    const lost =
+      unsent.filter(({ key }) => !this.#spool.has(key)).length + this.#dropped + (this.#report?.dropped ?? 0);
     [this.#timer, this.#report, this.#dropped] = [undefined, undefined, 0];
     if (lost) this.log.warn(`Stopped with ${lost} turn(s) that the server has not confirmed.`);
+    const { size, folder } = this.#spool;
+    if (size) this.log.warn(`Stopped with ${size} turn(s) kept in ${folder}, to be sent at the next start.`);
   }
 
   #hasWork(): boolean {
-    return !this.#queue.isEmpty || this.#dropped > 0 || Boolean(this.#report?.dropped);
+    const hasBacklog = this.#spool.size > 0 && !this.#closed;
+    return !this.#queue.isEmpty || hasBacklog || this.#dropped > 0 || Boolean(this.#report?.dropped);
   }
 
   #schedule(delayMs: number): void {
@@ -119,6 +132,7 @@ export class Sender {
 
   /** Returns the failure if the batch is to be tried again later. */
   async #sendBatch(request: AbortController): Promise<Failure | undefined> {
+    if (this.#queue.isEmpty && !this.#closed) this.#takeBacklog();
     const batch = this.#queue.nextBatch(this.#batchBytes);
     if (!this.#report) [this.#report, this.#dropped] = [{ batchId: randomUUID(), dropped: this.#dropped }, 0];
     const head = Buffer.from(`${JSON.stringify(this.#report).slice(0, -1)},"turns":[`);
@@ -133,6 +147,12 @@ export class Sender {
     }
   }
 
+  #takeBacklog(): void {
+    for (const parcel of this.#spool.oldest(this.#batchBytes)) {
+      if (!this.#addWithin(parcel)) this.#spool.remove(parcel.key);
+    }
+  }
+
   #settle(batch: Parcel[], answer: Answer<BatchResult>): Failure | undefined {
     const result = answer.ok ? answer.data : (answer.details as Partial<BatchResult> | undefined);
     if (answer.ok || result?.rejected) {
@@ -143,7 +163,7 @@ export class Sender {
       for (const { field, message } of result?.warnings ?? []) {
         this.log.once(field.replace(/\d+/g, '') + message, `The server stored a turn, but its ${field} ${message}`);
       }
-      for (const parcel of batch) this.#queue.remove(parcel);
+      for (const parcel of batch) this.#forget(parcel);
       return undefined;
     }
     if (answer.status === 413 && batch.length) return void this.#split(batch);
@@ -156,7 +176,10 @@ export class Sender {
     const half = batch.reduce((bytes, parcel) => bytes + parcel.json.length, 0) / 2;
     const [only, another] = batch;
     if (another) this.#batchBytes = half;
-    else if (only && this.#queue.remove(only)) this.#addWithin({ ...only, sending: false }, half);
+    else if (only && this.#forget(only)) {
+      const smaller = this.#addWithin({ ...only, sending: false }, half);
+      if (smaller?.isFinished) this.#spool.keep(smaller);
+    }
   }
 
   /** Moves the turn to the back of the queue, so that one that the server fails on cannot hold up the rest. */
@@ -166,17 +189,27 @@ export class Sender {
     else if (this.#queue.remove(parcel)) this.#queue.add(parcel);
   }
 
-  #addWithin(parcel: Parcel, maxBytes: number): void {
+  /** Returns the parcel as it was queued, or undefined if it could not be made to fit. */
+  #addWithin(parcel: Parcel, maxBytes = Math.min(TURN_BYTES, this.#queue.maxBytes / 2)): Parcel | undefined {
     const json = parcel.json.length > maxBytes ? shrink(parcel.json, maxBytes) : parcel.json;
-    if (json) this.#queue.add({ ...parcel, json });
-    else this.#lose(parcel, 'it is too large to send');
+    if (!json) return void this.#lose(parcel, 'it is too large to send');
+    const fitting = { ...parcel, json };
+    this.#queue.add(fitting);
+    return fitting;
+  }
+
+  /** Returns false if a newer copy has taken its place. */
+  #forget(parcel: Parcel): boolean {
+    if (!this.#queue.remove(parcel)) return false;
+    if (parcel.isFinished) this.#spool.remove(parcel.key);
+    return true;
   }
 
   #discard(parcel: Parcel | undefined, why: string): void {
-    if (parcel && this.#queue.remove(parcel)) this.#lose(parcel, why);
+    if (parcel && this.#forget(parcel)) this.#lose(parcel, why);
   }
 
-  #lose(parcel: Parcel, why: string): void {
+  #lose(parcel: Pick<Parcel, 'countsAsTurn'>, why: string): void {
     if (!parcel.countsAsTurn) return;
     this.#dropped += 1;
     this.log.once(why, `A turn was dropped: ${why}. Drops are counted and reported to the server.`);

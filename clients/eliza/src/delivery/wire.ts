@@ -13,14 +13,31 @@ export interface WireEntry {
   enhanced?: unknown;
 }
 
-export interface WireCall {
+export interface WireRequest {
+  system: string;
+  /** A call has either a prompt or messages. */
+  prompt?: string;
+  messages?: unknown;
+  tools?: unknown;
+  settings?: Record<string, unknown>;
+}
+
+export interface WireUsage {
+  inputTokens: number;
+  outputTokens: number;
+  cachedTokens?: number;
+  reasoningTokens?: number;
+}
+
+export interface WireCall extends WireRequest {
   purpose: Purpose;
   model: string;
-  system?: string;
-  prompt: string;
+  modelType: string;
   response?: string;
+  toolCalls?: unknown;
+  timestamp: number;
   durationMs?: number;
-  usage?: { inputTokens: number; outputTokens: number };
+  usage?: WireUsage;
   error?: string;
 }
 

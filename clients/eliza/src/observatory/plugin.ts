@@ -1,5 +1,5 @@
 import type { Plugin } from '@elizaos/core';
-import { attach } from '../capture/hooks.js';
+import { attach } from '../hooks/attach.js';
 import { reportAction } from './report.js';
 import { ObservatoryService } from './service.js';
 

@@ -1,13 +1,19 @@
 import { Service, type IAgentRuntime, type UUID } from '@elizaos/core';
 import { measure } from '../capture/entries.js';
-import { attach } from '../capture/hooks.js';
 import { Recorder } from '../capture/recorder.js';
 import { asText } from '../capture/snapshot.js';
+import { asId } from '../capture/turn.js';
+import { attach } from '../hooks/attach.js';
+import { currentTurn } from '../hooks/scope.js';
 import { describe, Log } from '../log.js';
 import { DEFAULT_MAX_ENTRIES } from '../settings.js';
 import type { EnhancedData, ObservatoryConfig, ObservatorySummary, ProviderEnhancer, ProviderEntry } from '../types.js';
 import { copy } from './copying.js';
 import { summarize } from './summary.js';
+
+/** These were registered before their agent's service had started. */
+const earlyEnhancers = new WeakMap<IAgentRuntime, ProviderEnhancer[]>();
+const services = new WeakMap<IAgentRuntime, ObservatoryService>();
 
 /** A window of this agent's latest provider entries, in memory. Lists are newest first. */
 export class ObservatoryService extends Service {
@@ -34,7 +40,11 @@ export class ObservatoryService extends Service {
 
   static override async start(runtime: IAgentRuntime): Promise<ObservatoryService> {
     const service = new this(runtime);
-    attach(runtime).keep = (entry) => service.#keep(entry);
+    services.set(runtime, service);
+    for (const enhancer of earlyEnhancers.get(runtime) ?? []) service.registerEnhancer(enhancer);
+    const recorder = attach(runtime);
+    recorder.keep = (entry) => service.#keep(entry);
+    recorder.start();
     return service;
   }
 
@@ -56,7 +66,9 @@ export class ObservatoryService extends Service {
     }
     this.#log.guard(() => {
       const { providerName, output, error, interactionId } = entry;
-      const turn = Recorder.find(this.runtime)?.openTurn(interactionId);
+      // Open turns of different rooms may have the same id.
+      const current = currentTurn(this.runtime);
+      const turn = current?.id === asId(interactionId) ? current : Recorder.find(this.runtime)?.openTurn(interactionId);
       if (!turn) return this.#keep(entry);
       const run = { providerName, startedAt: performance.now(), result: output, error };
       turn.entries.add(run, turn.id, () => this.#keep(entry));
@@ -165,11 +177,7 @@ export class ObservatoryService extends Service {
  * Without observatoryPlugin it does nothing.
  */
 export function registerEnhancer(runtime: IAgentRuntime, enhancer: ProviderEnhancer): void {
-  const running = runtime.getService<ObservatoryService>(ObservatoryService.serviceType);
-  if (running) return running.registerEnhancer(enhancer);
-  // This is not awaited, because services start only after every init() has returned.
-  runtime
-    .getServiceLoadPromise(ObservatoryService.serviceType as Parameters<IAgentRuntime['getServiceLoadPromise']>[0])
-    .then((service) => (service as ObservatoryService).registerEnhancer(enhancer))
-    .catch((error: unknown) => new Log(runtime).warn(`An enhancer was not registered: ${describe(error)}`));
+  const running = runtime.getService<ObservatoryService>(ObservatoryService.serviceType) ?? services.get(runtime);
+  if (running) running.registerEnhancer(enhancer);
+  else earlyEnhancers.set(runtime, [...(earlyEnhancers.get(runtime) ?? []), enhancer]);
 }

@@ -1,9 +1,9 @@
 import type { Evaluator, IAgentRuntime, Memory } from '@elizaos/core';
-import { currentTurn } from '../capture/hooks.js';
 import { names } from '../capture/reasoning.js';
 import { Recorder } from '../capture/recorder.js';
 import { asText } from '../capture/snapshot.js';
 import { replyOf, Turn } from '../capture/turn.js';
+import { currentTurn } from '../hooks/scope.js';
 
 /**
  * Captures the turns of a connector that runs its own loop and calls `runtime.evaluate`. It skips the turns of the
@@ -37,5 +37,5 @@ export const timelineCapture: Evaluator = {
 function needsCapture(runtime: IAgentRuntime, message: Memory): boolean {
   const recorder = Recorder.of(runtime);
   if (!recorder.link || recorder.isStopped || message.entityId === runtime.agentId) return false;
-  return !currentTurn(runtime) && !recorder.hasSeen(message.id);
+  return !currentTurn(runtime) && !recorder.hasSeen(message);
 }

@@ -1,6 +1,6 @@
 import { Service, type IAgentRuntime, type Plugin } from '@elizaos/core';
-import { attach } from '../capture/hooks.js';
 import { Recorder } from '../capture/recorder.js';
+import { attach } from '../hooks/attach.js';
 import { timelineCapture } from './capture.js';
 import { userTimeline } from './provider.js';
 
@@ -10,8 +10,7 @@ class TimelineService extends Service {
   capabilityDescription = "Sends each user's timeline to an Observatory server";
 
   static override async start(runtime: IAgentRuntime): Promise<Service> {
-    // Reading the settings here logs a wrong one at start-up rather than at the first message.
-    void attach(runtime).settings;
+    attach(runtime).start();
     return new TimelineService(runtime);
   }
 

@@ -1,29 +1,17 @@
 // A real AgentRuntime on an in-memory database, whose model answers from a script.
 import { randomUUID } from 'node:crypto';
-import { AgentRuntime, ChannelType, EventType, stringToUuid } from '@elizaos/core';
-import bootstrap from '@elizaos/plugin-bootstrap';
+import { AgentRuntime, ChannelType, EventType, ModelType, stringToUuid } from '@elizaos/core';
 import sql, { createDatabaseAdapter, DatabaseMigrationService } from '@elizaos/plugin-sql';
 
-export const xml = (fields) => {
-  const tags = Object.entries(fields).map(([name, text]) => `<${name}>${text}</${name}>`);
-  return `<response>\n${tags.join('\n')}\n</response>`;
-};
-export const plan = (fields) =>
-  xml({ thought: 'A greeting.', actions: 'REPLY', providers: '', text: 'Hi!', ...fields });
-
-const STEPS = [
-  ['decide', /^<task>Decide on behalf/, xml({ reasoning: 'It is for me.', action: 'RESPOND' })],
-  ['plan', /^<task>Generate dialog and actions/, plan()],
-  ['reply', /^# Task: Generate dialog/, xml({ thought: 'Wording it.', text: 'The final wording.' })],
-  ['reflect', /Generate Agent Reflection/, xml({ thought: 'Fine.', facts: '', relationships: '' })],
-  ['other', /^/, 'Noted.'],
-];
+export const isV2 = 'ACTION_PLANNER' in ModelType;
+export const { plan, decision, basics, steps } = await import(isV2 ? './v2.mjs' : './v1.mjs');
+export { xml } from './xml.mjs';
 
 export function scriptedModel(answerFor) {
   const text = (type) => async (runtime, params) => {
-    const [step, , usual] = STEPS.find(([, opening]) => opening.test(params.prompt));
+    const [step, , usual] = steps.find(([, wording]) => wording.test(params.prompt ?? ''));
     const answer = await answerFor(step, params.prompt);
-    await runtime.emitEvent(EventType.MODEL_USED, { type, tokens: { prompt: params.prompt.length, completion: 7 } });
+    await runtime.emitEvent(EventType.MODEL_USED, { type, tokens: { prompt: params.prompt?.length, completion: 7 } });
     return answer ?? usual;
   };
   const embed = async () => Array.from({ length: 384 }, (_, index) => Math.cos(index));
@@ -49,13 +37,15 @@ export class Agent {
   /** By step: an answer, or a function of the prompt. */
   script = {};
   prompts = [];
+  /** The step of each of the prompts. */
+  steps = [];
   logged = [];
 
-  static async start({ plugins, settings = {}, character = {} }) {
+  static async start({ plugins, settings = {}, character = {}, agentId = randomUUID() }) {
     const agent = new Agent();
-    const agentId = randomUUID();
     const model = scriptedModel((step, prompt) => {
       agent.prompts.push(prompt);
+      agent.steps.push(step);
       const answer = agent.script[step];
       return typeof answer === 'function' ? answer(prompt) : answer;
     });
@@ -63,7 +53,7 @@ export class Agent {
       agentId,
       character: { name: `Wren ${agentId.slice(0, 8)}`, bio: ['Keeps a tea shop.'], settings, ...character },
       adapter: await database(agentId),
-      plugins: [sql, bootstrap, model, ...plugins],
+      plugins: [...basics, model, ...plugins],
     });
     for (const level of ['info', 'warn', 'error']) {
       agent.runtime.logger[level] = (line) => String(line).startsWith('Observatory') && agent.logged.push(line);
@@ -103,6 +93,11 @@ export class Agent {
       (thrown) => thrown,
     );
     return { id: message.id, sent, error };
+  }
+
+  /** The prompts of one step, or of several. */
+  promptsOf(...steps) {
+    return this.prompts.filter((_, index) => steps.includes(this.steps[index]));
   }
 
   async say(text, { options, ...where } = {}) {

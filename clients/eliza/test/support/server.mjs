@@ -14,9 +14,9 @@ export const plugin = (parts) => ({ name: 'under-test', description: 'Made by a 
 export const provider = (name, get, more) => ({ name, description: name, get, ...more });
 
 /** Runs a test with a new agent, which is stopped afterwards. */
-export async function withAgent({ plugins = [], ours = [observatoryPlugin], settings, character }, test) {
+export async function withAgent({ plugins = [], ours = [observatoryPlugin], settings, ...more }, test) {
   settings = { OBSERVATORY_URL: url, OBSERVATORY_API_KEY: key, OBSERVATORY_STOP_TIMEOUT_MS: 20_000, ...settings };
-  const agent = await Agent.start({ plugins: [...plugins, ...ours], settings, character });
+  const agent = await Agent.start({ plugins: [...plugins, ...ours], settings, ...more });
   try {
     await test(agent);
   } finally {

@@ -1,0 +1,25 @@
+/** What the plugin must know about one major version of elizaOS. */
+import type { Content, IAgentRuntime } from '@elizaos/core';
+import type { Purpose } from '../delivery/wire.js';
+import type { ModelPlugin } from '../models/plugins.js';
+
+export type Fields = Record<string, unknown>;
+
+export interface Version {
+  /** Says what a call of the message service is for. */
+  purposeOf(call: { modelType: string; template?: string; followsPlan: boolean }): Purpose;
+  /** Reads a model's answer as the runtime does. */
+  read(response: string): Fields;
+  /** Returns a provider's text as the runtime hands it on. */
+  handedOn(text: string, runtime: IAgentRuntime): string;
+  /** Says whether the response is what the runtime sends when it could get no plan. */
+  isApology(response: Content): boolean;
+  /** This is true if the runtime may follow another plan than the model's last. */
+  revisesPlans: boolean;
+  /** This is true if a reply may be sent after the evaluators have run. */
+  repliesLast: boolean;
+  /** These connectors catch a failed send, but store or return a memory for each message that they did send. */
+  confirmingConnectors: string[];
+  /** The keys are the plugins' own names. */
+  modelPlugins: Record<string, ModelPlugin>;
+}
