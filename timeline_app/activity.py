@@ -16,7 +16,7 @@ from observatory_app.storage.bulk import add_to_rows, insert_rows
 from observatory_app.storage.derived import TotalsChange, TotalsTable
 from observatory_app.storage.paging import in_chunks
 from observatory_app.text.edits import Editor, edit_value
-from observatory_app.text.folding import fold
+from observatory_app.text.folding import fold_loosely
 from timeline_app.models import Activity, RareCount
 
 Kind = Activity.Kind
@@ -67,7 +67,15 @@ def update_activity(totals: TotalsChange) -> None:
         name = change.name if change.name and (change.named_at >= before.last_seen or not before.name) else before.name
         turns = before.turns + change.turns
         rows.append(
-            (*identity, name, fold(name), turns, last_seen, to_json(counts).decode(), before.is_full or bool(overflow))
+            (
+                *identity,
+                name,
+                fold_loosely(name),
+                turns,
+                last_seen,
+                to_json(counts).decode(),
+                before.is_full or bool(overflow),
+            )
         )
     _add_rare_counts(totals, rare)
     columns = (*_IDENTITY, "name", "folded_name", "turns", "last_seen", "counts", "is_full")
@@ -98,7 +106,7 @@ def edit_names(agent: Agent, editor_for: Callable[[Turn], Editor], dry_run: bool
         if (name := edit_value(room.name, editor)[: limits.NAME_CHARS]) != room.name:
             changed += 1
             if not dry_run:
-                named.filter(pk=room.pk).update(name=name, folded_name=fold(name))
+                named.filter(pk=room.pk).update(name=name, folded_name=fold_loosely(name))
     return changed
 
 

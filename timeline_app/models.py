@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from uuid import uuid4
 
 from django.db import models
@@ -94,3 +95,8 @@ class ErasureRequest(models.Model):
 
     def __str__(self) -> str:
         return f"Erasure by {self.actor}"
+
+
+def has_name(words: Sequence[str]) -> models.Q:
+    """Matches the users or rooms whose name holds all the words, which come from `parse_words`."""
+    return models.Q(*(("folded_name__contains", word) for word in words))

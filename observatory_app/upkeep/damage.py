@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from observatory_app.models import Agent, AuditRecord, Turn
+from observatory_app.audit import Action, record_audit
+from observatory_app.models import Agent, Turn
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.rewrites import whole_records
@@ -24,7 +25,5 @@ def delete_damaged(turn: Turn, *, actor: str) -> bool:
         if not any(read_record(current).damage for current in with_contents(turns)):
             return False
         remove_turns(agent, turns)
-        AuditRecord.objects.create(
-            actor=actor, action=AuditRecord.Action.CLEAR, agent_uuid=agent.uuid, details={"turns": 1}
-        )
+        record_audit(actor, Action.DELETE_DAMAGED, agent=agent, rows=1)
     return True

@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from observatory_app import limits
+from observatory_app.keys import make_key
 from observatory_app.models import ApiKey, Scope
-from observatory_site.management.base import StoreCommand, agent_named
+from observatory_site.management.base import ACTOR, StoreCommand, agent_named
 
 
 def _scopes(value: str) -> list[str]:
@@ -31,10 +32,6 @@ class Command(StoreCommand):
     def run(self, **options: Any) -> None:
         if not 1 <= len(options["name"].strip()) <= limits.NAME_CHARS:
             raise CommandError(f"The name must have 1 to {limits.NAME_CHARS} characters.")
-        self.stdout.write(
-            ApiKey.issue(
-                options["name"].strip(),
-                agent_id=agent_named(options["agent"]).uuid if options["agent"] else None,
-                scopes=options["scopes"],
-            )
-        )
+        agent_id = agent_named(options["agent"]).uuid if options["agent"] else None
+        row = ApiKey(name=options["name"].strip(), agent_uuid=agent_id, scopes=sorted(set(options["scopes"])))
+        self.stdout.write(make_key(row, actor=ACTOR))

@@ -2,7 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from observatory_app.models import Agent, AuditRecord
+from observatory_app.audit import Action, record_audit
+from observatory_app.models import Agent
 from observatory_app.storage.compaction import remove_deleted_words
 from observatory_app.upkeep.masks import mask_stored
 from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents
@@ -32,5 +33,4 @@ class Command(StoreCommand):
         )
         self.stdout.write(f"{agent}: {verb} {masked.turns:,} turns, and {masked.other_texts:,} notes and names.")
         if not dry_run:
-            details = {"turns": masked.turns}
-            AuditRecord.objects.create(actor=ACTOR, action="mask", agent_uuid=agent.uuid, details=details)
+            record_audit(ACTOR, Action.MASK, agent=agent, rows=masked.turns)
