@@ -21,7 +21,7 @@ test('the agent replies while the server hangs, and stop gives up at its deadlin
     assert.deepEqual((await agent.say('Two')).sent, ['Hi!']);
     await agent.runtime.stop();
     assert.equal(proxy.requests.length, 1);
-    assert.match(agent.logged.join('\n'), /Stopped with 2 turn/);
+    assert.match(agent.logged.join('\n'), /Stopped with 2 turn\(s\) kept in/);
   }));
 
 test('stop sends what is waiting', () =>
@@ -45,8 +45,8 @@ test('it waits as long as Retry-After says, and logs the outage once', () =>
     assert.match(agent.logged.join('\n'), /^.*is not answering.*\n.*takes turns again\.$/);
   }));
 
-test('a full queue drops the oldest turns, and reports them under one batch id', () =>
-  behindProxy({ settings: { OBSERVATORY_QUEUE_BYTES: 150_000 } }, async (agent, proxy) => {
+test('without a spool, a full queue drops the oldest turns, and reports them under one batch id', () =>
+  behindProxy({ settings: { OBSERVATORY_QUEUE_BYTES: 150_000, OBSERVATORY_SPOOL_BYTES: 0 } }, async (agent, proxy) => {
     proxy.fault = () => [503];
     const turns = await chat(agent, 8);
     let lost = false;

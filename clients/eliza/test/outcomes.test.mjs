@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { decision, plan, xml } from './support/agent.mjs';
-import { entriesOf, gate, plugin, provider, read, stored, withAgent } from './support/server.mjs';
+import { decision, isV2, plan } from './support/agent.mjs';
+import { entriesOf, gate, mainCalls, plugin, provider, read, stored, withAgent } from './support/server.mjs';
 
 const failure = new Error('The kettle is broken');
 const fails = () => Promise.reject(failure);
@@ -22,15 +22,24 @@ test('a draft that was never sent is no reply', () =>
     const unreadable = await stored(agent, await agent.say('Hm?'));
     const turn = await stored(agent, unsent);
     assert.deepEqual([turn.status, turn.responseText, turn.error], ['silent', '', null]);
-    assert.deepEqual([unreadable.status, unreadable.modelCalls.length], ['silent', 3]);
-    assert.match(unreadable.error, /could not read/);
+    if (isV2) {
+      // 2.x falls back on a plain call, and sends its answer.
+      assert.deepEqual([unreadable.status, mainCalls(unreadable).at(-1).response], ['responded', 'Noted.']);
+    } else {
+      assert.deepEqual([unreadable.status, unreadable.modelCalls.length], ['silent', 3]);
+      assert.match(unreadable.error, /could not read/);
+    }
   }));
 
 test("a muted room's turn is silent and still has its names, and the agent's own message is no turn", () =>
   withAgent({}, async (agent) => {
     const message = await agent.message('Anyone?', { room: '#quiet' });
     await agent.handle({ ...(await agent.message('Echo')), entityId: agent.runtime.agentId });
-    await agent.runtime.setParticipantUserState(message.roomId, agent.runtime.agentId, 'MUTED');
+    await agent.runtime[isV2 ? 'updateParticipantUserState' : 'setParticipantUserState'](
+      message.roomId,
+      agent.runtime.agentId,
+      'MUTED',
+    );
     const turn = await stored(agent, await agent.handle(message), (found) => found.roomName);
     assert.deepEqual([turn.status, turn.roomName, turn.entityName], ['silent', '#quiet', 'Priya']);
     assert.equal((await read(agent, '/turns')).count, 1);
@@ -38,15 +47,16 @@ test("a muted room's turn is silent and still has its names, and the agent's own
 
 test('a failing model fails the turn, also where REPLY swallows the error', () =>
   withAgent({}, async (agent) => {
-    agent.script = { plan: fails };
+    agent.script = { plan: fails, other: fails };
     const thrown = await agent.say('One');
     agent.script = { plan: plan({ providers: 'TIME' }), reply: fails };
     const swallowed = await agent.say('Two');
-    assert.equal(thrown.error, failure);
+    // 2.x catches the error, and apologises to the user.
+    assert.equal(thrown.error, isV2 ? undefined : failure);
     assert.equal(swallowed.error, undefined);
     for (const said of [thrown, swallowed]) {
       const turn = await stored(agent, said);
-      assert.deepEqual([turn.status, turn.modelCalls.at(-1).error], ['failed', failure.message]);
+      assert.deepEqual([turn.status, mainCalls(turn).at(-1).error], ['failed', failure.message]);
       assert.match(turn.error, /kettle/);
     }
   }));
@@ -55,8 +65,9 @@ test('a failing provider is named', () =>
   withAgent({ plugins: [plugin({ providers: [provider('KETTLE', fails)] })] }, async (agent) => {
     const said = await agent.say('Tea?');
     const turn = await stored(agent, said, (found) => found.status !== 'running' && entriesOf(found, 'TIME').length);
-    assert.equal(said.error, failure);
-    assert.deepEqual([turn.status, entriesOf(turn, 'KETTLE')[0].error], ['failed', failure.message]);
+    // 2.x goes on without the provider.
+    assert.deepEqual([said.error, turn.status], isV2 ? [undefined, 'responded'] : [failure, 'failed']);
+    assert.equal(entriesOf(turn, 'KETTLE')[0].error, failure.message);
   }));
 
 test('a reply that the connector could not deliver was not sent', () =>
@@ -85,7 +96,9 @@ test('a long turn shows as running, then as timed out, and keeps its late reply'
 test('a superseded turn is silent and tagged, with the thought behind its discarded reply', () =>
   withAgent({}, async (agent) => {
     const model = gate();
-    agent.script.plan = () => model.pass().then(() => plan({ thought: 'Green, then.' }));
+    // 2.x discards only a plan that has no REPLY.
+    agent.script.plan = () =>
+      model.pass().then(() => plan({ thought: 'Green, then.', actions: isV2 ? 'NONE' : 'REPLY' }));
     const older = agent.say('Green tea');
     await model.reached;
     agent.script = {};
@@ -108,6 +121,9 @@ test('work that a turn leaves behind is not added to it', () => {
     later.open();
     assert.equal(await leftover, 'Noted.');
     await agent.runtime.stop();
-    assert.equal((await stored(agent, said)).modelCalls.length, 1);
+    assert.deepEqual(
+      (await stored(agent, said)).modelCalls.map((call) => call.prompt),
+      agent.prompts.slice(0, -1),
+    );
   });
 });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { decision, plan, xml } from './support/agent.mjs';
+import { decision, isV2, plan } from './support/agent.mjs';
 import { gate, plugin, provider, read, withAgent, withProxy } from './support/server.mjs';
 
 const wantsReport = plan({ actions: 'OBSERVATORY_REPORT' });
@@ -31,7 +31,7 @@ test("it reports on the asker's last turn in that room, even while that turn is 
     await evaluating;
     assert.deepEqual(sent, [(await read(agent, `/plugins/observatory/report?interactionId=${message.id}`)).text]);
     assert.match(sent[0], /• WALLET: \d+%/);
-    assert(agent.prompts[1].includes('OBSERVATORY_REPORT'));
+    assert(agent.promptsOf('plan')[1].includes('OBSERVATORY_REPORT'));
   });
 });
 
@@ -40,7 +40,11 @@ for (const off of [false, 'false']) {
     withAgent({ settings: { OBSERVATORY_REPORT_ACTION: off } }, async (agent) => {
       await agent.say('Hello');
       agent.script = { plan: wantsReport, decide: decision({ action: 'RESPOND' }) };
-      assert.deepEqual((await agent.say('Show me your providers')).sent, []);
+      // 2.x tells the user why an action failed.
+      assert.deepEqual(
+        (await agent.say('Show me your providers')).sent,
+        isV2 ? ['The report on influences is turned off.'] : [],
+      );
       assert(!agent.prompts[0].includes('OBSERVATORY_REPORT'));
     }));
 }

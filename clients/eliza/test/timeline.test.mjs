@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ChannelType } from '@elizaos/core';
 import { getTimelineEntries, observatoryPlugin, timelinePlugin } from 'eliza-plugin-observatory';
-import { plan } from './support/agent.mjs';
+import { isV2, plan } from './support/agent.mjs';
 import { entriesOf, plugin, provider, read, stored, withAgent, withProxy } from './support/server.mjs';
 
 // On a busy test machine the default deadline could pass.
@@ -22,7 +22,7 @@ test('alone, it records the conversation without prompts, and adds no provider r
       agent.script.plan = plan({ thought: 'She likes smoke.', text: 'Try lapsang.' });
       const first = await agent.say('Something smoky?');
       await agent.say('Thanks');
-      assert.match(agent.prompts[1], /Your thinking: She likes smoke\./);
+      assert.match(agent.promptsOf('plan')[1], /Your thinking: She likes smoke\./);
       assert.equal(runs, 2);
 
       const entries = await getTimelineEntries(agent.runtime, agent.idOf('Priya'), 50);
@@ -50,7 +50,7 @@ test('together, they record a turn once and ask for the timeline once', () =>
       const finished = proxy.posts().flatMap(({ batch }) => batch.turns.filter((turn) => turn.status !== 'running'));
       assert.equal(finished.length, 1);
       assert.equal(proxy.requests.filter(({ path }) => path.includes('/context')).length, 1);
-      assert.equal(entriesOf(await stored(agent, said), 'USER_TIMELINE')[0].runs, 4);
+      assert.equal(entriesOf(await stored(agent, said), 'USER_TIMELINE')[0].runs, isV2 ? 5 : 4);
     }),
   ));
 

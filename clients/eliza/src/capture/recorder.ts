@@ -13,7 +13,7 @@ import { asId, keyOf, Turn } from './turn.js';
 /** Most turns last a few seconds, so the first running copy is only an outline. Later ones are whole. */
 const OUTLINE_AFTER_MS = 1000;
 const PROGRESS_EVERY_MS = 15_000;
-const REMEMBERED_TURNS = 1000;
+const REMEMBERED_IDS = 1000;
 
 interface Link {
   api: Api;
@@ -96,7 +96,7 @@ export class Recorder {
     this.#open.delete(turn);
     if (!this.#open.size) busy.delete(this);
     this.#recorded.add(keyOf(turn.id, turn.roomId));
-    if (this.#recorded.size > REMEMBERED_TURNS) this.#recorded.delete(this.#recorded.values().next().value!);
+    if (this.#recorded.size > REMEMBERED_IDS) this.#recorded.delete(this.#recorded.values().next().value!);
     this.#submit(turn);
     if (this.link && (!turn.room || !turn.entityName)) this.#lookUpNames(turn).catch(() => undefined);
   }

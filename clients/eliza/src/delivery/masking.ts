@@ -4,9 +4,7 @@ import type { WireTurn } from './wire.js';
 export const MASK = '[masked]';
 
 /** These fields hold our own words and ids. Masking a secret that happens to equal one would make the turn invalid. */
-const STRUCTURAL = new Set(['interactionId', 'entityId', 'roomId', 'status', 'purpose', 'aspect']);
-/** A model's name is often stored among the character's secrets, but without it a call cannot be priced. */
-const NAMES = new Set(['model', 'modelType']);
+const STRUCTURAL = new Set(['interactionId', 'entityId', 'roomId', 'status', 'purpose', 'modelType', 'aspect']);
 /** In these fields the keys and numbers come from the agent too, so they are masked as well. */
 const FREE_FORM = new Set(['values', 'data', 'messages', 'tools', 'toolCalls', 'settings']);
 
@@ -25,7 +23,9 @@ function maskValue(value: unknown, secrets: string[], freeForm: boolean): unknow
   return Object.fromEntries(
     Object.entries(value).map(([key, item]: [string, unknown]) => {
       if (freeForm) return [maskText(key, secrets), maskValue(item, secrets, true)];
-      return [key, STRUCTURAL.has(key) || NAMES.has(key) ? item : maskValue(item, secrets, FREE_FORM.has(key))];
+      // A model's name is often stored among the character's secrets, but without it a call cannot be priced.
+      const namesModel = key === 'model' && 'modelType' in value;
+      return [key, STRUCTURAL.has(key) || namesModel ? item : maskValue(item, secrets, FREE_FORM.has(key))];
     }),
   );
 }

@@ -7,9 +7,11 @@ export const isV2 = 'ACTION_PLANNER' in ModelType;
 export const { plan, decision, basics, steps } = await import(isV2 ? './v2.mjs' : './v1.mjs');
 export { xml } from './xml.mjs';
 
+export const stepOf = (prompt) => steps.find(([, wording]) => wording.test(prompt ?? ''));
+
 export function scriptedModel(answerFor) {
   const text = (type) => async (runtime, params) => {
-    const [step, , usual] = steps.find(([, wording]) => wording.test(params.prompt ?? ''));
+    const [step, , usual] = stepOf(params.prompt);
     const answer = await answerFor(step, params.prompt);
     await runtime.emitEvent(EventType.MODEL_USED, { type, tokens: { prompt: params.prompt?.length, completion: 7 } });
     return answer ?? usual;
@@ -41,7 +43,7 @@ export class Agent {
   steps = [];
   logged = [];
 
-  static async start({ plugins, settings = {}, character = {}, agentId = randomUUID() }) {
+  static async start({ plugins, modelPlugin, settings = {}, character = {}, agentId = randomUUID() }) {
     const agent = new Agent();
     const model = scriptedModel((step, prompt) => {
       agent.prompts.push(prompt);
@@ -53,7 +55,7 @@ export class Agent {
       agentId,
       character: { name: `Wren ${agentId.slice(0, 8)}`, bio: ['Keeps a tea shop.'], settings, ...character },
       adapter: await database(agentId),
-      plugins: [...basics, model, ...plugins],
+      plugins: [...basics, modelPlugin ?? model, ...plugins],
     });
     for (const level of ['info', 'warn', 'error']) {
       agent.runtime.logger[level] = (line) => String(line).startsWith('Observatory') && agent.logged.push(line);

@@ -29,8 +29,8 @@ export async function read({ runtime }, path) {
   return (await response.json()).data;
 }
 
-export async function until(check) {
-  for (let tries = 0; tries < 600; tries++, await sleep(50)) {
+export async function until(check, seconds = 30) {
+  for (let tries = 0; tries < seconds * 20; tries++, await sleep(50)) {
     const found = await check();
     if (found) return found;
   }
@@ -44,6 +44,9 @@ export function stored(agent, { id }, isReady = (turn) => turn.status !== 'runni
     return turn && isReady(turn) && turn;
   });
 }
+
+/** Leaves out the calls with which 2.x routes, checks and reflects on every turn. */
+export const mainCalls = (turn) => turn.modelCalls.filter((call) => call.purpose !== 'other');
 
 export const entriesOf = (turn, name) => turn.providerEntries.filter((entry) => entry.providerName === name);
 
