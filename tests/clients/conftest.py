@@ -1,15 +1,13 @@
 """The clients, installed as a user would, and one real server for all their tests."""
 
-import hashlib
-import shutil
 import sys
 import uuid
 
 import pytest
 
-from tests.clients.programs import PLUGIN, PYTHON_CLIENT, run
+from tests.clients.programs import PYTHON_CLIENT
 from tests.clients.proxy import Proxy
-from tests.support.processes import Install, require
+from tests.support.processes import Install
 
 sys.path.insert(0, str(PYTHON_CLIENT / "src"))
 
@@ -57,29 +55,3 @@ def stored(server):
         return server.data(f"/api/agents/{observatory.agent_id}/turns/{turn.id}")
 
     return read
-
-
-@pytest.fixture(scope="package")
-def eliza_project(tmp_path_factory):
-    """A folder with the packed plugin installed, the locked elizaOS packages, and the plugin's tests."""
-    require("node")
-    npm, project = require("npm"), tmp_path_factory.mktemp("eliza-project")
-    _install_locked_packages(npm)
-    run(npm, "pack", "--pack-destination", project, cwd=PLUGIN)
-    (project / "package.json").write_text('{"private": true, "type": "module"}')
-    run(npm, "install", "--offline", "--legacy-peer-deps", "--no-audit", *project.glob("*.tgz"), cwd=project)
-    for package in (PLUGIN / "node_modules").glob("[!.]*"):
-        if package.name == "@elizaos":  # copied, since it imports plugins by name from where it really lies
-            shutil.copytree(package, project / "node_modules" / package.name, symlinks=True)
-        else:
-            (project / "node_modules" / package.name).symlink_to(package)
-    shutil.copytree(PLUGIN / "test", project / "test")
-    return project
-
-
-def _install_locked_packages(npm):
-    stamp = PLUGIN / "node_modules" / ".installed"
-    digest = hashlib.sha256((PLUGIN / "package-lock.json").read_bytes()).hexdigest()
-    if not stamp.exists() or stamp.read_text() != digest:
-        run(npm, "ci", "--no-audit", "--no-fund", cwd=PLUGIN)
-        stamp.write_text(digest)

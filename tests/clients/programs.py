@@ -7,6 +7,7 @@ from tests.support.processes import PROJECT
 
 PYTHON_CLIENT = PROJECT / "clients" / "python"
 PLUGIN = PROJECT / "clients" / "eliza"
+BIN = PLUGIN / "node_modules" / ".bin"
 QUIET = {"DO_NOT_TRACK": "1", "LOG_LEVEL": "fatal", "ELIZA_NO_AUTO_INSTALL": "true", "NO_COLOR": "1"}
 
 

@@ -1,18 +1,29 @@
 """The packed plugin in a real elizaOS runtime. The tests proper are in clients/eliza/test."""
 
 import json
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.clients.programs import PLUGIN, run
+from tests.clients.eliza_projects import make_project, pack_plugin
+from tests.clients.programs import BIN, PLUGIN, run
 from tests.support.browser import log_in
 
 pytestmark = pytest.mark.once
 
-BIN = PLUGIN / "node_modules" / ".bin"
-TEST_FILES = sorted((PLUGIN / "test").glob("*.test.mjs"))
+NODE = ["node", "--test", "--test-force-exit", "--test-reporter=tap", "--test-timeout=500000"], r"# pass (\d+)"
+BUN = [BIN / "bun", "test", "--timeout=200000"], r"(\d+) pass"
+DELIVERY = [PLUGIN / "test" / name for name in ("delivery.test.mjs", "spool.test.mjs")]
+CONVERSATIONS = sorted(set((PLUGIN / "test").glob("*.test.mjs")) - set(DELIVERY))
+# Delivery depends on the engine and not on elizaOS. 2.x needs a newer Node than the plugin does, so it runs on Bun.
+SUITES = {
+    "1.7-node": ("v1", NODE, CONVERSATIONS + DELIVERY),
+    "1.7-bun": ("v1", BUN, DELIVERY),
+    "2.x-bun": ("v2", BUN, CONVERSATIONS),
+    "cli": ("v1", NODE, sorted((PLUGIN / "test" / "cli").glob("*.test.mjs"))),
+}
 TYPED_USE = """
 import type { IAgentRuntime, Plugin } from '@elizaos/core';
 import { getTimelineEntries, ObservatoryService, observatoryPlugin, registerEnhancer } from 'eliza-plugin-observatory';
@@ -33,23 +44,51 @@ registerEnhancer(runtime, { providerName: 'MOOD', enhance });
 
 
 @pytest.fixture(scope="module")
-def suite_runs(eliza_project, server):
-    """Both engines at once, since the tests mostly wait; and from one file, so that each migrates only once."""
-    suite = eliza_project / "all.test.mjs"
-    suite.write_text("".join(f"import './test/{file.name}';\n" for file in TEST_FILES))
-    commands = {
-        "node": ["node", "--test", "--test-force-exit", "--test-reporter=tap", "--test-timeout=500000"],
-        "bun": [BIN / "bun", "test", "--timeout=90000"],
-    }
-    options = {"cwd": eliza_project, "TEST_SERVER_URL": server.url, "TEST_SERVER_KEY": server.key}
+def packed(tmp_path_factory):
+    return pack_plugin(tmp_path_factory.mktemp("packed"))
+
+
+@pytest.fixture(scope="module")
+def projects(packed, tmp_path_factory):
+    return {host: make_project(host, packed, tmp_path_factory.mktemp(f"eliza-{host}")) for host in ("v1", "v2")}
+
+
+@pytest.fixture(scope="module")
+def eliza_project(projects):
+    return projects["v1"]
+
+
+@pytest.fixture(scope="module")
+def suite_runs(projects, server):
+    """All at once, since the tests mostly wait; and each from one file, so that it migrates only once."""
+    settings = {"TEST_SERVER_URL": server.url, "TEST_SERVER_KEY": server.key}
+    settings["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+
+    def run_suite(name):
+        host, (command, passed), files = SUITES[name]
+        suite = projects[host] / f"{name}.test.mjs"
+        suite.write_text("".join(f"import './{file.relative_to(PLUGIN)}';\n" for file in files))
+        return int(re.search(passed, run(*command, suite, cwd=projects[host], **settings))[1])
+
     with ThreadPoolExecutor() as pool:
-        return {engine: pool.submit(run, *command, suite, **options) for engine, command in commands.items()}
+        return {name: pool.submit(run_suite, name) for name in SUITES}
 
 
-@pytest.mark.parametrize(("engine", "passed"), [("node", r"# pass (\d+)"), ("bun", r"(\d+) pass")], ids=["node", "bun"])
-def test_the_plugins_own_tests_pass(suite_runs, engine, passed):
-    written = sum(len(re.findall(r"^ *test\(", file.read_text(), re.MULTILINE)) for file in TEST_FILES)
-    assert int(re.search(passed, suite_runs[engine].result())[1]) >= written > 0
+@pytest.mark.parametrize("name", SUITES)
+def test_the_plugins_own_tests_pass(suite_runs, name):
+    written = sum(len(re.findall(r"^ *test\(", file.read_text(), re.MULTILINE)) for file in SUITES[name][2])
+    assert suite_runs[name].result() >= written > 0
+
+
+def test_npm_accepts_it_beside_each_version(projects, packed, tmp_path):
+    for host, project in projects.items():
+        version = json.loads((project / "package.json").read_text())["dependencies"]["@elizaos/core"]
+        core = tmp_path / host / "core"
+        core.mkdir(parents=True)
+        (core / "package.json").write_text(json.dumps({"name": "@elizaos/core", "version": version}))
+        (core.parent / "package.json").write_text(json.dumps({"dependencies": {"@elizaos/core": "file:core"}}))
+        run("npm", "install", "--offline", "--no-audit", "--strict-peer-deps", packed, cwd=core.parent)
+        assert f"@elizaos/core@{version} deduped" in run("npm", "ls", "@elizaos/core", cwd=core.parent)
 
 
 def test_its_types_serve_a_typescript_project(eliza_project):

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
 import { Service } from '@elizaos/core';
 import { isV2, plan } from './support/agent.mjs';
-import { plugin, provider, read, stored, withAgent } from './support/server.mjs';
+import { plugin, provider, read, stored, until, withAgent } from './support/server.mjs';
 
 class Discord extends Service {
   static serviceType = 'discord';
@@ -22,9 +22,15 @@ test('two chats that number their messages alike each keep their turn, and get t
   return withAgent({ plugins: [plugin({ providers })] }, async (agent) => {
     const say = async (user, number) =>
       agent.handle({ ...(await agent.message(`I am ${user}, ${number}`, { user })), id: agent.idOf(number) });
+    agent.script.plan = plan({ providers: 'WALLET, DIARY' });
     for (const user of ['Ann', 'Bo']) await say(user, 42);
+    await until(async () => (await read(agent, '/turns?status=responded'))?.count === 2);
+    const reportIn = (room) =>
+      read(agent, `/plugins/observatory/report?interactionId=${agent.idOf(42)}&roomId=${agent.idOf(room)}`);
+    const expected = [(await reportIn('DM with Ann')).text, (await reportIn('DM with Bo')).text];
     agent.script.plan = plan({ actions: 'OBSERVATORY_REPORT' });
     const [ann, bo] = [(await say('Ann', 44)).sent[0], (await say('Bo', 44)).sent[0]];
+    assert.deepEqual([ann, bo], expected);
     assert.deepEqual(
       [ann, bo].map((report) => /• (WALLET|DIARY): \d+%/.exec(report)[1]),
       ['WALLET', 'DIARY'],

@@ -1,4 +1,4 @@
-// A project as its docs describe it: plugins listed by name, settings in the environment, agents run by ElizaOS.
+// The first release's set-up: plugins listed by name, settings in the environment, agents run by ElizaOS.
 // Writes what the model received and what the user was told, for a test to find on the server's pages.
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';

@@ -51,9 +51,8 @@ test('a failing model fails the turn, also where REPLY swallows the error', () =
     const thrown = await agent.say('One');
     agent.script = { plan: plan({ providers: 'TIME' }), reply: fails };
     const swallowed = await agent.say('Two');
-    // 2.x catches the error, and apologises to the user.
-    assert.equal(thrown.error, isV2 ? undefined : failure);
-    assert.equal(swallowed.error, undefined);
+    // On 2.x it is the other way round: a failed plan ends in an apology, and REPLY throws.
+    assert.deepEqual([thrown.error, swallowed.error], isV2 ? [undefined, failure] : [failure, undefined]);
     for (const said of [thrown, swallowed]) {
       const turn = await stored(agent, said);
       assert.deepEqual([turn.status, mainCalls(turn).at(-1).error], ['failed', failure.message]);

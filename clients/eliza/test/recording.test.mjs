@@ -174,11 +174,14 @@ test('a caller that passes no callback and no message id still has its turn reco
   }));
 
 test('a reply is traced to the provider that gave it', () => {
-  const ferries = provider('FERRIES', () => ({ text: 'The last ferry leaves at 22:45 from the north pier.' }));
+  const text = 'The last ferry leaves at 22:45 from the north pier.';
+  const ferries = provider('FERRIES', () => ({ text }), { dynamic: true });
   return withAgent({ plugins: [plugin({ providers: [ferries] })] }, async (agent) => {
-    agent.script.plan = plan({ text: 'The last ferry leaves at 22:45 from the north pier.' });
+    agent.script.plan = (prompt) => plan(prompt.includes(text) ? { text } : { providers: 'FERRIES' });
+    agent.script.reply = xml({ thought: 'From the timetable.', text });
     const turn = await stored(agent, await agent.say('When must I go?'));
-    assert.deepEqual([turn.actions, purposes(mainCalls(turn))], [['REPLY'], ['plan']]);
+    assert.deepEqual([turn.responseText, turn.actions, turn.providers], [text, ['REPLY'], ['FERRIES']]);
+    assert.deepEqual(purposes(mainCalls(turn)), ['plan', isV2 ? 'plan' : 'reply']);
     assert.equal(turn.overlap[0].providerName, 'FERRIES');
   });
 });

@@ -50,7 +50,7 @@ test('together, they record a turn once and ask for the timeline once', () =>
       const finished = proxy.posts().flatMap(({ batch }) => batch.turns.filter((turn) => turn.status !== 'running'));
       assert.equal(finished.length, 1);
       assert.equal(proxy.requests.filter(({ path }) => path.includes('/context')).length, 1);
-      assert.equal(entriesOf(await stored(agent, said), 'USER_TIMELINE')[0].runs, isV2 ? 5 : 4);
+      assert.equal(entriesOf(await stored(agent, said), 'USER_TIMELINE')[0].runs, isV2 ? 6 : 4);
     }),
   ));
 

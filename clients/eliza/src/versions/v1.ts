@@ -9,6 +9,7 @@ export const v1: Version = {
   // The parser logs a warning for a text without XML.
   read: (response) => (response.includes('</') && parseKeyValueXml(response)) || {},
   handedOn: (text) => text,
+  limitsFirstState: () => false,
   isApology: () => false,
   revisesPlans: false,
   repliesLast: false,

@@ -12,6 +12,7 @@ const DECIDERS = /^(RESPONSE_HANDLER|TEXT_(NANO|SMALL|LARGE|MEGA))$/;
 /** The planner is asked again about a plan, and its answer mostly thrown away. A character cannot change these words. */
 const SECOND_OPINION = /^\s*\[(ACTION RESCUE|OWNERSHIP REPAIR)\]$|^Select the single best action for this turn/m;
 const APOLOGY = /^(Handle a temporary reply failure|No LLM provider configured) during /;
+const FIRST_STATE = ['ENTITIES', 'CHARACTER', 'RECENT_MESSAGES', 'ACTIONS', 'PROVIDERS'];
 
 const OPENAI = ['OPENAI_', ''];
 const usual = smallAndLarge(OPENAI, 'gpt-5-mini', 'gpt-5');
@@ -39,6 +40,8 @@ export const v2: Version = {
     return fields;
   },
   handedOn: (text, runtime) => (runtime as unknown as Redacting).redactSecrets(text),
+  limitsFirstState: (names, onlyThese) =>
+    onlyThese === true && Array.isArray(names) && FIRST_STATE.every((name) => names.includes(name)),
   isApology: ({ thought }) => APOLOGY.test(thought ?? ''),
   revisesPlans: true,
   repliesLast: true,

@@ -12,6 +12,8 @@ export interface Version {
   read(response: string): Fields;
   /** Returns a provider's text as the runtime hands it on. */
   handedOn(text: string, runtime: IAgentRuntime): string;
+  /** Says whether the runtime is composing a turn's first state from these providers alone. */
+  limitsFirstState(names: unknown, onlyThese: unknown): boolean;
   /** Says whether the response is what the runtime sends when it could get no plan. */
   isApology(response: Content): boolean;
   /** This is true if the runtime may follow another plan than the model's last. */

@@ -4,6 +4,8 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { stepOf } from './agent.mjs';
 
+globalThis.AI_SDK_LOG_WARNINGS = false;
+
 export const USAGE = { inputTokens: 900, outputTokens: 40 };
 export const OUTAGES = {
   key: { status: 401, code: 'invalid_api_key', message: 'Incorrect API key provided' },
