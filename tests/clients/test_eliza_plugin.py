@@ -119,4 +119,5 @@ def test_a_conversation_appears_on_the_pages_and_the_agent_reports_on_it(eliza_p
     log_in(page, server.url)
     page.goto(f"{server.url}{agent}/turns/{ordinary['id']}/")
     assert secret in ordinary["prompts"][-1]
-    assert ordinary["prompts"][-1].replace(secret, "[masked]") in page.locator("body").text_content()
+    shown = "".join(page.locator(".prompt .block").all_text_contents())
+    assert ordinary["prompts"][-1].replace(secret, "[masked]") in shown
