@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { decision, isV2, plan } from './support/agent.mjs';
-import { gate, plugin, provider, read, withAgent, withProxy } from './support/server.mjs';
+import { gate, plugin, provider, read, stored, withAgent, withProxy } from './support/server.mjs';
 
 const wantsReport = plan({ actions: 'OBSERVATORY_REPORT' });
 const wallet = provider('WALLET', () => ({ text: 'Balance: 12 coins. '.repeat(20) }), { dynamic: true });
@@ -23,7 +23,8 @@ test("it reports on the asker's last turn in that room, even while that turn is 
     await evaluation.reached;
     agent.script = {};
     await agent.say('Someone else', { room: '#shop', user: 'Bo' });
-    await agent.say('Somewhere else');
+    // On a busy machine, a batch of all four turns could outlast the action's wait.
+    await stored(agent, await agent.say('Somewhere else'));
 
     agent.script = { plan: wantsReport };
     const { sent } = await agent.say("What's influencing you?", { room: '#shop' });
