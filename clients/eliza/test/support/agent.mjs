@@ -30,6 +30,8 @@ export async function database(agentId) {
     await migrations.initializeWithDatabase(adapter.getDatabase());
     migrations.discoverAndRegisterPluginSchemas([sql]);
     await migrations.runAllPluginMigrations();
+    // The PGlite of 2.x leaves the exit code 99 behind on Bun, which would fail a run whose tests all pass.
+    process.exitCode = 0;
   })();
   await migrated;
   return adapter;
