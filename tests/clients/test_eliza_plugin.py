@@ -24,6 +24,7 @@ SUITES = {
     "2.x-bun": ("v2", BUN, CONVERSATIONS),
     "cli": ("v1", NODE, sorted((PLUGIN / "test" / "cli").glob("*.test.mjs"))),
 }
+TYPE_CHECK = ["--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve"]
 TYPED_USE = """
 import type { IAgentRuntime, Plugin } from '@elizaos/core';
 import { getTimelineEntries, ObservatoryService, observatoryPlugin, registerEnhancer } from 'eliza-plugin-observatory';
@@ -93,8 +94,21 @@ def test_npm_accepts_it_beside_each_version(projects, packed, tmp_path):
 
 def test_its_types_serve_a_typescript_project(eliza_project):
     (eliza_project / "use.ts").write_text(TYPED_USE)
-    options = ["--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve"]
-    assert run(BIN / "tsc", *options, "use.ts", cwd=eliza_project) == ""
+    assert run(BIN / "tsc", *TYPE_CHECK, "use.ts", cwd=eliza_project) == ""
+
+
+def test_the_set_up_on_the_connect_page_fits_the_packed_plugin(eliza_project, packed, server, page):
+    log_in(page, server.url)
+    page.goto(f"{server.url}/connect/")
+    install, code, character = (page.text_content(f"#eliza-{part}") for part in ("install", "code", "character"))
+    scaffold = "import type { Character, ProjectAgent } from '@elizaos/core';\ndeclare const character: Character;\n"
+    (eliza_project / "index.ts").write_text(scaffold + code)
+    files = json.loads(f"{{{character}}}".replace("/full/path/to/agent", str(eliza_project)))["plugins"]
+    names = f"for (const file of {json.dumps(files)}) console.log((await import(file)).default.name)"
+
+    assert install.rpartition("/")[2] == packed.name
+    assert run(BIN / "tsc", *TYPE_CHECK, "index.ts", cwd=eliza_project) == ""
+    assert len(set(run("node", "--input-type=module", "-e", names, cwd=eliza_project).splitlines())) == 2
 
 
 def test_a_conversation_appears_on_the_pages_and_the_agent_reports_on_it(eliza_project, server, page):
