@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { plan, xml } from './support/agent.mjs';
-import { gate, plugin, provider, read, withAgent, withProxy } from './support/server.mjs';
+import { decision, isV2, plan } from './support/agent.mjs';
+import { gate, plugin, provider, read, stored, withAgent, withProxy } from './support/server.mjs';
 
 const wantsReport = plan({ actions: 'OBSERVATORY_REPORT' });
 const wallet = provider('WALLET', () => ({ text: 'Balance: 12 coins. '.repeat(20) }), { dynamic: true });
@@ -23,7 +23,8 @@ test("it reports on the asker's last turn in that room, even while that turn is 
     await evaluation.reached;
     agent.script = {};
     await agent.say('Someone else', { room: '#shop', user: 'Bo' });
-    await agent.say('Somewhere else');
+    // On a busy machine, a batch of all four turns could outlast the action's wait.
+    await stored(agent, await agent.say('Somewhere else'));
 
     agent.script = { plan: wantsReport };
     const { sent } = await agent.say("What's influencing you?", { room: '#shop' });
@@ -31,7 +32,7 @@ test("it reports on the asker's last turn in that room, even while that turn is 
     await evaluating;
     assert.deepEqual(sent, [(await read(agent, `/plugins/observatory/report?interactionId=${message.id}`)).text]);
     assert.match(sent[0], /• WALLET: \d+%/);
-    assert(agent.prompts[1].includes('OBSERVATORY_REPORT'));
+    assert(agent.promptsOf('plan')[1].includes('OBSERVATORY_REPORT'));
   });
 });
 
@@ -39,8 +40,12 @@ for (const off of [false, 'false']) {
   test(`turned off with ${JSON.stringify(off)}, it is not offered, and refuses if the model names it anyway`, () =>
     withAgent({ settings: { OBSERVATORY_REPORT_ACTION: off } }, async (agent) => {
       await agent.say('Hello');
-      agent.script = { plan: wantsReport, decide: xml({ action: 'RESPOND' }) };
-      assert.deepEqual((await agent.say('Show me your providers')).sent, []);
+      agent.script = { plan: wantsReport, decide: decision({ action: 'RESPOND' }) };
+      // 2.x tells the user why an action failed.
+      assert.deepEqual(
+        (await agent.say('Show me your providers')).sent,
+        isV2 ? ['The report on influences is turned off.'] : [],
+      );
       assert(!agent.prompts[0].includes('OBSERVATORY_REPORT'));
     }));
 }

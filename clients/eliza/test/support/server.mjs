@@ -14,9 +14,9 @@ export const plugin = (parts) => ({ name: 'under-test', description: 'Made by a 
 export const provider = (name, get, more) => ({ name, description: name, get, ...more });
 
 /** Runs a test with a new agent, which is stopped afterwards. */
-export async function withAgent({ plugins = [], ours = [observatoryPlugin], settings, character }, test) {
+export async function withAgent({ plugins = [], ours = [observatoryPlugin], settings, ...more }, test) {
   settings = { OBSERVATORY_URL: url, OBSERVATORY_API_KEY: key, OBSERVATORY_STOP_TIMEOUT_MS: 20_000, ...settings };
-  const agent = await Agent.start({ plugins: [...plugins, ...ours], settings, character });
+  const agent = await Agent.start({ plugins: [...plugins, ...ours], settings, ...more });
   try {
     await test(agent);
   } finally {
@@ -29,8 +29,8 @@ export async function read({ runtime }, path) {
   return (await response.json()).data;
 }
 
-export async function until(check) {
-  for (let tries = 0; tries < 600; tries++, await sleep(50)) {
+export async function until(check, seconds = 30) {
+  for (let tries = 0; tries < seconds * 20; tries++, await sleep(50)) {
     const found = await check();
     if (found) return found;
   }
@@ -44,6 +44,9 @@ export function stored(agent, { id }, isReady = (turn) => turn.status !== 'runni
     return turn && isReady(turn) && turn;
   });
 }
+
+/** Leaves out the calls with which 2.x routes, checks and reflects on every turn. */
+export const mainCalls = (turn) => turn.modelCalls.filter((call) => call.purpose !== 'other');
 
 export const entriesOf = (turn, name) => turn.providerEntries.filter((entry) => entry.providerName === name);
 
