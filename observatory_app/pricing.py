@@ -14,8 +14,8 @@ from observatory_app.turns.records import Call, TurnRecord
 
 # Another server's change to a price is seen within this time.
 PRICES_KEPT_SECONDS = 5
-# A name is looked up as it is, and then as each of these resellers writes it.
-_PROVIDERS = (None, "openrouter", "aws", "groq")
+# A name is looked up as a maker's, and then as each of these resellers writes it.
+_RESELLERS = ("openrouter", "aws", "groq")
 
 
 class Tokens(NamedTuple):
@@ -67,7 +67,7 @@ def _by_own_price(price: Price, tokens: Tokens) -> Cost:
 def _library_name(model: str) -> tuple[str, str | None] | None:
     # A sender may put a maker or a path first, as in "openai:gpt-4o" or "models/gemini-2.5-pro".
     bare = model.rpartition("/")[2].split(":", 1)[-1]
-    for name, provider in (*((model, provider) for provider in _PROVIDERS), (bare, None)):
+    for name, provider in ((model, None), (bare, None), *((model, provider) for provider in _RESELLERS)):
         if _by_library(name, provider, Tokens(1), times.now()):
             return name, provider
     return None

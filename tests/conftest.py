@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 
 import pytest
@@ -30,10 +31,24 @@ def exporter(db):
     return Exporter(ApiKey.issue("exporter", agent_id=AGENT, scopes=[Scope.WRITE]))
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty store to copy, since migrating takes longer than most tests that need a process."""
+    with postgres_database() as url, Install(tmp_path_factory.mktemp("migrated") / "data", DATABASE_URL=url) as made:
+        made.run("verify")
+        yield made
+
+
 @pytest.fixture
-def install(tmp_path):
+def install(tmp_path, request):
     """A new installation for real processes, on the database that the suite runs on."""
-    with postgres_database() as url, Install(tmp_path / "data", DATABASE_URL=url) as made:
+    seed = None if request.node.get_closest_marker("first_start") else request.getfixturevalue("migrated")
+    if seed:
+        shutil.copytree(seed.folder, tmp_path / "data")
+    with (
+        postgres_database(seed.env["DATABASE_URL"] if seed else "") as url,
+        Install(tmp_path / "data", DATABASE_URL=url) as made,
+    ):
         yield made
 
 

@@ -59,7 +59,7 @@ def test_turns_are_filtered_by_score_and_a_thumb_down_is_bad_until_an_operator_s
     ("sent", "flags"),
     [
         (replying(1, "It is $120, on 15 May.", {"A": "120.00 on 2024-05-15"}), []),
-        (replying(1, "It is $120.", {"A": "1120 or 120.50"}), ["unsourced"]),
+        (replying(1, "It is $120.", {"A": "1120 or 12.0"}), ["unsourced"]),
         (replying(1, "There are 3 ways.", {"A": "None."}), []),
         (turn(providerEntries=[entry("A", error="x"), entry("tool:b", error="y")]), ["provider-error", "tool-error"]),
         (turn(actions=["REPLY", "BOOK"], executedActions=[]), ["action-not-run"]),

@@ -29,7 +29,7 @@ def require(*names):
 
 
 @contextmanager
-def postgres_database():
+def postgres_database(copy_of=""):
     """The URL of a new, empty database, or "" when the suite runs on SQLite."""
     server = os.environ.get("TEST_DATABASE_URL")
     if not server:
@@ -39,7 +39,7 @@ def postgres_database():
 
     name = f"observatory_{uuid.uuid4().hex}"
     with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {urlsplit(copy_of).path[1:] or 'template1'}")
     try:
         yield urlsplit(server)._replace(path=f"/{name}").geturl()
     finally:

@@ -69,6 +69,16 @@ export interface ObservatorySummary {
 
 export type TurnStatus = 'responded' | 'silent' | 'failed' | 'timeout' | 'running' | 'unknown';
 
+export interface Score {
+  name: string;
+  value: number | boolean;
+  /** It counts as a bad rating. By default only `feedback` with false does. */
+  bad?: boolean;
+  comment?: string;
+  /** A later score of the turn with the same name and author replaces this one. */
+  author?: string;
+}
+
 export interface TimelineEntry {
   id: UUID;
   entityId: UUID;

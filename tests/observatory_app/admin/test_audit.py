@@ -66,7 +66,7 @@ def test_the_upgrade_completes_older_records(admin_client):
     for agent, details in ((AGENT, {"entries": 7}), (ANA, {"agents": 1, "turns": 9})):
         AuditRecord.objects.create(actor="kim", action="clear", agent_uuid=agent, details=details)
 
-    import_module("observatory_app.migrations.0008_audit_search_and_sorting").complete_audit_records(apps, None)
+    import_module("observatory_app.migrations.0011_audit_search_and_sorting").complete_audit_records(apps, None)
 
     log = visit(admin_client, LOG)
     assert "Cleared the entries Juniper 7 provider entries" in log and f"Deleted the agent {ANA} 9 turns" in log

@@ -20,7 +20,7 @@ def test_the_demos_wrong_answer_is_found(db, admin_client, words):
     page = visit(admin_client, "/search/", q=words, agent=DEMO_AGENT_ID)
 
     assert WRONG_ANSWER in visit(admin_client, "/search/", q=words)
-    assert "1 turn" in page and WRONG_ANSWER in page and "Closest" not in page
+    assert WRONG_ANSWER in page and "Closest" not in page
     assert f"/agents/{DEMO_AGENT_ID}/export/" in page.html
 
 

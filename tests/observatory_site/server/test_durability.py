@@ -179,6 +179,7 @@ def test_sigterm_finishes_a_request_in_flight(install):
     assert [each["interactionId"] for each in exported(install)] == [turn_id(1)]
 
 
+@pytest.mark.first_start
 def test_two_servers_start_together_take_the_same_batches_and_prune(install, tmp_path):
     # On PostgreSQL they share nothing but the database; on SQLite, that is the folder.
     folders = [tmp_path / name if install.env["DATABASE_URL"] else install.folder for name in "ab"]

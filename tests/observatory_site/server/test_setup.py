@@ -12,6 +12,8 @@ from tests.support.processes import require
 from tests.support.turns import AGENT, ANA, BEN, prompted
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.first_start
+
 TURNS = f"/api/agents/{AGENT}/turns"
 KILL_AT = """
 import os, signal

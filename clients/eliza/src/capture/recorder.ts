@@ -8,12 +8,12 @@ import type { WireTurn } from '../delivery/wire.js';
 import { Log } from '../log.js';
 import { readSettings, type Settings } from '../settings.js';
 import type { Keep } from './entries.js';
+import { Recent } from './recent.js';
 import { asId, keyOf, Turn } from './turn.js';
 
 /** Most turns last a few seconds, so the first running copy is only an outline. Later ones are whole. */
 const OUTLINE_AFTER_MS = 1000;
 const PROGRESS_EVERY_MS = 15_000;
-const REMEMBERED_IDS = 1000;
 
 interface Link {
   api: Api;
@@ -35,7 +35,8 @@ export class Recorder {
   /** ObservatoryService sets this. Without it, providers and prompts are not recorded. */
   keep?: Keep;
   readonly #open = new Map<Turn, NodeJS.Timeout>();
-  readonly #recorded = new Set<string>();
+  readonly #recorded = new Recent<true>(1000);
+  readonly #turnsOfReplies = new Recent<UUID>(10_000);
   #settings?: Settings;
   #link?: Link;
   #stopping?: Promise<void>;
@@ -95,8 +96,7 @@ export class Recorder {
     clearTimeout(this.#open.get(turn));
     this.#open.delete(turn);
     if (!this.#open.size) busy.delete(this);
-    this.#recorded.add(keyOf(turn.id, turn.roomId));
-    if (this.#recorded.size > REMEMBERED_IDS) this.#recorded.delete(this.#recorded.values().next().value!);
+    this.#recorded.set(keyOf(turn.id, turn.roomId), true);
     this.#submit(turn);
     if (this.link && (!turn.room || !turn.entityName)) this.#lookUpNames(turn).catch(() => undefined);
   }
@@ -112,7 +112,15 @@ export class Recorder {
 
   hasSeen({ id, roomId }: Memory): boolean {
     const key = keyOf(id, roomId);
-    return this.#recorded.has(key) || [...this.#open.keys()].some((turn) => keyOf(turn.id, turn.roomId) === key);
+    return this.#recorded.get(key) ?? [...this.#open.keys()].some((turn) => keyOf(turn.id, turn.roomId) === key);
+  }
+
+  noteSent(turn: Turn, replyId: unknown): void {
+    if (replyId) this.#turnsOfReplies.set(keyOf(replyId, turn.roomId), turn.id);
+  }
+
+  turnOfReply(replyId: unknown, roomId: unknown): UUID | undefined {
+    return this.#turnsOfReplies.get(keyOf(replyId, roomId));
   }
 
   send(wire: WireTurn, countsAsTurn: boolean): void {

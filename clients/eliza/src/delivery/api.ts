@@ -52,6 +52,16 @@ export class Api {
     return answer;
   }
 
+  /** Its faults are logged under topics of their own, since a server that takes no scores may well take turns. */
+  async postScore(interactionId: string, body: Buffer, timeoutMs: number): Promise<boolean> {
+    const init = { method: 'POST', body, headers: { 'Content-Type': 'application/json' } };
+    const answer = await this.#request(`/turns/${interactionId}/scores`, init, timeoutMs);
+    if (answer.ok) return true;
+    const why = answer.status === 404 ? 'it has no route for scores, and needs an upgrade' : answer.message;
+    this.log.once(`score ${why}`, `${this.address.url} did not take a score: ${why}`);
+    return false;
+  }
+
   #complain(topic: string, { kind, message }: Failure): void {
     const { url } = this.address;
     const text = {

@@ -1,5 +1,4 @@
-/** Encodes a turn as JSON that holds no secret. */
-import type { WireTurn } from './wire.js';
+/** Encodes a turn or a score as JSON that holds no secret. */
 
 export const MASK = '[masked]';
 
@@ -8,7 +7,7 @@ const STRUCTURAL = new Set(['interactionId', 'entityId', 'roomId', 'status', 'pu
 /** In these fields the keys and numbers come from the agent too, so they are masked as well. */
 const FREE_FORM = new Set(['values', 'data', 'messages', 'tools', 'toolCalls', 'settings']);
 
-export function maskedJson(turn: WireTurn, secrets: string[]): Buffer {
+export function maskedJson(turn: object, secrets: string[]): Buffer {
   const json = Buffer.from(JSON.stringify(turn));
   // Few turns hold a secret, and searching one string is much cheaper than walking the turn.
   const present = secrets.filter((secret) => json.includes(JSON.stringify(secret).slice(1, -1)));

@@ -63,8 +63,9 @@ function aroundCallback(scope: Scope): Around {
       () => scopes.run({ ...scope, caller: 'aside', stored }, proceed),
       (returned) => {
         const memories = [stored, returned].flat() as (Partial<Memory> | null | undefined)[];
-        const isConfirmed = memories.some((memory) => memory?.entityId === recorder.runtime.agentId);
-        if (reply) (isConfirmed || !needsConfirming(scope, reply) ? turn.replies : turn.undelivered).push(reply);
+        const sent = memories.filter((memory) => memory?.entityId === recorder.runtime.agentId);
+        for (const memory of sent) recorder.noteSent(turn, memory?.id);
+        if (reply) (sent.length || !needsConfirming(scope, reply) ? turn.replies : turn.undelivered).push(reply);
         recorder.changed(turn);
       },
     );

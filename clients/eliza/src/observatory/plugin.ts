@@ -1,5 +1,6 @@
-import type { Plugin } from '@elizaos/core';
+import { EventType, type Plugin } from '@elizaos/core';
 import { attach } from '../hooks/attach.js';
+import { scoreReaction } from '../scores/reactions.js';
 import { reportAction } from './report.js';
 import { ObservatoryService } from './service.js';
 
@@ -10,4 +11,5 @@ export const observatoryPlugin: Plugin = {
   init: async (_config, runtime) => void attach(runtime),
   services: [ObservatoryService],
   actions: [reportAction],
+  events: { [EventType.REACTION_RECEIVED]: [scoreReaction] },
 };
