@@ -34,7 +34,7 @@ def save_score(agent_id: UUID, interaction_id: UUID, raw: object) -> Score:
         raise Refusal.of(error) from None
     name, author = (cut(mask_text(str(text)), limits.NAME_CHARS) for text in (sent.name, sent.author or ""))
     fields = {
-        "value": sent.value,
+        "value": float(sent.value),
         "is_boolean": isinstance(sent.value, bool),
         "is_bad": (name == FEEDBACK and sent.value <= 0) if sent.bad is None else sent.bad,
         "comment": cut(mask_text(sent.comment or ""), limits.COMMENT_CHARS),

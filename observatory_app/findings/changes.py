@@ -11,10 +11,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from observatory_app.findings.parts import (
+    ENOUGH_PARTIES,
     calls_by_purpose,
     is_clock,
     is_context,
-    is_widespread,
+    is_question,
+    parties,
     sentences_of,
     texts_by_provider,
 )
@@ -26,7 +28,7 @@ MODEL = "\0model"
 _STEADY_BEFORE, _STEADY_AFTER = 12, 5
 # Old and new may alternate for this many turns of the sample, as when servers are restarted one by one.
 _MIXED = 8
-_MOST_RUNS = 10
+_MOST_RUNS, _AROUND = 10, 60
 _MOST_CHANGES, _MOST_EDITS = 6, 4
 _FIGURES = re.compile(r"[\d.,]+")
 
@@ -56,6 +58,9 @@ def seen_in(record: TurnRecord) -> dict[Stream, frozenset[str]]:
     for purpose, call in calls_by_purpose(record).items():
         texts = {name: text for name, text in texts_by_provider(call).items() if is_context(name)}
         seen |= {Stream(purpose, name): frozenset(sentences_of(text)) for name, text in texts.items()}
+        if TEMPLATE in texts:
+            own = Stream(purpose, TEMPLATE)
+            seen[own] = frozenset(each for each in seen[own] if not is_question(each, record))
         seen[Stream(purpose, "", True)] = frozenset(texts.keys() - {TEMPLATE})
         if call.model:
             seen[Stream(purpose, MODEL)] = frozenset([call.model])
@@ -115,7 +120,11 @@ def _changes_of(stream: Stream, records: Sequence[TurnRecord], seen: Sequence[fr
         return
     for (last, first, _), changed in sorted(steps.items()):
         before, after = slice(max(last + 1 - _STEADY_BEFORE, 0), last + 1), slice(first, first + _STEADY_BEFORE)
-        is_general = is_widespread(records[before], records[after]) and is_widespread(records[after], records[before])
+        # One conversation's own text is no change, unless it changed within that conversation.
+        old, new = parties(records[max(last + 1 - _AROUND, 0) : last + 1]), parties(records[first : first + _AROUND])
+        is_general = (
+            bool(parties(records[before]) & parties(records[after])) or min(len(old), len(new)) >= ENOUGH_PARTIES
+        )
         if is_general and (stream.is_presence or stream.part == TEMPLATE or _was_steady(seen[before], changed)):
             yield Change(stream, records[last], records[first], seen[first] & changed, seen[last] & changed)
 

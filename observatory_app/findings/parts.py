@@ -16,7 +16,7 @@ from observatory_app.turns.totals import TEMPLATE
 _MOST_CHARS = 100_000
 _SHORT_LINE = 200
 _NOW = re.compile(r"\b(today|now|current(ly)?|date|time|utc|gmt)\b", re.IGNORECASE)
-_PARTIES_ENOUGH = 3
+ENOUGH_PARTIES = 3
 
 
 def texts_by_provider(call: Call) -> dict[str, str]:
@@ -59,6 +59,12 @@ def sentences_in(record: TurnRecord) -> Iterator[tuple[str, str]]:
     return ((name, sentence) for name, text in distinct for sentence in sentences_of(text))
 
 
+def is_question(sentence: str, record: TurnRecord) -> bool:
+    """A plain prompt holds the user's message in its template, perhaps behind a label."""
+    question = record.turn.question_text.strip()
+    return bool(question) and (sentence.rpartition(": ")[2] in question or sentence.endswith(question))
+
+
 def is_clock(sentence: str, timestamp: int) -> bool:
     """Says whether it names the day of its turn, in any time zone."""
     days = _days_around(timestamp // times.DAY)
@@ -81,4 +87,4 @@ def parties(records: Iterable[TurnRecord]) -> set[object]:
 def is_widespread(records: Sequence[TurnRecord], others: Sequence[TurnRecord]) -> bool:
     """One conversation has its own words and length. Those say nothing of the agent, unless it has no others."""
     these, those = parties(records), parties(others)
-    return len(these) >= _PARTIES_ENOUGH or (len(those) < _PARTIES_ENOUGH + 2 and bool(these & those))
+    return len(these) >= ENOUGH_PARTIES or (len(those) < ENOUGH_PARTIES + 2 and bool(these & those))

@@ -36,6 +36,7 @@ def merge(key: UUID, drafts: list[Draft], stored: TurnRecord | None, *, received
         if call.purpose_inferred and not record.damage:
             call.purpose = infer_purpose(call, record.turn.response_text)
     if not record.damage:
+        _mark_blank(record)
         price_record(record)
         flag_record(record)
     # Cutting comes last, so that a provider whose text is cut out of a prompt is still known to have reached it.
@@ -51,10 +52,21 @@ def is_same_output(entry: Entry, other: Entry) -> bool:
     return entry.output == other.output
 
 
+def _mark_blank(record: TurnRecord) -> None:
+    for entry in record.entries:
+        if entry.output and entry.text_length < 10:
+            entry.is_blank = entry.output.text.strip() in ("[]", "{}", "null")
+
+
 def _apply_draft(record: TurnRecord, draft: Draft) -> None:
     turn = record.turn
     if draft.masker.secrets:
         edit_record(record, draft.masker.edits)
+    for key, name, field in (("entity_id", "entity_name", "entityId"), ("room_id", "room_name", "roomId")):
+        if getattr(turn, key) and draft.fields.get(key) not in (None, getattr(turn, key)):
+            setattr(turn, name, "")
+            if not draft.is_assembled:
+                draft.warn(field, "differs from that of the stored turn with this interactionId, and replaces it")
     for name, value in draft.fields.items():
         setattr(turn, name, value)
     for name, value in draft.defaults.items():

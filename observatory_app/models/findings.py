@@ -58,7 +58,7 @@ class Watch(models.Model):
     agent = models.OneToOneField(Agent, models.CASCADE, primary_key=True, related_name="+")
     examined_at = models.BigIntegerField(default=0)
     rests_until = models.BigIntegerField(default=0)
-    # This is when a turn was last rated or scored.
+    # This is when a turn was last rated, scored or priced again.
     judged_at = models.BigIntegerField(default=0)
     # Trouble that only turns up to this time show was imported, and alerts nobody.
     imported_until = models.BigIntegerField(default=0)

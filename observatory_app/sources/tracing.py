@@ -18,7 +18,7 @@ from observatory_app.turns.records import Damage, TurnRecord
 
 MOST_SENTENCES = 300
 _LONGEST_WORD = 40
-_GOES_ON = re.compile(r"\w|[.,:/-]\d")
+_GOES_ON = re.compile(r"\w|[.,:/-]\w")
 
 
 class Support(NamedTuple):
@@ -136,7 +136,10 @@ class Tracer:
         prompts = self.prompts
         if prompts.is_cut or not prompts.record.calls or not prompts.lines or prompts.index.holders(figure.forms):
             return False
-        return figure.kind != "link" or not any(figure.forms[0] in line.words.lower() for line in prompts.lines)
+        if figure.kind != "link":
+            return True
+        whole = re.compile(re.escape(figure.forms[0]) + r"(?![\w-]|[./]\w)")
+        return not any(whole.search(line.words.lower()) for line in prompts.lines)
 
     def _is_from_model(self, sentence: str) -> bool:
         actions = {*self.prompts.turn.actions, *self.prompts.turn.executed_actions} - {"REPLY"}

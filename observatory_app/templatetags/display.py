@@ -14,6 +14,7 @@ from django.utils.timesince import timesince
 
 from observatory_app import times
 from observatory_app.text.cutting import clip, cut
+from observatory_app.text.json_parts import unescaped
 from observatory_app.text.money import dollars
 from observatory_app.text.words import word_spans
 
@@ -170,3 +171,9 @@ def money(amount: float | None) -> str:
 @register.filter
 def flag_name(label: str) -> str:
     return "unsourced figure" if label == "unsourced" else label.replace("-", " ")
+
+
+@register.filter
+def readable(text: str) -> str:
+    """JSON may escape every letter that is not Latin."""
+    return unescaped(text) if "\\u" in text else text

@@ -40,7 +40,8 @@ _UNITS = "st|nd|rd|th|s|k|m|bn|x|h|min|ms|km|cm|mm|kg|mg|g|ml|l|lbs?|oz|ft|[kmgt
 _FIGURE = re.compile(
     rf"""(?<![a-z\d])(?:
     (?P<link>(?:https?://|www\.)[^\s<>"'`\\\])\u3000-\u9fff\uff00-\uffef]{{1,2000}}
-        |[a-z\d._+-]{{1,64}}@[a-z\d-]{{1,63}}\.[a-z\d.-]{{2,99}})
+        |[a-z\d._+-]{{1,64}}@[a-z\d-]{{1,63}}\.[a-z\d.-]{{2,99}}
+        |(?<![-.])(?:[a-z\d-]{{2,63}}\.){{1,4}}(?:com|org|net|io)\b(?:/[^\s<>"'`\\\])\u3000-\u9fff\uff00-\uffef]{{0,2000}})?)
     |(?P<iso>(?P<iso_year>\d{{4}})[-/年](?P<iso_month>\d\d?)[-/月](?P<iso_day>\d\d?)(?!\d)(?:日|T(?=\d))?)
     |(?P<slashed>(?P<one>\d\d?)(?P<slash>[/.])(?P<two>\d\d?)(?P=slash)(?P<slashed_year>\d{{4}})(?!\d))
     |(?P<chinese>(?P<chinese_month>\d\d?)月(?P<chinese_day>\d\d?)日)
@@ -48,7 +49,8 @@ _FIGURE = re.compile(
     |(?P<month_first>(?P<month>{_MONTH})\.?\ (?P<then_day>\d\d?)(?:st|nd|rd|th)?\b(?![:.,]\d))
     |(?P<time>(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::\d\d(?:\.\d{{1,9}})?)?(?!\d)|(?=\ ?[ap]\.?m\b))
         (?:\ ?(?P<half>[ap])\.?m\b)?)
-    |(?P<number>(?P<digits>\d{{1,3}}(?:[,.'\u00a0\u202f]\d{{3}}){{1,6}}(?:[.,]\d{{1,18}})?
+    |(?P<number>(?P<digits>\d{{1,3}}(?:\ \d{{3}}){{1,3}}(?:,\d\d?)?(?=\ ?[€₽])|\d\d?(?:,\d\d){{1,4}},\d{{3}}(?:\.\d\d?)?
+        |\d{{1,3}}(?:[,.'\u00a0\u202f]\d{{3}}){{1,6}}(?:[.,]\d{{1,18}})?
         |\d{{1,30}}(?:[.,]\d{{1,18}})?)
         (?![.,]?\d)(?:\ ?(?P<scale>%|万|亿|(?:thousand|million|billion|percent)\b)|(?P<unit>{_UNITS})\b|(?![a-z_])))
     |(?P<code>(?=[a-z_-]{{0,40}}\d)(?![a-z]{{4,40}}-\d{{1,2}}\b)
@@ -58,9 +60,14 @@ _FIGURE = re.compile(
 )
 # No figure may follow a letter, but the time of 2024-05-15T14:00 does.
 _TIME_AFTER_T = re.compile(r"(?<=\d\d)T(?=\d\d:)")
-_MAY_HOLD_ONE = re.compile(r"[\d@]|://|www\.")
+_MAY_HOLD_ONE = re.compile(r"[\d@]|://|www\.|\.(?:com|org|net|io)\b")
 _CURRENCY = re.compile("[$€£¥₹₽₩元円]")
+_CURRENCY_WORD = re.compile(r" ?(?:eur|usd|gbp|chf|dollar|pound|bucks|руб)", re.IGNORECASE)
+# Numbers with bare commas between them are a list in compact JSON or in CSV.
+_LIST = re.compile(r"(?:(?<=[\[,])|^)\d{1,30}(?:\.\d{1,18})?(?:,\d{1,30}(?:\.\d{1,18})?){1,999}(?=[],]|$)")
+_PHONE = re.compile(r"(?<![\d-])\d{1,5}(?:[ ()-]{1,2}\d{2,5}){2,5}(?!\d)")
 _DIGITS = re.compile(r"\d{3,}")
+_FRACTION = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.])\d{3}(?:\1\d{3})*")
 
 
@@ -87,6 +94,7 @@ def figures_in(text: str) -> Iterator[Figure]:
         elif found["number"]:
             end = end if found["scale"] else found.end("digits")
             is_money = bool(_CURRENCY.search(text, max(start - 2, 0), start) or _CURRENCY.search(text, end, end + 2))
+            is_money = is_money or bool(_CURRENCY_WORD.match(text, end))
             yield Figure("number", start, end, _number_forms(found), is_money or end - start > 2)
         elif found["code"]:
             yield Figure("code", start, end, (re.sub("[_-]", "", found[0].lower()),))
@@ -100,6 +108,11 @@ def forms_held(text: str) -> set[str]:
     """Also has the forms that a reply may take from a figure: a rounded amount, or the last digits of a card."""
     forms: set[str] = set()
     for figure in figures_in(text):
+        # Outside text that looks continental, 2.125 is a fraction and never 2125.
+        is_fraction = (
+            _FRACTION.fullmatch(text, figure.start, figure.end) and text.isascii() and "eur" not in text.lower()
+        )
+        figure = figure._replace(forms=figure.forms[1:]) if is_fraction else figure
         forms.update(form for form in figure.forms if form[0] != "~")
         if figure.kind == "date":
             forms.update(form[3:].lstrip("0") for form in figure.forms)
@@ -112,6 +125,9 @@ def forms_held(text: str) -> set[str]:
                 )
             if figure.kind == "number":
                 forms.update(_rounded(Decimal(figure.forms[0])))
+    if "," in text or forms:
+        forms.update(_plain(Decimal(each)) for found in _LIST.findall(text) for each in found.split(","))
+        forms.update(re.sub(r"\D", "", found).lstrip("0") for found in _PHONE.findall(text))
     return forms
 
 
@@ -119,18 +135,20 @@ def _number_forms(found: re.Match[str]) -> tuple[str, ...]:
     digits = found["digits"]
     if not digits.isascii():
         digits = "".join(str(unicodedata.digit(char, char)) for char in digits)
-    digits = re.sub("['\u00a0\u202f]", "", digits)
+    digits = re.sub("[' \u00a0\u202f]", "", digits)
     whole, separator, fraction = digits.replace(",", ".").rpartition(".")
     as_fraction = whole.replace(".", "") + separator + fraction
     if grouped := _GROUPED.fullmatch(digits):
         # 1.250 is 1250 in German, and 1.25 in English.
         readings = [digits.replace(grouped[1], ""), *([as_fraction] if digits.count(".") == 1 else [])]
     else:
-        readings = [as_fraction]
+        readings = [digits.replace(",", "") if digits.count(",") > 1 else as_fraction]
     numbers = [Decimal(each) for each in readings]
     scale = (found["scale"] or found["unit"] or "").lower()
     if scale in ("%", "percent"):
         numbers.append(numbers[-1] / 100)
+    elif found["scale"]:
+        return tuple(_plain(number * _SCALES[scale]) for number in numbers)
     elif scale in _SCALES:
         numbers.append(numbers[-1] * _SCALES[scale])
     # The last form matches a longer amount that rounds to this one, at the precision that this one has.

@@ -47,7 +47,9 @@ def json_records(text: str, start: int, end: int) -> tuple[list[list[Field]], in
 
 def unescaped(text: str) -> str:
     """This is for comparing words, so half of an emoji may as well be a space."""
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] and found[1][0] not in "dD" else " ", text)
+    return _ESCAPE.sub(
+        lambda found: chr(int(found[1], 16)) if found[1] and found[1][0] not in "dD" else " ", text.replace("\\/", "/")
+    )
 
 
 def _tree(text: str, start: int, end: int) -> _Node:

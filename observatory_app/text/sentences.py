@@ -13,6 +13,7 @@ _END = re.compile(
 _NO_END = re.compile(
     r"(?:(?<![\w'’°])(?:[^\W\d_]|(?i:mrs?|ms|dr|prof|st|mt|jr|sr|vs|approx|inc|ltd|fig|bzw|ca|nr))|(?:^|\n)[\s#*>-]*\d{1,2})\.$"
 )
+_GERMAN_MONTH = re.compile(r" (Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember)\b")
 _GOES_ON = re.compile(r" +[a-z]")
 _LIST_MARK = re.compile(r"(?:[-*•>#]{1,6}|\d{1,2}[.)])\s+")
 _LETTER_OR_DIGIT = re.compile(r"\w")
@@ -24,6 +25,8 @@ def sentence_spans(text: str, start: int = 0, end: int | None = None) -> Iterato
     for found in _END.finditer(text, start, end):
         stop = found.end()
         if found[0] == "." and _NO_END.search(text, max(stop - 12, 0), stop):
+            continue
+        if text[found.start() - 1 : found.start()].isdigit() and _GERMAN_MONTH.match(text, stop):
             continue
         # People who write in lower case still end their sentences, but "etc. and" goes on.
         if (

@@ -1,5 +1,6 @@
 """Turns a conversation, which is a list of messages, into the turns that made it."""
 
+import copy
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator
@@ -38,18 +39,21 @@ def turns_of(conversation: dict[str, Any], warn: Callable[[str], None]) -> Itera
     room = f"chat-{hashlib.sha256(to_json(conversation)).hexdigest()[:12]}" if room in (None, "") else room
     room_id, began = _checked("id", parse_sender_id, room), conversation.get("timestamp")
     began = None if began is None else _checked("timestamp", parse_event_time, began)
-    shown = [present_message(message) for message in messages]
+    user = conversation.get("user")
     for number, (start, end) in enumerate(itertools.pairwise([*starts, len(messages)])):
+        # Masking changes a tool's arguments in place, and each turn must find the secrets in them for itself.
+        own = [copy.deepcopy(each) if each.tool_calls else each for each in messages[:end]]
+        shown = [present_message(message) for message in own]
         yield {
             # Unknown fields are passed on, so that the importer can name them.
             **{name: value for name, value in conversation.items() if name not in _FIELDS},
             **{name: conversation.get(name) for name in ("agentId", "metadata")},
-            "interactionId": str(uuid5(room_id, f"turn {number}")),
+            "interactionId": str(uuid5(room_id, f"turn {number}" if user is None else f"turn {number} of {user}")),
             "roomId": room,
-            "entityId": conversation.get("user"),
+            "entityId": user,
             # A millisecond each keeps the turns in their order.
             "timestamp": began and began + number,
-            **_what_happened(messages[start:end]),
+            **_what_happened(own[start:end]),
             "modelCalls": [
                 {
                     **{name: conversation.get(name) for name in ("model", "tools", "system")},

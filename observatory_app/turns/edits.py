@@ -1,7 +1,10 @@
 """Changes a turn's texts while keeping its sections right. Masking, cutting and erasure all work this way."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+from pydantic_core import from_json
 
 from observatory_app.text.edits import Edit, Editor, apply_edits, edit_value, offset_mover, texts_in
 from observatory_app.text.tokens import estimate_tokens
@@ -13,6 +16,8 @@ MESSAGE_FIELDS = ("question_text", "thought", "response_text", "error")
 LIST_FIELDS = ("actions", "executed_actions", "providers", "tags")
 TEXT_FIELDS = (*NAME_FIELDS, *MESSAGE_FIELDS, *LIST_FIELDS, "metadata")
 
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
+
 
 def edit_enhanced(value: Any, editor: Editor) -> Any:
     """Works like `edit_value`, but leaves keys and aspects alone, because they belong to the format."""
@@ -23,12 +28,18 @@ def edit_enhanced(value: Any, editor: Editor) -> Any:
     return edit_value(value, editor)
 
 
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
+
+
 def with_text(entry: Entry, text: str) -> Entry:
     if entry.output is None or text == entry.output.text:
         return entry
     was_estimated = entry.tokens == estimate_tokens(entry.output.text)
     tokens = estimate_tokens(text) if was_estimated else entry.tokens
     return replace(entry, output=entry.output._replace(text=text), text_length=len(text), tokens=tokens)
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def edit_entry(entry: Entry, editor: Editor) -> Entry:
@@ -43,6 +54,9 @@ def edit_entry(entry: Entry, editor: Editor) -> Entry:
     text, values, data = entry.output
     entry.output = Output(text, edit_value(values, editor), edit_value(data, editor))
     return with_text(entry, edit_value(text, editor))
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def edit_call(call: Call, editor: Editor) -> Call:
@@ -62,6 +76,9 @@ def edit_call(call: Call, editor: Editor) -> Call:
     return edited
 
 
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
+
+
 def _with_edits(text: str, sections: list[Section], edits: list[Edit]) -> tuple[str, list[Section]]:
     if not edits:
         return text, sections
@@ -70,6 +87,9 @@ def _with_edits(text: str, sections: list[Section], edits: list[Edit]) -> tuple[
     return text, [
         Section(name, start, end, estimate_tokens(text[start:end])) for name, start, end in moved if start < end
     ]
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def _edit_messages(call: Call, edited: Call, editor: Editor) -> list[Edit]:
@@ -94,8 +114,14 @@ def _edit_messages(call: Call, edited: Call, editor: Editor) -> list[Edit]:
     return in_prompt
 
 
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
+
+
 def _edit_tool_call(call: ToolCall, editor: Editor) -> ToolCall:
     return call._replace(arguments=edit_value(call.arguments, editor))
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def edit_record(record: TurnRecord, editor: Editor) -> None:
@@ -103,6 +129,9 @@ def edit_record(record: TurnRecord, editor: Editor) -> None:
         setattr(record.turn, name, edit_value(getattr(record.turn, name), editor))
     record.entries = [edit_entry(entry, editor) for entry in record.entries]
     record.calls = [edit_call(call, editor) for call in record.calls]
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def texts_of(record: TurnRecord) -> set[str]:
@@ -113,16 +142,40 @@ def texts_of(record: TurnRecord) -> set[str]:
     return texts_in([turn, entries, calls])
 
 
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
+
+
 def tool_calls_of(call: Call) -> list[ToolCall]:
     """Those in its history, and those that it made."""
     return [*(each for message in call.messages for each in message.tool_calls), *call.tool_calls]
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def keyed_values(entries: list[Entry], calls: list[Call]) -> list[Any]:
     """Returns the JSON values in which a key can say that something is secret."""
     outputs = [value for entry in entries if entry.output for value in entry.output[1:]]
     arguments = [each.arguments for call in calls for each in tool_calls_of(call)]
-    return [*outputs, *(entry.arguments for entry in entries), *arguments, *(call.settings for call in calls)]
+    results = {message.text for call in calls for message in call.messages if message.role == "tool"}
+    results |= {entry.output.text for entry in entries if entry.kind and entry.output}
+    # The keys of a tool's schema name its parameters, and hold no secrets. A remote tool's own settings may.
+    remote = [tool for call in calls for tool in call.tools if isinstance(tool, dict) and tool.keys() & _REMOTE_KEYS]
+    settings = [call.settings for call in calls]
+    return [*outputs, *(entry.arguments for entry in entries), *arguments, *settings, *remote, *map(_parsed, results)]
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
+
+
+def _parsed(text: str) -> Any:
+    """Masking this copy changes nothing, but its secrets are then known, and are masked in the text."""
+    with suppress(ValueError):
+        return from_json(text) if text.lstrip()[:1] in ("{", "[") else None
+    return None
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def _texts_of_call(call: Call) -> list[Any]:
@@ -136,6 +189,9 @@ def _texts_of_call(call: Call) -> list[Any]:
         call.settings,
         [each.arguments for each in tool_calls_of(call)],
     ]
+
+
+_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def is_changed(record: TurnRecord, stored: TurnRecord) -> bool:

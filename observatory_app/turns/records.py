@@ -52,12 +52,18 @@ class Entry:
     timestamp: int | None = None
     # This is set when only some of the output's text was found in a prompt.
     partly_used: bool = False
+    # This is set when its text is JSON that holds nothing.
+    is_blank: bool = False
     # This is "tool" or "retriever" for an entry that is also a step of its turn.
     kind: str | None = None
     tool_call_id: str | None = None
     arguments: Any = None
     # This is None once the entry is pruned, and when only the outline was read.
     output: Output | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.error and (self.is_blank or not self.text_length)
 
     def copy(self) -> "Entry":
         """Copies ten times as fast as `dataclasses.replace`, which matters because every recorded entry is copied."""

@@ -121,7 +121,7 @@ def _count_entry(entry: Entry, counts: Counts) -> None:
     counts.microseconds += round((entry.duration_ms or 0) * 1000)
     if entry.error:
         counts.errors += entry.runs
-    elif not entry.text_length:
+    elif entry.is_empty:
         counts.empty += 1
     if entry.enhanced:
         counts.enhanced += 1

@@ -8,7 +8,7 @@ from observatory_app import times
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
-from observatory_app.models import Agent, Job, Tally, Turn
+from observatory_app.models import Agent, Job, Tally, Turn, Watch
 from observatory_app.pricing import PRICES_KEPT_SECONDS, own_prices, price_record
 from observatory_app.storage.derived import update_totals
 from observatory_app.storage.locks import agent_transaction, let_others_write
@@ -50,6 +50,7 @@ def reprice(agent: Agent, progress: Callable[[int], None]) -> None:
                 _store(locked, [read_outline(turn) for turn in turns.filter(pk__in=stale)])
             let_others_write()
         progress(read := read + len(chunk))
+    Watch.objects.filter(agent=agent).update(judged_at=times.now())
 
 
 def _repriced(stored: TurnRecord) -> TurnRecord | None:

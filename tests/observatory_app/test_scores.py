@@ -28,6 +28,7 @@ def test_the_same_name_and_author_replaces_and_a_score_may_come_first(api):
     assert api.turn()["flags"] == ["bad-score"]
 
     score(api, value=True, author="ana")
+    assert data_of(score(api, name="helpful", value=5))["value"] == 5
     score(api, name="helpful", value=0.25)
     api.send(turn(tags=["again"]))
 

@@ -3,6 +3,7 @@
 It shares none of the scrubber's judgement, so it also finds the name where that means something else.
 """
 
+import html
 import itertools
 import json
 import unicodedata
@@ -21,7 +22,8 @@ from timeline_app.erasure.profiles import Profile
 LISTED_TURNS = 20
 # A shorter message, such as "thanks", would be found in most turns.
 SHORTEST_MESSAGE = 16
-_SEARCHED_CHARS = 200
+# A quote is often cut short.
+_SEARCHED_CHARS = 32
 _TEXTS_PER_PATTERN = 2_000
 
 
@@ -44,14 +46,16 @@ class Leftovers(TypedDict):
 
 def search_leftovers(profile: Profile, turns: Iterable[QuerySet[Turn]], progress: Callable[[int], None]) -> Leftovers:
     names = profile.names | {name.split()[0] for name in profile.names if len(name.split()[0]) > 2}
-    messages = [message[:_SEARCHED_CHARS] for message in profile.messages if len(message) >= SHORTEST_MESSAGE]
+    messages = [
+        html.unescape(message)[:_SEARCHED_CHARS] for message in profile.messages if len(message) >= SHORTEST_MESSAGE
+    ]
     their_id, their_messages = _search_for([str(profile.entity_id)]), _search_for(messages)
     as_written = _search_for({*names, *map(str.upper, names), *(f"@{name.lower()}" for name in names)}, "", words=True)
     in_any_case = _search_for(names, words=True)
     found: list[Leftover] = [{"turns": 0, "examples": []} for _ in range(4)]
     records = (record for each in turns for record in whole_records(each.select_related("rating")))
     for read, record in enumerate(records, 1):
-        text = unicodedata.normalize("NFC", "\n".join(set(_strings(present_whole(record)))))
+        text = unicodedata.normalize("NFC", html.unescape("\n".join(set(_strings(present_whole(record))))))
         has_name = as_written(text)
         matches = (their_id(text), has_name, not has_name and in_any_case(text), their_messages(text))
         for leftover in itertools.compress(found, matches):

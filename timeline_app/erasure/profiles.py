@@ -1,5 +1,6 @@
 """What a user is called, what they said, and where and when. It is only ever held in memory."""
 
+import html
 import itertools
 import json
 import unicodedata
@@ -42,6 +43,8 @@ def with_lines(message: str) -> set[str]:
 
 
 def spellings(phrase: str) -> set[str]:
-    """Returns the phrase as it is, in both of Unicode's normal forms, and as JSON writes it."""
+    """Returns the phrase as it is, in both of Unicode's normal forms, and as JSON, HTML and XML write it."""
     forms = {phrase, unicodedata.normalize("NFC", phrase), unicodedata.normalize("NFD", phrase)}
+    apostrophes = ("&#x27;", "&#39;", "&apos;")
+    forms |= {html.escape(phrase, quote=False), *(html.escape(phrase).replace("&#x27;", each) for each in apostrophes)}
     return forms | {json.dumps(phrase, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)}

@@ -54,7 +54,10 @@ def _described(history: History, change: Change, earlier: Finding | None, others
     until = min([history.end + 1, *(at for at in others if at > since)])
     sides = [_figures(history, *bounds) for bounds in ((start, since), (since, until))]
     old, new = (side[0].value for side in sides)
-    effect = f"; prompt tokens a turn went from {old:,.0f} to {new:,.0f}" if abs(new - old) > 0.1 * old else ""
+    own = [sum(call.tokens_by_provider()[change.part] for call in each.calls) for each in (change.before, change.after)]
+    # Tokens also vary with the length of conversations, so they are named only if this change moved them.
+    has_moved = abs(new - old) > 0.1 * old and (own[1] - own[0]) / (new - old) > 0.4
+    effect = f"; prompt tokens a turn went from {old:,.0f} to {new:,.0f}" if has_moved else ""
     return Candidate(
         earlier.key if earlier else digest(change.part, since),
         f"{_what(change)}{effect}.",

@@ -48,7 +48,7 @@ def _failing(name: str, series: Series) -> Symptom:
 
 def _empty(name: str, series: Series) -> Symptom:
     points = [Point(at, c.turns, min(round(c.turns * c.empty / c.entries), c.turns)) for at, c in series]
-    return Symptom("empty", latest_rise(points, _EMPTY), lambda e: not (e.text_length or e.error), "came back empty")
+    return Symptom("empty", latest_rise(points, _EMPTY), lambda entry: entry.is_empty, "came back empty")
 
 
 def _slow(name: str, series: Series) -> Symptom:

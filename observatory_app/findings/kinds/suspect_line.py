@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from observatory_app.findings.history import History
 from observatory_app.findings.kind import MOST_EVIDENCE, Bar, Candidate, Kind, digest, share
-from observatory_app.findings.parts import is_clock, is_widespread, sentences_in
+from observatory_app.findings.parts import is_clock, is_question, is_widespread, sentences_in
 from observatory_app.models import Finding
 from observatory_app.sources.origins import weight_in
 from observatory_app.sources.prompts import is_history
@@ -56,10 +56,8 @@ def find(history: History) -> Iterator[Candidate]:
 def _holders(records: Sequence[TurnRecord]) -> dict[Line, set[int]]:
     holders = defaultdict(set)
     for record in records:
-        question = record.turn.question_text.strip()
         for name, sentence in sentences_in(record):
-            is_question = not name and question and (sentence in question or question in sentence)
-            if len(sentence) >= _LEAST_CHARS and not (is_history(name) or is_question):
+            if len(sentence) >= _LEAST_CHARS and not (is_history(name) or (not name and is_question(sentence, record))):
                 holders[name, sentence].add(record.turn.pk)
     return holders
 

@@ -22,6 +22,7 @@ ENTRY = {
     "enhanced": "enhanced",
     "timestamp": "timestamp",
     "partlyUsed": "partly_used",
+    "blank": "is_blank",
     "kind": "kind",
     "toolCallId": "tool_call_id",
     "arguments": "arguments",
@@ -110,8 +111,9 @@ def read_output(output: Any) -> Output:
 
 def _write_entry(entry: Entry) -> dict[str, Any]:
     stored = _named(entry, ENTRY)
-    if not entry.partly_used:
-        del stored["partlyUsed"]
+    for name in ("partlyUsed", "blank"):
+        if not stored[name]:
+            del stored[name]
     return stored
 
 

@@ -40,6 +40,7 @@ def test_silence_and_turns_that_never_end_are_failures_too(api, status, words):
     [
         ({"error": "timed out", "text": ""}, "WEATHER failed in 30 of 30 turns (100%), against 0% before."),
         ({"text": ""}, "WEATHER came back empty in 30 of 30 turns"),
+        ({"text": "[]"}, "WEATHER came back empty in 30 of 30 turns"),
         ({"durationMs": 900}, "WEATHER takes about 900 ms a run, against 40 ms before."),
     ],
 )
@@ -164,5 +165,25 @@ def test_silence_is_found_only_where_earlier_days_were_busy(api, hours, is_found
 
 def test_a_balance_that_moves_now_and_then_is_no_change(api):
     fortnight(api, lambda number: {"texts": {"WALLET": f"Your wallet.\nETH: 1.{number // 13}"}})
+
+    assert findings(api) == {}
+
+
+def test_a_change_between_long_conversations_is_found_and_is_not_blamed_for_their_lengths(api):
+    def change(number):
+        texts = {"RULES": RULES.replace("five", "ten"), "RECENT_MESSAGES": lines("chat", 9)} if number >= 50 else {}
+        return {"texts": texts, "roomId": f"room {number // 10}"}
+
+    fortnight(api, change)
+
+    assert findings(api)["prompt-change"]["title"] == "RULES changed, with 1 sentence added and 1 sentence removed."
+
+
+def test_a_question_that_everyone_asks_is_no_change_of_the_template(api):
+    def edit(number, turn):
+        turn["questionText"] = "hello" if number > 50 else TOPICS[number % 3][:9]
+        turn["modelCalls"][0]["prompt"] += f"\nUser: {turn['questionText']}"
+
+    fortnight(api, edit=edit)
 
     assert findings(api) == {}

@@ -166,3 +166,10 @@ def test_entries_are_found_by_their_turns_own_id(own_ids, api, admin_client):
 
     assert [each["providerName"] for each in found] == ["MINE"]
     assert admin_client.get("/admin/observatory_app/providerentry/?q=Msg-1").context["cl"].result_count == 1
+
+
+def test_a_turn_that_is_sent_again_for_another_user_warns_and_takes_their_name(api):
+    api.send({"interactionId": 1, "entityId": "ann"})
+
+    assert api.send({"interactionId": 1, "entityId": "ben"})["warnings"][0]["field"] == "entityId"
+    assert api.data("turns/1")["entityName"] == "ben"

@@ -117,3 +117,34 @@ def test_a_figure_from_a_tool_outranks_the_same_words_around_another_figure(api)
     api.send(turn(responseText=reply, modelCalls=[{"messages": messages}]))
 
     assert sources(api)[0]["lines"][0]["providerName"] == "tool:book"
+
+
+@pytest.mark.parametrize(
+    ("line", "reply", "unsourced"),
+    [
+        ("The fund holds $5 million.", "The fund holds $5 billion.", ["5 billion"]),
+        ("The fund holds 5000000.", "The fund holds $5 million.", []),
+        ('{"balance":2.125}', "Your balance is 2125 ETH.", ["2125"]),
+        ("Es kostet 1.250 €", "It costs 1250 euros.", []),
+        ('{"seats":[101,102,103]}', "Seats 101 and 103 are free.", []),
+        ("7,250,300", "The price is 250 for 300 units.", []),
+        ("Total: 1,250,000 visitors", "There were 250 visitors.", ["250"]),
+        ("price: 1250.5", "Le prix est 1 250,50 €.", []),
+        ("Fee 1,25,000", "It is 125000.", []),
+        ("Phone +44 20 7946 0958", "Call +442079460958.", []),
+        ('{"url":"https:\\/\\/ferry.example\\/t\\/991"}', "See https://ferry.example/t/991.", []),
+        (
+            "https://ferry.example/orders/44171",
+            "See https://ferry.example/orders/4417.",
+            ["https://ferry.example/orders/4417"],
+        ),
+        ("See ferry.com/help", "Use ferry-refunds.com/claim or ferry.com/help.", ["ferry-refunds.com/claim"]),
+        ("A ticket costs 20 euros.", "A ticket costs 35 euros.", ["35"]),
+        ("Abfahrt 2024-05-15", "Die Abfahrt ist am 15. Mai 2024.", []),
+    ],
+)
+def test_a_figure_is_unsourced_and_flagged_only_if_no_spelling_of_it_is_there(api, line, reply, unsourced):
+    api.send(replying(1, reply, {"A": line}))
+
+    assert [each["unsourced"] for each in sources(api)] == [unsourced]
+    assert api.turn()["flags"] == ["unsourced"] * bool(unsourced)

@@ -79,3 +79,21 @@ def test_a_bad_conversation_is_named_and_the_others_are_kept(load):
 
     assert "Line 1: messages must be a list" in said and "Line 3: timestamp:" in said and "FAILED" in said
     assert Turn.objects.count() == 3
+
+
+def test_a_secret_is_masked_in_every_later_turn_and_two_users_logs_with_one_id_stay_apart(api, tmp_path):
+    asking = {
+        "id": "c1",
+        "type": "function",
+        "function": {"name": "log_in", "arguments": '{"password": "Tr0ub4dor!x9"}'},
+    }
+    result = {"role": "tool", "tool_call_id": "c1", "content": '{"credentials": {"pass": "Cr3dzz12345x"}}'}
+    messages = [{"role": "user", "content": "Use Tr0ub4dor!x9"}, {"role": "assistant", "tool_calls": [asking]}, result]
+    remote = {"type": "mcp", "authorization": "McpAuth12345x"}
+    lines = [{**CHAT, "messages": messages + MESSAGES[4:], "tools": [remote], "user": user} for user in ("amy", "bo")]
+    (tmp_path / "chats").write_text("\n".join(map(json.dumps, lines)))
+
+    call_command("import_turns", tmp_path / "chats", agent=AGENT, stdout=io.StringIO())
+
+    stored = "".join(export_turns(Turn.objects.all(), "jsonl"))
+    assert Turn.objects.count() == 6 and not any(each in stored for each in ("Tr0ub4dor", "Cr3dzz", "McpAuth"))

@@ -38,6 +38,8 @@ def is_worth_fetching(kind, times_seen):
 
 def crawl(page, server):
     """Fetches the links, opens one of each kind of page in the browser, and returns how many links it fetched."""
+    # A page that reloads itself when its work ends would interrupt the next one.
+    page.add_init_script("window.setTimeout = () => 0")
     queue = deque([f"{server.url}/"])
     seen, kinds, opened, faults = set(queue), Counter(), set(), []
     while queue:

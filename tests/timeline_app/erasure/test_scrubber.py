@@ -1,5 +1,6 @@
 """Whose words they are follows from who said them, in which room, and when. Ana is the one who is erased."""
 
+import html
 import json
 import time
 
@@ -162,3 +163,11 @@ def test_once_she_has_come_back_she_is_recorded_in_other_turns_again(api):
     api.send(his(3, f"[{ANA}] Rosalind: Hello there", timestamp=now + 6000))
 
     assert "Rosalind" in text_of(api, 3)
+
+
+def test_a_message_escaped_for_html_goes_and_one_cut_short_is_counted_as_left(api):
+    said = "I'm pregnant and haven't told my boss about it"
+    api.send(hers(1, said), his(2, f"<m>{html.escape(said)}</m>"), his(3, f"{said[:40]}…"))
+
+    assert erase(api)["leftovers"]["messages"]["turns"] == 1
+    assert text_of(api, 2) == "<m>[erased]</m>"
