@@ -17,7 +17,7 @@ model:
 	@PYTHON=$(PYTHON) scripts/setup-model --serve $(MODEL)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-instrumentations: .venv/.installed-dev
 	$(BIN)/pytest tests/instrumentations/test_*.py $(ARGS)

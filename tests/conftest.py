@@ -9,12 +9,21 @@ from observatory_app.jobs import leases
 from observatory_app.models import ApiKey, Scope
 from observatory_app.pricing import own_prices
 from observatory_app.transfer import downloads
+from observatory_site.management import base
 from tests.support.api import Api
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.model_stand_in import StandIn
 from tests.support.processes import Install, postgres_database
 from tests.support.spans import Exporter
 from tests.support.turns import AGENT
+
+SLOW_FILES = ("test_eliza_plugin", "test_crawl", "test_browser", "test_durability", "test_stores", "test_setup")
+
+
+@pytest.fixture(autouse=True)
+def no_progress_by_the_clock(monkeypatch):
+    """A command in this process would otherwise print its progress only when the machine is slow."""
+    monkeypatch.setattr(base, "_PROGRESS_SECONDS", 3600)
 
 
 @pytest.fixture
@@ -85,6 +94,8 @@ def pytest_collection_modifyitems(config, items):
     """Leaves out the tests that are meant for the other database."""
     other = "once" if os.environ.get("TEST_DATABASE_URL") else "postgres"
     items[:] = [item for item in items if not item.get_closest_marker(other)]
+    # A slow file that began last would leave the other workers idle.
+    items.sort(key=lambda item: not item.path.name.startswith(SLOW_FILES))
 
 
 @pytest.hookimpl(wrapper=True)

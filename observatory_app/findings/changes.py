@@ -119,12 +119,10 @@ def _changes_of(stream: Stream, records: Sequence[TurnRecord], seen: Sequence[fr
     if len({place[:2] for place in steps}) > min(_MOST_CHANGES, len(seen) // _STEADY_BEFORE):
         return
     for (last, first, _), changed in sorted(steps.items()):
-        before, after = slice(max(last + 1 - _STEADY_BEFORE, 0), last + 1), slice(first, first + _STEADY_BEFORE)
-        # One conversation's own text is no change, unless it changed within that conversation.
+        before = slice(max(last + 1 - _STEADY_BEFORE, 0), last + 1)
+        # One conversation's own text is no change, unless the agent has hardly any others.
         old, new = parties(records[max(last + 1 - _AROUND, 0) : last + 1]), parties(records[first : first + _AROUND])
-        is_general = (
-            bool(parties(records[before]) & parties(records[after])) or min(len(old), len(new)) >= ENOUGH_PARTIES
-        )
+        is_general = min(len(old), len(new)) >= ENOUGH_PARTIES or (bool(old & new) and len(old | new) <= ENOUGH_PARTIES)
         if is_general and (stream.is_presence or stream.part == TEMPLATE or _was_steady(seen[before], changed)):
             yield Change(stream, records[last], records[first], seen[first] & changed, seen[last] & changed)
 

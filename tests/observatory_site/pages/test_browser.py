@@ -82,10 +82,12 @@ def test_flagged_turns_are_reviewed_by_keyboard(page, server):
     log_in(page, server.url)
     page.goto(f"{server.url}{DEMO}/")
     page.get_by_role("link", name="Review next").click()
+    page.wait_for_url("**/?review=true")
     first = page.url
 
     page.keyboard.press("g")
     expect(page.get_by_text("Rated good.")).to_be_visible()
+    page.wait_for_load_state()
     second = page.url
     page.get_by_label("Note").press_sequentially("bang")
     page.get_by_label("Note").blur()
@@ -200,7 +202,7 @@ def test_erasing_a_user_shows_samples_and_follows_the_job_to_its_end(page, sqlit
     page.get_by_role("button", name="Erase for good").dblclick()
 
     page.get_by_role("heading", name="The user is erased").wait_for()
-    expect(page.locator(".facts dd")).to_have_text(foreseen)
+    expect(page.locator(".facts dd")).to_have_text([each.partition(" of the")[0] for each in foreseen])
     expect(page.get_by_role("row", name="Their id").get_by_role("cell").first).to_have_text("0")
     page.get_by_role("link", name="Back to the users").click()
     expect(page.get_by_text("Dmitri")).to_have_count(0)

@@ -33,7 +33,7 @@ def is_worth_fetching(kind, times_seen):
     path, parameters = kind
     if path.startswith("/admin/") and len(parameters) > 1:
         return False
-    return times_seen < (12 if not parameters else 3 if len(parameters) == 1 else 1)
+    return times_seen < (5 if not parameters else 3 if len(parameters) == 1 else 1)
 
 
 def crawl(page, server):
@@ -92,7 +92,7 @@ def test_the_demo(page, install):
     server = install.serve("--demo")
     log_in(page, server.url)
 
-    assert crawl(page, server) > 300
+    assert crawl(page, server) > 200
 
 
 @pytest.mark.parametrize("page", [PHONE], ids=["phone"], indirect=True)

@@ -25,6 +25,8 @@ def test_no_pages_query_count_grows_with_its_rows(api, admin_client):
     def query_counts():
         counts = {}
         for path in every_page():
+            # A first visit may queue background work.
+            admin_client.get(path)
             with CaptureQueriesContext(connection) as queries:
                 assert admin_client.get(path).status_code == 200, path
             counts[path] = len(queries)
@@ -128,10 +130,10 @@ def test_the_turn_page_puts_the_main_call_first_and_names_what_was_left_out(api,
 
     context = admin_client.get(f"{HOME}/turns/{turn_id(1).upper()}/").context
 
-    assert [view.number for view in context["calls"]] == [2, 1]
-    assert {share.name for share in context["calls"][0].shares} == {"CHARACTER", "KNOWLEDGE", ""}
-    reasons = [(row.name, row.reason) for row in context["left_out"]]
-    assert reasons == [("BROKEN", "failed"), ("UNUSED", "unused"), ("EARLY", "elsewhere"), ("EMPTY", "empty")]
+    assert (context["main"].number, [step.number for step in context["steps"]]) == (2, [1, 2])
+    assert {share.name for share in context["main"].shares} == {"CHARACTER", "KNOWLEDGE", ""}
+    reasons = [(row.name, row.state) for row in context["outputs"] if row.state != "used"]
+    assert reasons == [("BROKEN", "failed"), ("UNUSED", "not-found"), ("EARLY", "elsewhere"), ("EMPTY", "empty")]
 
 
 def test_claims_are_comparable_between_rooms(api, admin_client):

@@ -21,7 +21,7 @@ def test_the_reply_is_shown_exactly_with_each_sentences_source(api, admin_client
     reply = "<Yes>\r\n  Dogs go free! It is $99."
     api.send(replying(1, reply, {"PETS": "Note: dogs go free, always.", "B": "Dogs go free too."}))
 
-    page = visit(admin_client, turn_path(1))
+    page = visit(admin_client, turn_path(1), start=reply.index("Dogs"), end=reply.index("!") + 1)
 
     assert html.unescape(re.sub("<.*?>", "", re.search('id="reply">(.*?)</div>', page.html, re.DOTALL)[1])) == reply
     assert names(page)[::2] == ["no source"] * 2 and names(page)[1] in ("PETS", "B") and "Also in" in page
