@@ -84,7 +84,7 @@ def test_it_says_when_it_has_not_read_or_listed_every_turn(api, admin_client, mo
     monkeypatch.setattr(leftovers, "LISTED_TURNS", 1)
     api.send(turn(1), *(bens(number, "To Santa Ana?", roomId=PRIVATE) for number in (2, 3)))
 
-    assert "the erasure reads all" in visit(admin_client, ERASE_ANA)
+    assert "of the turns previewed" in visit(admin_client, ERASE_ANA)
     address = admin_client.post(ERASE_ANA).url
     work_off()
     assert "first name 2 000002 and more" in visit(admin_client, address)
