@@ -121,7 +121,14 @@ def _changes_of(stream: Stream, records: Sequence[TurnRecord], seen: Sequence[fr
     for (last, first, _), changed in sorted(steps.items()):
         before = slice(max(last + 1 - _STEADY_BEFORE, 0), last + 1)
         # One conversation's own text is no change, unless the agent has hardly any others.
-        old, new = parties(records[max(last + 1 - _AROUND, 0) : last + 1]), parties(records[first : first + _AROUND])
+        old, new = (
+            parties(
+                records[at]
+                for at in range(max(start, 0), min(start + _AROUND, len(seen)))
+                if seen[at] & changed == seen[like] & changed
+            )
+            for start, like in ((last + 1 - _AROUND, last), (first, first))
+        )
         is_general = min(len(old), len(new)) >= ENOUGH_PARTIES or (bool(old & new) and len(old | new) <= ENOUGH_PARTIES)
         if is_general and (stream.is_presence or stream.part == TEMPLATE or _was_steady(seen[before], changed)):
             yield Change(stream, records[last], records[first], seen[first] & changed, seen[last] & changed)

@@ -187,3 +187,13 @@ def test_a_question_that_everyone_asks_is_no_change_of_the_template(api):
     fortnight(api, edit=edit)
 
     assert findings(api) == {}
+
+
+def test_one_long_conversation_among_short_ones_is_no_change(api):
+    def change(number):
+        room = "long" if 40 <= number < 60 else f"room {number // 3}"
+        return {"texts": {"PROFILE": f"Profile.\nLikes {'sailing' if room == 'long' else number}."}, "roomId": room}
+
+    fortnight(api, change)
+
+    assert findings(api) == findings(api, "resolved") == {}

@@ -95,6 +95,7 @@ def test_the_demo(page, install):
     assert crawl(page, server) > 200
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("page", [PHONE], ids=["phone"], indirect=True)
 def test_bare_turns_and_unbroken_names(page, install):
     install.load(awkward_turns())
