@@ -1,6 +1,6 @@
 """A provider varies early in the prompt, and keeps the steady text after it from being cached."""
 
-import os
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -48,7 +48,7 @@ def find(history: History) -> Iterator[Candidate]:
 
 def _break_in(record: TurnRecord, call: Call, earlier: Sequence[Call]) -> Iterator[tuple[str, Break]]:
     text = _whole(call)
-    at = max(len(os.path.commonprefix([text, _whole(each)])) for each in earlier)  # noqa: RUF071
+    at = max(_common_start(text, _whole(each)) for each in earlier)
     given = call.inputs[0 if at < len(call.system) else -1]
     offset = at if given.is_system else at - len(call.system)
     name = next((each.provider_name for each in given.sections if each.start <= offset <= each.end), "")
@@ -61,6 +61,10 @@ def _break_in(record: TurnRecord, call: Call, earlier: Sequence[Call]) -> Iterat
     steady = round(scale * estimate_tokens("\n".join(line for line in text[at:].split("\n")[1:] if line in known)))
     if prefix + steady >= _LEAST_CACHED and steady >= _LEAST_GAIN * call.tokens:
         yield name, Break(record, call, prefix, steady)
+
+
+def _common_start(one: str, other: str) -> int:
+    return bisect_left(range(1, min(len(one), len(other)) + 1), True, key=lambda count: one[:count] != other[:count])
 
 
 def _whole(call: Call) -> str:

@@ -207,4 +207,4 @@ def test_the_filters_offer_only_the_chosen_agents_users_and_names(recorded, api,
 
     assert "By user All Ana Ben" in ours and "Guest" not in ours and "MOOD" in ours
     assert "By user (the latest 20; search for any other)" in theirs and "Ben" not in theirs and "MOOD" not in theirs
-    assert "?user=" + BEN in visit(admin_client, TURNS, user=BEN).links.values()
+    assert f'href="?user={BEN}"' in visit(admin_client, TURNS, user=BEN).html
