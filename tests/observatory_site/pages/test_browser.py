@@ -221,6 +221,11 @@ PHONE_IN_THE_DARK = {"color_scheme": "dark", "viewport": {"width": 375, "height"
 
 @pytest.mark.parametrize("page", [{}, PHONE_IN_THE_DARK], ids=["desk", "phone"], indirect=True)
 def test_every_page_fits_and_has_no_serious_accessibility_finding(page, server):
+    def keep_waiting(route):
+        return route.fulfill(body="Tracing") if "x-results-only" in route.request.headers else route.continue_()
+
+    # The Providers page reloads itself once its sample is traced, which would interrupt the check.
+    page.route("**/providers/", keep_waiting)
     log_in(page, server.url)
     ids = {"turn": demo_id("turn 16"), "user": demo_id("Bruno"), "room": demo_id("#passengers")}
 
