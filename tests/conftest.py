@@ -3,6 +3,8 @@ import shutil
 import threading
 
 import pytest
+from django.middleware import csrf
+from django.utils.crypto import get_random_string
 
 from observatory_app import enhancers, limits
 from observatory_app.jobs import leases
@@ -24,6 +26,12 @@ SLOW_FILES = ("test_eliza_plugin", "test_crawl", "test_browser", "test_durabilit
 def no_progress_by_the_clock(monkeypatch):
     """A command in this process would otherwise print its progress only when the machine is slow."""
     monkeypatch.setattr(base, "_PROGRESS_SECONDS", 3600)
+
+
+@pytest.fixture(autouse=True)
+def no_words_in_csrf_tokens(monkeypatch):
+    """A random token now and then spells a short word that a test expects to be absent from a page."""
+    monkeypatch.setattr(csrf, "_get_new_csrf_string", lambda: get_random_string(csrf.CSRF_SECRET_LENGTH, "ab"))
 
 
 @pytest.fixture
