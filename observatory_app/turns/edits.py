@@ -28,18 +28,12 @@ def edit_enhanced(value: Any, editor: Editor) -> Any:
     return edit_value(value, editor)
 
 
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
-
-
 def with_text(entry: Entry, text: str) -> Entry:
     if entry.output is None or text == entry.output.text:
         return entry
     was_estimated = entry.tokens == estimate_tokens(entry.output.text)
     tokens = estimate_tokens(text) if was_estimated else entry.tokens
     return replace(entry, output=entry.output._replace(text=text), text_length=len(text), tokens=tokens)
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def edit_entry(entry: Entry, editor: Editor) -> Entry:
@@ -54,9 +48,6 @@ def edit_entry(entry: Entry, editor: Editor) -> Entry:
     text, values, data = entry.output
     entry.output = Output(text, edit_value(values, editor), edit_value(data, editor))
     return with_text(entry, edit_value(text, editor))
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def edit_call(call: Call, editor: Editor) -> Call:
@@ -76,9 +67,6 @@ def edit_call(call: Call, editor: Editor) -> Call:
     return edited
 
 
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
-
-
 def _with_edits(text: str, sections: list[Section], edits: list[Edit]) -> tuple[str, list[Section]]:
     if not edits:
         return text, sections
@@ -87,9 +75,6 @@ def _with_edits(text: str, sections: list[Section], edits: list[Edit]) -> tuple[
     return text, [
         Section(name, start, end, estimate_tokens(text[start:end])) for name, start, end in moved if start < end
     ]
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def _edit_messages(call: Call, edited: Call, editor: Editor) -> list[Edit]:
@@ -114,14 +99,8 @@ def _edit_messages(call: Call, edited: Call, editor: Editor) -> list[Edit]:
     return in_prompt
 
 
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
-
-
 def _edit_tool_call(call: ToolCall, editor: Editor) -> ToolCall:
     return call._replace(arguments=edit_value(call.arguments, editor))
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def edit_record(record: TurnRecord, editor: Editor) -> None:
@@ -129,9 +108,6 @@ def edit_record(record: TurnRecord, editor: Editor) -> None:
         setattr(record.turn, name, edit_value(getattr(record.turn, name), editor))
     record.entries = [edit_entry(entry, editor) for entry in record.entries]
     record.calls = [edit_call(call, editor) for call in record.calls]
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def texts_of(record: TurnRecord) -> set[str]:
@@ -142,15 +118,9 @@ def texts_of(record: TurnRecord) -> set[str]:
     return texts_in([turn, entries, calls])
 
 
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
-
-
 def tool_calls_of(call: Call) -> list[ToolCall]:
     """Those in its history, and those that it made."""
     return [*(each for message in call.messages for each in message.tool_calls), *call.tool_calls]
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def keyed_values(entries: list[Entry], calls: list[Call]) -> list[Any]:
@@ -165,17 +135,11 @@ def keyed_values(entries: list[Entry], calls: list[Call]) -> list[Any]:
     return [*outputs, *(entry.arguments for entry in entries), *arguments, *settings, *remote, *map(_parsed, results)]
 
 
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
-
-
 def _parsed(text: str) -> Any:
     """Masking this copy changes nothing, but its secrets are then known, and are masked in the text."""
     with suppress(ValueError):
         return from_json(text) if text.lstrip()[:1] in ("{", "[") else None
     return None
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def _texts_of_call(call: Call) -> list[Any]:
@@ -189,9 +153,6 @@ def _texts_of_call(call: Call) -> list[Any]:
         call.settings,
         [each.arguments for each in tool_calls_of(call)],
     ]
-
-
-_REMOTE_KEYS = {"authorization", "authorization_token", "headers"}
 
 
 def is_changed(record: TurnRecord, stored: TurnRecord) -> bool:
