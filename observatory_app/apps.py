@@ -12,6 +12,7 @@ class ObservatoryConfig(AppConfig):
         from observatory_app.findings import records, watching  # noqa: F401
         from observatory_app.ingest.otlp.receiving import clear_for_erasure
         from observatory_app.measuring.measurements import discard_outdated
+        from observatory_app.replay import lifetime, tasks  # noqa: F401
         from observatory_app.sources import reach_jobs, shares
         from observatory_app.storage import derived, entry_index, search_index, tallies
         from observatory_app.upkeep import prices, rebuild  # noqa: F401
@@ -28,4 +29,7 @@ class ObservatoryConfig(AppConfig):
         signals.words_removed.connect(scores.edit_scores)
         signals.erasure_beginning.connect(scores.remove_authors_scores)
         signals.words_removed.connect(records.drop_named)
+        signals.turns_rewritten.connect(lifetime.discard_outdated)
+        signals.words_removed.connect(lifetime.discard_with_words)
+        signals.erasure_beginning.connect(lifetime.discard_users_replays)
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

@@ -1,6 +1,5 @@
 """Chooses the thresholds on one half of the cases, and reports on the other."""
 
-import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -8,50 +7,41 @@ from statistics import median
 from urllib.parse import urlsplit
 
 from benchmarks.influence.cases import Case, all_cases
-from benchmarks.influence.running import Method, Outcome, by_model, by_overlap
+from benchmarks.influence.running import Outcome, Runner, by_overlap
 from observatory_app.llm.config import ModelConfig
 from observatory_app.llm.endpoint import Endpoint
 from observatory_app.llm.transport import Transport
 from observatory_app.measuring.methods.scoring import THRESHOLDS, Thresholds, measure_by_scoring, score_providers
-from observatory_app.measuring.methods.whatif import measure_by_whatif
 
 _SAVED_CALLS = Path(__file__).parents[2] / ".cache" / "influence"
 _NATS = (1, 1.5, 2, 2.5, 3, 4, 5, 6)
 _SHARES = (0.4, 0.5, 0.6, 0.7, 0.8)
 
-Runner = Callable[[Case, Method, str], Outcome]
 
-
-def evaluate(step: str, url: str, *, long_whatif: bool) -> str:
+def evaluate(step: str, url: str, *, long_whatif: bool, only: str | None, every: int) -> str:
     with Transport(ModelConfig(urlsplit(url))) as transport:
         endpoint = Endpoint(transport)
         model = endpoint.identify()
-
-        def run(case: Case, method: Method, label: str) -> Outcome:
-            folder = _SAVED_CALLS / Path(model).name / label
-            folder.mkdir(parents=True, exist_ok=True)
-            print(f"{label} {case.name:20}", end="\r", file=sys.stderr)
-            return by_model(case, method, endpoint, folder)
-
-        cases = [case for case in all_cases() if case.is_reported == (step == "report")]
-        found = _report(cases, run, long_whatif) if step == "report" else _tune(cases, run)
+        runner = Runner(endpoint, _SAVED_CALLS / Path(model).name)
+        cases = [case for case in all_cases() if case.is_reported == (step == "report")][::every]
+        found = _report(cases, runner, long_whatif, only) if step == "report" else _tune(cases, runner)
         return f"{model}, {len(cases)} cases\n\n{found}"
 
 
-def _tune(cases: list[Case], run: Runner) -> str:
+def _tune(cases: list[Case], runner: Runner) -> str:
     def exact(thresholds: Thresholds) -> int:
-        return sum(run(case, partial(score_providers, thresholds=thresholds), "score").is_exact for case in cases)
+        return sum(runner.by_scoring(case, partial(score_providers, thresholds=thresholds)).is_exact for case in cases)
 
     rows = [[f"{nats} nats", *(exact(Thresholds(nats, share)) for share in _SHARES)] for nats in _NATS]
     table = _table(["Cut-off", *(f"Share {share}" for share in _SHARES)], rows)
     return f"Cases in which exactly the planted providers are named:\n\n{table}\n\nIn use: {THRESHOLDS}"
 
 
-def _report(cases: list[Case], run: Runner, long_whatif: bool) -> str:
+def _report(cases: list[Case], runner: Runner, long_whatif: bool, only: str | None) -> str:
     methods = {
         "Text overlap": [by_overlap(case) for case in cases],
-        "Measure": [run(case, measure_by_scoring, "score") for case in cases],
-        "What-if": [run(case, measure_by_whatif, "whatif") for case in cases if long_whatif or not case.is_long],
+        "Measure": [runner.by_scoring(case, measure_by_scoring) for case in cases if only != "whatif"],
+        "What-if": [runner.by_whatif(case) for case in cases if only != "score" and (long_whatif or not case.is_long)],
     }
 
     def right(wanted: Callable[[Case], bool]) -> Callable[[list[Outcome]], str]:
@@ -72,6 +62,7 @@ def _report(cases: list[Case], run: Runner, long_whatif: bool) -> str:
         "An innocent provider is named": lambda outcomes: _count(
             bool(set(each.named) - set(each.case.causes)) for each in outcomes
         ),
+        "Compared by": lambda outcomes: " and ".join(sorted({each.compared_by for each in outcomes})),
         "Calls, short turn (median)": typical("calls", is_long=False),
         "Calls, long turn": typical("calls", is_long=True),
         "Seconds, short turn": typical("seconds", is_long=False),

@@ -1,15 +1,20 @@
 """Runs the product's own methods on a case. Every call is saved, so a run can be stopped, resumed and judged again."""
 
 import json
+import sys
 import time
 from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.influence.cases import Case
 from observatory_app.analysis.overlap import text_overlap
 from observatory_app.llm.endpoint import Endpoint
-from observatory_app.measuring.calls import Calls
+from observatory_app.llm.scorers import Scorer, find_scorer
+from observatory_app.llm.writing import Writer
+from observatory_app.measuring.calls import Calls, Scores
+from observatory_app.measuring.methods.whatif import measure_by_whatif
 from observatory_app.measuring.shapes import Verdicts
 from observatory_app.measuring.subject import Subject, subject_of
 
@@ -25,6 +30,7 @@ class Outcome(NamedTuple):
     named: list[str]
     calls: int
     seconds: float
+    compared_by: str = ""
 
     @property
     def is_right(self) -> bool:
@@ -46,7 +52,27 @@ def by_overlap(case: Case) -> Outcome:
     return Outcome(case, found[0]["providerName"] if found else None, named, 0, time.perf_counter() - started)
 
 
-def by_model(case: Case, method: Method, endpoint: Endpoint, folder: Path) -> Outcome:
+class Runner:
+    def __init__(self, endpoint: Endpoint, folder: Path) -> None:
+        self._endpoint, self._folder = endpoint, folder
+
+    def by_scoring(self, case: Case, method: Callable[[Subject, Scores], Verdicts]) -> Outcome:
+        def scored(subject: Subject, calls: Calls) -> Verdicts:
+            return method(subject, Scores(calls, self._scorer, subject.target))
+
+        return _by_model(case, scored, self._folder / "score")
+
+    def by_whatif(self, case: Case) -> Outcome:
+        return _by_model(case, partial(measure_by_whatif, writer=Writer(self._endpoint)), self._folder / "whatif")
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return find_scorer(self._endpoint)
+
+
+def _by_model(case: Case, method: Method, folder: Path) -> Outcome:
+    folder.mkdir(parents=True, exist_ok=True)
+    print(f"{folder.name} {case.name:20}", end="\r", file=sys.stderr)
     subject = subject_of(case.record)
     path = folder / f"{case.name}-{subject.fingerprint[:8]}.json"
     last = time.monotonic()
@@ -59,8 +85,10 @@ def by_model(case: Case, method: Method, endpoint: Endpoint, folder: Path) -> Ou
         draft.write_text(json.dumps(calls.finished))
         draft.replace(path)
 
-    calls = Calls(endpoint, subject, json.loads(path.read_text()) if path.exists() else {}, save)
-    providers = method(subject, calls)["providers"]
+    calls = Calls(json.loads(path.read_text()) if path.exists() else {}, save)
+    verdicts = method(subject, calls)
+    providers = verdicts["providers"]
     named = [each["providerName"] for each in providers if each["verdict"] in ("needed", "redundant")]
     first = providers[0]["providerName"] if providers[0]["effect"] > 0 else None
-    return Outcome(case, first, named, len(calls.used), sum(calls.finished[key]["seconds"] for key in calls.used))
+    seconds = sum(calls.finished[key]["seconds"] for key in calls.used)
+    return Outcome(case, first, named, len(calls.used), seconds, verdicts.get("comparedBy", ""))

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -17,6 +17,7 @@ from observatory_app.measuring.serializers import present_measurement
 from observatory_app.measuring.shapes import MeasurementData
 from observatory_app.models import Measurement, Turn
 from observatory_app.permissions import MEASURE, READ
+from observatory_app.sources.tracing import BadRange, parse_range
 
 _METHODS = [Measurement.Method.SCORE.value, Measurement.Method.WHATIF.value]
 
@@ -25,6 +26,8 @@ class MeasurementRequest(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     method: Literal["auto", "score", "whatif"] | None = None
+    start: int | None = Field(None, description="With end: explain only this range of the reply, in code points")
+    end: int | None = None
 
 
 @extend_schema(tags=["measuring"])
@@ -48,10 +51,14 @@ class MeasurementViewSet(AgentViewSet):
         method = request.data.get("method")
         if method is not None and method not in Measurement.Method.values:
             raise ApiError.invalid("method", "must be auto, score or whatif")
+        bounds = {name: str(request.data[name]) for name in ("start", "end") if request.data.get(name) is not None}
         try:
+            sentence = parse_range(bounds, turn.response_text)
             measurement = start_measurement(
-                self.agent, turn, method=method or Measurement.Method.AUTO, actor=actor_of(request)
+                self.agent, turn, method=method or Measurement.Method.AUTO, actor=actor_of(request), sentence=sentence
             )
+        except BadRange as error:
+            raise ApiError.invalid(*error.args) from None
         except ModelError as error:
             raise ApiError(error.code, error.message, status=409) from None
         # A key that may only measure must not read recorded text; a measurement that has just started holds none.
@@ -83,4 +90,4 @@ class MeasurementViewSet(AgentViewSet):
         return success(present_measurement(measurement))
 
     def _turn(self) -> Turn:
-        return self.find_turn(Turn.objects.only("pk"), self.path_id("interactionId"))
+        return self.find_turn(Turn.objects.only("response_text"), self.path_id("interactionId"))

@@ -7,6 +7,7 @@ from observatory_app.api.exports import ExportViewSet
 from observatory_app.api.findings import FindingViewSet
 from observatory_app.api.measurements import MeasurementViewSet
 from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.replays import ReplayViewSet
 from observatory_app.api.scores import ScoreViewSet
 from observatory_app.api.sources import SourceViewSet
 from observatory_app.api.turns import TurnViewSet
@@ -31,6 +32,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("turns/<interactionId>/measurement", _measurement),
     path("turns/<interactionId>/sources", SourceViewSet.as_view({"get": "sources"})),
     path("turns/<interactionId>/scores", ScoreViewSet.as_view({"post": "create"})),
+    path("replays", ReplayViewSet.as_view({"post": "create"})),
+    path("replays/<replayId>", ReplayViewSet.as_view({"get": "retrieve", "delete": "cancel"})),
     path("usage", UsageViewSet.as_view({"get": "usage"})),
     path("findings", FindingViewSet.as_view({"get": "page"})),
     path("reach", SourceViewSet.as_view({"get": "reach"})),

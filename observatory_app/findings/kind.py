@@ -45,6 +45,8 @@ class Kind(NamedTuple):
     is_trouble: bool = False
     # This returns the recorded text that a finding concerns, if its turns still hold it.
     quote: Callable[[Finding, Sequence[TurnRecord]], str | None] = lambda *_: None
+    # This labels the button that begins a replay, for the kinds where an edit of the prompt may help.
+    trial: str = ""
 
 
 def digest(*parts: object) -> str:

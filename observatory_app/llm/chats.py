@@ -1,6 +1,7 @@
 """A request to a model, in the form of OpenAI's chat completions."""
 
 import json
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from observatory_app.text.tokens import estimate_tokens
@@ -9,6 +10,7 @@ from observatory_app.text.tokens import estimate_tokens
 class Chat(NamedTuple):
     messages: list[dict[str, Any]]
     tools: list[dict[str, Any]]
+    settings: Mapping[str, Any] = {}
 
     @classmethod
     def of(cls, prompt: str, *, system: str = "") -> "Chat":
@@ -30,3 +32,10 @@ class Chat(NamedTuple):
         if first["role"] == "system":
             return Chat([first | {"content": f"{first['content']}\n\n{listed}"}, *rest], [])
         return Chat([{"role": "system", "content": listed}, *self.messages], [])
+
+    def with_padding(self, padding: str) -> "Chat":
+        """Lengthens the first message after the system prompt, which is what an endpoint that cuts drops first."""
+        messages = list(self.messages)
+        at = next((at for at, each in enumerate(messages) if each["role"] != "system"), 0)
+        messages[at] = messages[at] | {"content": padding + (messages[at]["content"] or "")}
+        return self._replace(messages=messages)

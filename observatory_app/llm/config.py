@@ -8,7 +8,7 @@ from django.conf import settings
 from observatory_app.llm.errors import ModelError
 
 SETUP_HINT = (
-    "No model is set up for measuring. Set OBSERVATORY_MODEL_URL to an OpenAI-compatible address ending in /v1, "
+    "No model is set up. Set OBSERVATORY_MODEL_URL to an OpenAI-compatible address, which often ends in /v1, "
     "with OBSERVATORY_MODEL and OBSERVATORY_MODEL_KEY if it needs them, and start again."
 )
 
@@ -53,3 +53,9 @@ def required_model() -> ModelConfig:
     if not (config.key.isascii() and config.key.isprintable()):
         raise ModelError("MODEL_NOT_CONFIGURED", "OBSERVATORY_MODEL_KEY holds a character that HTTP cannot send.")
     return config
+
+
+def is_same_model(one: str, other: str) -> bool:
+    """Compares the names, ignoring case, a vendor's prefix, and a file's folder and extension."""
+    first, second = (name.lower().rpartition("/")[2].removesuffix(".gguf") for name in (one, other))
+    return bool(first) and first == second

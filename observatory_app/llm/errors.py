@@ -4,3 +4,7 @@ class ModelError(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code, self.message = code, message
+
+
+# Reading an answer of an unexpected shape raises one of these.
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError)

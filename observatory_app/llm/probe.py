@@ -1,4 +1,4 @@
-"""Checks the endpoint quickly for the page that confirms a measurement. It sends no recorded text."""
+"""Checks the endpoint quickly for the page that confirms a measurement or a replay. It sends no recorded text."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from observatory_app.llm.config import ModelConfig
 from observatory_app.llm.endpoint import Endpoint
 from observatory_app.llm.errors import ModelError
+from observatory_app.llm.scorers import UNSCORABLE, find_scorer
 from observatory_app.llm.transport import Transport
 
 _TIMEOUT_SECONDS = 5
@@ -18,15 +19,18 @@ class Probe(NamedTuple):
     problem: str = ""
 
 
-def probe(config: ModelConfig) -> Probe:
+def probe(config: ModelConfig, *, scoring: bool = True) -> Probe:
     model = config.model
     try:
         with Transport(replace(config, timeout_seconds=_TIMEOUT_SECONDS), retries=False) as transport:
             endpoint = Endpoint(transport)
             model = endpoint.identify()
-            return Probe(model, endpoint.can_score())
+            if not scoring:
+                return Probe(model, None)
+            find_scorer(endpoint)
+            return Probe(model, True)
     except ModelError as error:
-        is_busy = error.code == "TIMEOUT"
-        return Probe(
-            model, None, "The model is busy or slow, so what it can do is not known yet." if is_busy else error.message
-        )
+        if error.code == "TIMEOUT":
+            return Probe(model, None, "The model is busy or slow, so what it can do is not known yet.")
+        can_score = False if error.code in UNSCORABLE else None
+        return Probe(model, can_score, "" if error.code == "CANNOT_SCORE" else error.message)

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import ssl
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import tenacity
@@ -22,7 +24,9 @@ _LONGEST_PAUSE = 120
 _CONNECT_RETRIES = 2
 _ANSWER_BYTES = 16 * 2**20
 _NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError)
-_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
+TRANSIENT = (408, 429, 500, 502, 503, 504, 529)
+# Gateways answer a path or an option that they do not know with all sorts of errors. Only these are worth a wait then.
+BUSY = (429, 503)
 
 # A Tick is called about twice a second with the reason for the wait, or with "" when there is none worth showing.
 # It stops the work by raising an exception.
@@ -51,16 +55,15 @@ class Transport:
         self._loop.run_until_complete(self._loop.shutdown_asyncgens())
         self._loop.close()
 
-    def send(
-        self, path: str, body: dict[str, Any] | None = None, *, retry_on: tuple[int, ...] = _TRANSIENT_STATUSES
-    ) -> Answer:
+    def send(self, path: str, body: dict[str, Any] | None = None, *, retry_on: tuple[int, ...] = TRANSIENT) -> Answer:
         """Returns the last answer, whatever its status. `path` is the URL's full path, not relative to the base."""
 
         def is_transient(answer: Answer) -> bool:
-            return answer.status in retry_on and not answer.is_too_long and answer.retry_after <= _LONGEST_PAUSE
+            is_lasting = answer.is_too_long or answer.is_out_of_credit or answer.retry_after > _LONGEST_PAUSE
+            return answer.status in retry_on and not is_lasting
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_NETWORK_ERRORS) | tenacity.retry_if_result(is_transient),
+            retry=tenacity.retry_if_exception(_may_pass) | tenacity.retry_if_result(is_transient),
             stop=self._has_tried_enough,
             wait=_pause_after,
             before_sleep=self._note_reason,
@@ -71,7 +74,15 @@ class Transport:
             return retrying(self._wait_for, self.config.url._replace(path=path, fragment="").geturl(), body)
         except _NETWORK_ERRORS as error:
             message = f"Cannot reach the model at {self.config.address} ({type(error).__name__})."
-            raise ModelError("UNREACHABLE", f"{message} Is it running?") from None
+            raise ModelError("UNREACHABLE", f"{message} {self._likely_cause(error)}") from None
+
+    def _likely_cause(self, error: BaseException) -> str:
+        url, proxies = self.config.url, getproxies()
+        if _is_about_tls(error):
+            return "Its certificate is not trusted, or it does not speak HTTPS."
+        if not self.config.is_local and proxies.keys() & {url.scheme, "all"} and not proxy_bypass(url.hostname or ""):
+            return f"The proxy that {url.scheme.upper()}_PROXY or ALL_PROXY names does not get through. Is it running?"
+        return "Is it running?"
 
     def _has_tried_enough(self, state: tenacity.RetryCallState) -> bool:
         return not self._retries or state.attempt_number > (_RETRIES if _answer_of(state) else _CONNECT_RETRIES)
@@ -112,13 +123,24 @@ class Transport:
             parsed = json.loads(text)
         except (ValueError, RecursionError):
             parsed = None
-        return Answer(response.status_code, parsed, text, _seconds(response.headers.get("Retry-After", "0")))
+        return Answer.of(response.status_code, parsed, text, _seconds(response.headers.get("Retry-After", "0")))
 
     def _pause(self, seconds: float) -> None:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
             self._tick(self._reason)
             time.sleep(min(left, TICK_SECONDS))
+
+
+def _may_pass(error: BaseException) -> bool:
+    is_misaddressed = isinstance(error, httpx.InvalidURL | httpx.UnsupportedProtocol) or _is_about_tls(error)
+    return isinstance(error, _NETWORK_ERRORS) and not is_misaddressed
+
+
+def _is_about_tls(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLError):
+        error = error.__cause__ or error.__context__
+    return isinstance(error, ssl.SSLCertVerificationError) or getattr(error, "reason", "") == "WRONG_VERSION_NUMBER"
 
 
 def _answer_of(state: tenacity.RetryCallState) -> Answer | None:

@@ -13,23 +13,28 @@ from observatory_app.measuring.tasks import measure_turn
 from observatory_app.models import Agent, Job, Measurement, Turn
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.text.patterns import Span
 
 
-def start_measurement(agent: Agent, turn: Turn, *, method: str, actor: str) -> Measurement:
+def start_measurement(
+    agent: Agent, turn: Turn, *, method: str, actor: str, sentence: Span | None = None
+) -> Measurement:
     """Queues the measurement. Asking again while it is queued or running changes nothing."""
     with agent_transaction(agent.uuid):
         measurement = _locked_measurement(turn)
         if not measurement.is_active:
-            _queue(measurement, method, actor)
-        elif method not in (Measurement.Method.AUTO, measurement.method):
+            _queue(measurement, method, actor, sentence)
+        elif method not in (Measurement.Method.AUTO, measurement.method) or list(sentence or ()) != (
+            measurement.sentence or []
+        ):
             raise ModelError("ALREADY_MEASURING", "This turn is being measured. Wait for that, or cancel it.")
     return measurement
 
 
-def start_measurement_here(agent: Agent, turn: Turn, *, method: str, actor: str) -> Lease:
+def start_measurement_here(agent: Agent, turn: Turn, *, method: str, actor: str, sentence: Span | None = None) -> Lease:
     """Starts the measurement afresh for the caller to run. A server that was working on it stops."""
     with agent_transaction(agent.uuid):
-        return Lease.take_over(_queue(_locked_measurement(turn), method, actor))
+        return Lease.take_over(_queue(_locked_measurement(turn), method, actor, sentence))
 
 
 def cancel_measurement(turn: Turn) -> None:
@@ -62,18 +67,18 @@ def _locked_measurement(turn: Turn) -> Measurement:
     return Measurement.objects.select_for_update().filter(turn=turn).first() or Measurement(turn=turn)
 
 
-def _queue(measurement: Measurement, method: str, actor: str) -> Job:
+def _queue(measurement: Measurement, method: str, actor: str, sentence: Span | None) -> Job:
     # The turn is read again under the lock that erasure takes, so that the job is for the turn as it now is.
     turn = with_prompts(Turn.objects.filter(pk=measurement.pk)).first()
     if turn is None:
         raise ModelError("NOT_MEASURABLE", "This turn has just been pruned or erased.")
-    config, subject = required_model(), subject_of(read_prompts(turn))
+    config, subject = required_model(), subject_of(read_prompts(turn), sentence)
     if measurement.destination != config.destination:
         measurement.finished_calls, measurement.model = {}, config.model
     measurement.fingerprint, measurement.destination = subject.fingerprint, config.destination
     measurement.state, measurement.method, measurement.requested_by = Measurement.State.QUEUED, method, actor
     measurement.calls_done, measurement.calls_most = 0, estimate_for(subject, method).calls
     measurement.waiting = measurement.error_code = measurement.error = ""
-    measurement.run_id = uuid4()
+    measurement.run_id, measurement.sentence = uuid4(), sentence
     measurement.save()
     return enqueue(measure_turn, measurement.run_id, turn_id=turn.pk, run_id=str(measurement.run_id))

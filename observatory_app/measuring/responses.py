@@ -4,13 +4,15 @@ import json
 import re
 from typing import Literal, NamedTuple
 
-Part = Literal["reply", "decision", "response"]
+Part = Literal["reply", "decision", "response", "sentence"]
 
 _FIELDS = {"reply": "text|message|reply|answer", "decision": "actions?|decision"}
 _THOUGHTS = "thought|thinking|think|reasoning"
 _JSON_STRING = r'(?:[^"\\]|\\.)*'
 _XML_THOUGHT = re.compile(rf"<({_THOUGHTS})>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _JSON_THOUGHT = re.compile(rf'("(?:{_THOUGHTS})"\s*:\s*"){_JSON_STRING}"')
+_ACTIONS = re.compile(r'<actions>(?P<xml>.{0,4000}?)</actions>|"actions"\s*:\s*(?P<json>\[[^]]*]|"[^"]*")', re.DOTALL)
+_IN_JSON_STRING = re.compile(rf'"\s*:\s*"{_JSON_STRING}\Z')
 _BARE_DECISION = re.compile(r"\b(RESPOND|IGNORE|STOP)\b")
 
 
@@ -35,18 +37,37 @@ def find_target(response: str, *, reply: str, is_decision: bool) -> Target:
     return Target(part, response[: span[0]], response[span[0] : span[1]])
 
 
+def sentence_of(whole: Target, sentence: str, *, earlier_copies: int) -> Target | None:
+    """Returns the target that is one sentence of `whole`, with all before it as the lead."""
+    for form in _spellings(sentence):
+        starts = [found.start() for found in re.finditer(re.escape(form), whole.text)]
+        if starts:
+            return Target("sentence", whole.lead + whole.text[: starts[min(earlier_copies, len(starts) - 1)]], form)
+    return None
+
+
 def extract(response: str, like: Target) -> str:
     """Returns the part of a new response that matches `like`, or all of it if the model did not keep the format."""
     response = _without_thoughts(response).strip()
-    span = _field(response, like.part) if like.lead or like.part == "decision" else None
+    is_in_a_field = like.part == "decision" or (like.part == "reply" and like.lead)
+    span = _field(response, like.part) if is_in_a_field else None
     if span is None:
         return response
     return readable(Target(like.part, response[: span[0]], response[span[0] : span[1]]))
 
 
+def chosen_actions(response: str) -> tuple[str, ...] | None:
+    found = _ACTIONS.search(_without_thoughts(response))
+    if found is None:
+        return None
+    listed = re.sub(r"(?s)<params>.*?</params>|<[^<>]*>", " ", found["xml"] or found["json"] or "")
+    return tuple(sorted(set(re.findall(r"\w+", listed.upper()))))
+
+
 def readable(target: Target) -> str:
     """Returns the target's text with its JSON escapes decoded."""
-    if not target.lead.endswith('"'):
+    is_in_json = target.lead.endswith('"') if target.part != "sentence" else _IN_JSON_STRING.search(target.lead)
+    if not is_in_json:
         return target.text
     try:
         return str(json.loads(f'"{target.text}"', strict=False)).encode(errors="replace").decode()
@@ -72,7 +93,11 @@ def _field(response: str, part: Part) -> tuple[int, int] | None:
 
 
 def _place_of(reply: str, response: str) -> tuple[int, int] | None:
-    for form in (reply, json.dumps(reply, ensure_ascii=False)[1:-1], json.dumps(reply)[1:-1]):
+    for form in _spellings(reply):
         if form and (start := response.rfind(form)) >= 0:
             return start, start + len(form)
     return None
+
+
+def _spellings(text: str) -> tuple[str, ...]:
+    return text, json.dumps(text, ensure_ascii=False)[1:-1], json.dumps(text)[1:-1]

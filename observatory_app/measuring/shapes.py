@@ -4,6 +4,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from observatory_app.measuring.judging.judge import Way
 from observatory_app.measuring.responses import Part
 
 Verdict = Literal["needed", "redundant", "none", "inconclusive"]
@@ -38,6 +39,7 @@ class Verdicts(TypedDict):
     together: NotRequired[float]
     reruns: NotRequired[list[str]]
     resemblance: NotRequired[float]
+    comparedBy: NotRequired[Way]
 
 
 class Result(Verdicts):

@@ -7,6 +7,7 @@ from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
 from observatory_app.models.prices import Price
 from observatory_app.models.ratings import Rating
+from observatory_app.models.replays import Replay, ReplayedTurn
 from observatory_app.models.scores import Score
 from observatory_app.models.sources import Reach, ReachedUser, SourceSample
 from observatory_app.models.submissions import Submission
@@ -32,6 +33,8 @@ __all__ = [
     "Rating",
     "Reach",
     "ReachedUser",
+    "Replay",
+    "ReplayedTurn",
     "RunningTotal",
     "Scope",
     "Score",

@@ -17,6 +17,7 @@ class AuditRecord(models.Model):
         CHANGE_KEY = "change_key", "Changed a key"
         REVOKE_KEY = "revoke_key", "Revoked a key"
         MASK = "mask", "Masked stored turns"
+        REPLAY = "replay", "Replayed turns"
         DELETE_DAMAGED = "damage", "Deleted damaged turns"
 
     created_at = models.DateTimeField("time", auto_now_add=True)

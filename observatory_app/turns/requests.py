@@ -1,9 +1,10 @@
-"""Makes a recorded call again as a request, with its real roles and tools, and without some of its text."""
+"""Makes a recorded call again as a request, with its real roles, tools and settings, and without some of its text."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from observatory_app.llm.chats import Chat
+from observatory_app.llm.settings import as_sent
 from observatory_app.text.patterns import Span
 from observatory_app.turns.chat import Message, arguments_text, render_chat
 from observatory_app.turns.records import Call
@@ -15,15 +16,17 @@ def request_for(
     """The spans to cut are in the call's system prompt and in its prompt."""
     system, cuts = _without(call.system, (0, len(call.system)), sorted(cut_system)), sorted(cut_prompt)
     functions = [{"type": "function", "function": tool} for tool in call.tools if tools and _is_function(tool)]
+    settings = as_sent(call.settings, has_tools=bool(functions))
     if not call.messages:
-        return Chat(Chat.of(_without(call.prompt, (0, len(call.prompt)), cuts), system=system).messages, functions)
+        plain = Chat.of(_without(call.prompt, (0, len(call.prompt)), cuts), system=system)
+        return Chat(plain.messages, functions, settings)
     spans = ((part.start, part.end) for part in render_chat(call.messages, call.tools)[1] if part.kind == "text")
     edited = [
         each._replace(text=_without(call.prompt, span, cuts)) for each, span in zip(call.messages, spans, strict=True)
     ]
     # A tool's call and its result stay even when they are empty, because an endpoint refuses one without the other.
     kept = [each for each in edited if each.text.strip() or each.tool_calls or each.role == "tool"] or edited[-1:]
-    return Chat(list(as_openai([Message("system", system), *kept] if system else kept)), functions)
+    return Chat(list(as_openai([Message("system", system), *kept] if system else kept)), functions, settings)
 
 
 def as_openai(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:

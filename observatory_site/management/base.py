@@ -51,6 +51,7 @@ class StoreCommand(BaseCommand):
     """
 
     requires_system_checks: list[str] = []
+    _last_report = ""
 
     def run(self, **options: Any) -> None:
         raise NotImplementedError
@@ -68,6 +69,12 @@ class StoreCommand(BaseCommand):
 
     def say(self, message: str) -> None:
         self.stderr.write(message, style_func=str)
+
+    def report(self, message: str) -> None:
+        """Says how far slow work is, each time that changes."""
+        if message != self._last_report:
+            self._last_report = message
+            self.say(f"{message}…")
 
     def progress(self, message: str) -> None:
         if time.monotonic() - self._last_progress >= _PROGRESS_SECONDS:

@@ -19,11 +19,13 @@ from observatory_app.findings.kind import Bar
 from observatory_app.findings.parts import calls_by_purpose, texts_by_provider
 from observatory_app.findings.shapes import STATES, Shown, findings_in, order_of
 from observatory_app.models import Agent, Finding, Status, Tally
+from observatory_app.replay.summaries import latest_without
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.paging import newest_first
 from observatory_site.pages.charts import ColumnChart, column_chart
 from observatory_site.pages.common import page
 from observatory_site.pages.diff_layout import DiffView, view_diff
+from observatory_site.pages.links import cut_query, fix_query
 from observatory_site.pages.paging import page_of
 
 _PAGE, _ON_OVERVIEW = 25, 8
@@ -75,6 +77,8 @@ def finding_page(request: HttpRequest, agent: Agent, finding_id: int) -> HttpRes
         "chart": _chart(agent, finding),
         "diff": _diff(shown),
         "turns_query": urlencode(query) if "filter" in finding.details else "",
+        "replay_query": _replay_query(shown),
+        "replayed": latest_without(agent, finding.provider_name) if finding.kind == "dead-weight" else None,
     }
     return render(request, "pages/finding.html", context)
 
@@ -104,6 +108,14 @@ def _finding_or_404(agent: Agent, finding_id: int) -> Finding:
     if finding := findings_in(agent, None).filter(pk=finding_id).first():
         return finding
     raise Http404("There is no such finding. It goes when the turns behind it are pruned or erased.")
+
+
+def _replay_query(shown: Shown) -> str:
+    if not shown.kind.trial:
+        return ""
+    if shown.text:
+        return fix_query(shown.text, **shown.finding.details.get("filter", {}))
+    return cut_query(shown.finding.provider_name) if shown.finding.provider_name else ""
 
 
 def _chart(agent: Agent, finding: Finding) -> ColumnChart | None:

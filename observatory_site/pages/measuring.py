@@ -20,8 +20,10 @@ from observatory_app.measuring.subject import subject_of
 from observatory_app.models import Agent, Measurement, Turn
 from observatory_app.permissions import MEASURE
 from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.text.patterns import Span
 from observatory_app.turns.records import TurnRecord
 from observatory_site.pages.common import page, poll_ended, turn_or_404
+from observatory_site.pages.sources import chosen_range
 
 
 def measuring_context(record: TurnRecord) -> dict[str, Any]:
@@ -45,12 +47,13 @@ def measuring_context(record: TurnRecord) -> dict[str, Any]:
 @require_http_methods(["GET", "HEAD", "POST"])
 def measure(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
     turn = turn_or_404(with_prompts(Turn.objects.all()), agent, interaction_id)
+    sentence = chosen_range(request, turn)
     try:
         if request.method != "POST":
-            return render(request, "pages/measure.html", {"agent": agent, "tab": "turns", **_offer(turn)})
+            return render(request, "pages/measure.html", {"agent": agent, "tab": "turns", **_offer(turn, sentence)})
         if (method := request.POST.get("method", Measurement.Method.AUTO)) not in Measurement.Method.values:
             raise BadRequest("The method must be score or whatif.")
-        start_measurement(agent, turn, method=method, actor=request.user.get_username())
+        start_measurement(agent, turn, method=method, actor=request.user.get_username(), sentence=sentence)
     except ModelError as error:
         messages.error(request, error.message)
         return redirect("turn", agent.uuid, interaction_id)
@@ -74,8 +77,8 @@ def progress(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRe
     return render(request, "pages/turn/progress.html", context)
 
 
-def _offer(turn: Turn) -> dict[str, Any]:
-    config, subject = required_model(), subject_of(read_prompts(turn))
+def _offer(turn: Turn, sentence: Span | None) -> dict[str, Any]:
+    config, subject = required_model(), subject_of(read_prompts(turn), sentence)
     return {
         "turn": turn,
         "measurement": _measurement(turn),

@@ -27,6 +27,7 @@ from observatory_app.storage.reads import read_entries
 from observatory_app.turns.shapes import EnhancedData, InfluenceClaim
 from observatory_site.pages.charts import column_chart, polyline
 from observatory_site.pages.common import Menu, page, wants_fragment
+from observatory_site.pages.links import cut_query
 from observatory_site.pages.paging import page_of
 from observatory_site.pages.period import Period, bad_period, with_period
 from observatory_site.pages.rooms_compared import sample_progress
@@ -159,6 +160,7 @@ def provider_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRes
         "name": name,
         "usage": usage,
         "its_turns": _turns_address(agent, name, period),
+        "replay_query": cut_query(name),
         "ms_a_run": usage and _ms_a_run(usage),
         "chart": column_chart(series, ["tokens"], [{"tokens": each[name]} for each in tokens], providerName=name),
         "entries": read_entries(list(entries[:_LATEST_ENTRIES])).values(),

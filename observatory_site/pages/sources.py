@@ -14,10 +14,9 @@ from observatory_app.sources.origins import Origin
 from observatory_app.sources.tracing import BadRange, Source, Support, credited_to, parse_range
 from observatory_app.templatetags.display import exact
 from observatory_app.text.patterns import Span
+from observatory_site.pages.links import fix_query, linkable
 from observatory_site.pages.prompts import Mark
 
-# A longer text would make an address that proxies refuse.
-_LINKED_BYTES = 1_500
 _UNCLAIMED = {QUESTION: "the question", TEMPLATE: "template"}
 
 
@@ -40,11 +39,16 @@ class LineView:
 
     @property
     def reach_query(self) -> str:
-        """The reach of an echo is that of its origin."""
-        text = self.origin.text if self.origin else self.line.text
-        if len(text.encode()) > _LINKED_BYTES:
-            text = text.encode()[:_LINKED_BYTES].decode(errors="ignore").rsplit(maxsplit=1)[0]
-        return urlencode({"text": text})
+        return urlencode({"text": self._first_text})
+
+    @property
+    def replay_query(self) -> str:
+        return fix_query(self._first_text)
+
+    @property
+    def _first_text(self) -> str:
+        """The reach of an echo is that of its origin, and so is its fix."""
+        return linkable(self.origin.text if self.origin else self.line.text)
 
 
 @dataclass

@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 
 from observatory_app.analysis.diff import earlier_in_room
 from observatory_app.ingest.otlp.notices import notices_for_turn
+from observatory_app.llm.config import configured_model
 from observatory_app.models import Agent, Turn
 from observatory_app.models.turns import metadata_label
 from observatory_app.sources.prompts import read_for_tracing
@@ -89,7 +90,8 @@ def source_panel(request: HttpRequest, agent: Agent, interaction_id: UUID) -> Ht
     record = read_for_tracing(turn)
     tracer = Tracer(record)
     chosen = SourceView.of(tracer.selection(*span), turn, colours_for(record))
-    return render(request, "pages/turn/source.html", {"agent": agent, "turn": turn, "chosen": chosen, "tracer": tracer})
+    context = {"agent": agent, "turn": turn, "chosen": chosen, "tracer": tracer, "has_model": bool(configured_model())}
+    return render(request, "pages/turn/source.html", context)
 
 
 @page()

@@ -43,5 +43,6 @@ def find(history: History) -> Iterator[Candidate]:
 KIND = Kind(
     "dead-weight",
     find,
-    "Test it before you cut it: an instruction can matter without being quoted. Measure a few of these turns.",
+    "Test it before you cut it: an instruction can matter without being quoted. Replay its turns without it.",
+    trial="Replay without it",
 )

@@ -107,4 +107,10 @@ def _quote(finding: Finding, records: Sequence[TurnRecord]) -> str | None:
     return next((s for text in texts for s in sentences_of(text) if digest(s) in finding.details["lines"]), None)
 
 
-KIND = Kind("prompt-change", find, "If nobody meant this, or the figures since are worse, undo it.", quote=_quote)
+KIND = Kind(
+    "prompt-change",
+    find,
+    "If nobody meant this, or the figures since are worse, undo it.",
+    quote=_quote,
+    trial="Replay with it edited",
+)

@@ -120,4 +120,5 @@ KIND = Kind(
     "Read the line and the replies. It may be wrong, or only mark a subject on which the agent does badly.",
     is_trouble=True,
     quote=_quote,
+    trial="Replay with a fix",
 )

@@ -1,8 +1,8 @@
 """Narrows one provider down to the lines that matter, by leaving out ever smaller runs of them."""
 
 import re
+from collections.abc import Callable
 
-from observatory_app.measuring.calls import Calls
 from observatory_app.measuring.shapes import MeasuredLine
 from observatory_app.measuring.subject import Subject
 from observatory_app.text.patterns import Span
@@ -30,15 +30,16 @@ def most_calls(lines: int) -> int:
     return lines if lines <= 2 * _PARTS else min(2 * lines, MOST_CALLS)
 
 
-def telling_lines(subject: Subject, calls: Calls, name: str, *, absent: list[str], cutoff: float) -> list[MeasuredLine]:
+def telling_lines(
+    subject: Subject, name: str, loss_without: Callable[[list[Span]], float], *, least: float
+) -> list[MeasuredLine]:
     """Returns the provider's lines that matter, largest effect first.
 
     A run of lines is reported as a whole when none of its parts matters alone, or when the calls run out.
     """
-    whole = calls.score(subject.without(absent))
 
     def weighed(run: list[Span]) -> tuple[float, list[Span]]:
-        return whole - calls.score(subject.without(absent, run)), run
+        return loss_without(run), run
 
     lines = lines_of(subject, name)
     calls_left = most_calls(len(lines))
@@ -50,7 +51,7 @@ def telling_lines(subject: Subject, calls: Calls, name: str, *, absent: list[str
         effective = []
         if (len(run) > 1 or run is lines) and len(parts) <= calls_left:
             calls_left -= len(parts)
-            effective = [each for each in map(weighed, reversed(parts)) if each[0] > cutoff / 2]
+            effective = [each for each in map(weighed, reversed(parts)) if each[0] > least]
         waiting += effective
         if not effective and run is not lines:
             found.append((effect, run))

@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from observatory_app.measuring.calls import Calls
+from observatory_app.measuring.calls import Scores
 from observatory_app.measuring.methods.lines import telling_lines
-from observatory_app.measuring.shapes import MeasuredProvider, Verdicts
+from observatory_app.measuring.shapes import MeasuredLine, MeasuredProvider, Verdicts
 from observatory_app.measuring.subject import Subject
-from observatory_app.turns.chat import TOOLS
+from observatory_app.turns.chat import SYSTEM, TOOLS
 
 
 class Thresholds(NamedTuple):
@@ -27,20 +27,20 @@ _SHORT_TOKENS = 20
 _DECISION_NATS = math.log(2)
 
 
-def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THRESHOLDS) -> Verdicts:
-    whole = calls.score(subject.without())
+def score_providers(subject: Subject, scores: Scores, thresholds: Thresholds = THRESHOLDS) -> Verdicts:
+    whole = scores.after(subject.without())
     # Going from the last provider to the first gives each prompt the longest prefix in common with the one before,
     # which the server has cached.
-    left_out = {name: whole - calls.score(subject.without([name])) for name in reversed(subject.spans)}
-    bare = calls.score(subject.without(subject.spans))
-    alone = {name: calls.score(subject.only(name)) - bare for name in subject.spans}
-    cutoff, together = _cutoff(subject, calls.scored_tokens, thresholds), whole - bare
+    left_out = {name: whole - scores.after(subject.without([name])) for name in reversed(subject.spans)}
+    bare = scores.after(subject.without(subject.spans))
+    alone = {name: scores.after(subject.only(name)) - bare for name in subject.spans}
+    cutoff, together = _cutoff(subject, scores.tokens, thresholds), whole - bare
 
     stand_ins = [name for name in subject.spans if alone[name] > thresholds.stand_in_above(cutoff, together)]
     covered = [name for name in stand_ins if left_out[name] <= cutoff]
     # Any fluent text helps a bare prompt, so scoring well alone proves little.
     # Providers really cover for each other only if the score drops when all of them are left out.
-    joint = whole - calls.score(subject.without(stand_ins)) if covered and len(stand_ins) > 1 else 0
+    joint = whole - scores.after(subject.without(stand_ins)) if covered and len(stand_ins) > 1 else 0
     beyond_needed = joint - max((left_out[name] for name in stand_ins if name not in covered), default=0)
 
     providers: list[MeasuredProvider] = []
@@ -59,16 +59,28 @@ def score_providers(subject: Subject, calls: Calls, thresholds: Thresholds = THR
     return {"providers": providers, "cutoff": round(cutoff, 2), "together": round(together, 2)}
 
 
-def measure_by_scoring(subject: Subject, calls: Calls) -> Verdicts:
-    verdicts = score_providers(subject, calls)
-    top, *others = verdicts["providers"]
-    # Tool definitions are sent whole or not at all, so they have no lines to leave out.
-    if top["verdict"] != "none" and top["providerName"] != TOOLS:
-        # A redundant provider's stand-ins are left out too, because with them there none of its lines would matter.
-        least = THRESHOLDS.stand_in_above(verdicts["cutoff"], verdicts["together"])
-        absent = [each["providerName"] for each in others if top["verdict"] == "redundant" and each["alone"] > least]
-        top["lines"] = telling_lines(subject, calls, top["providerName"], absent=absent, cutoff=verdicts["cutoff"])
+def measure_by_scoring(subject: Subject, scores: Scores) -> Verdicts:
+    verdicts = score_providers(subject, scores)
+    for rank, provider in enumerate(verdicts["providers"]):
+        name = provider["providerName"]
+        # Tool definitions are sent whole or not at all, so they have no lines to leave out.
+        if provider["verdict"] != "none" and name != TOOLS and (rank == 0 or name == SYSTEM):
+            provider["lines"] = _lines(subject, scores, provider, verdicts)
     return verdicts
+
+
+def _lines(subject: Subject, scores: Scores, provider: MeasuredProvider, verdicts: Verdicts) -> list[MeasuredLine]:
+    # A redundant provider's stand-ins are left out too, because with them there none of its lines would matter.
+    least = THRESHOLDS.stand_in_above(verdicts["cutoff"], verdicts["together"])
+    others = [each for each in verdicts["providers"] if each is not provider and provider["verdict"] == "redundant"]
+    absent = [each["providerName"] for each in others if each["alone"] > least]
+    whole = scores.after(subject.without(absent))
+    return telling_lines(
+        subject,
+        provider["providerName"],
+        lambda run: whole - scores.after(subject.without(absent, run)),
+        least=verdicts["cutoff"] / 2,
+    )
 
 
 def _cutoff(subject: Subject, tokens: int, thresholds: Thresholds) -> float:

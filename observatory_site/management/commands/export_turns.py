@@ -1,15 +1,14 @@
 import os
-import re
 import sys
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
 from observatory_app.models import Agent, Turn
-from observatory_app.search.filters import BadFilter, TurnFilterSet
 from observatory_app.transfer.export_audit import ExportAudit
 from observatory_app.transfer.exports import FORMATS, export_turns
 from observatory_site.management.base import ACTOR, StoreCommand, agent_named
+from observatory_site.management.filters import add_filters, filtered
 
 
 class Command(StoreCommand):
@@ -19,21 +18,14 @@ class Command(StoreCommand):
         parser.add_argument("--agent", help="Its id or name (default: every agent)")
         parser.add_argument("--as", dest="form", choices=FORMATS, default="jsonl", help="Default: jsonl")
         parser.add_argument("--thought", action="store_true", help="With --as chat: put the thought before the reply")
-        for name, each in TurnFilterSet.base_filters.items():
-            spellings = dict.fromkeys([re.sub("(?=[A-Z])", "-", name).lower(), name])
-            action = "append" if name == "metadata" else "store"
-            parser.add_argument(*(f"--{spelling}" for spelling in spellings), dest=name, action=action, help=each.label)
+        add_filters(parser)
 
     def run(self, **options: Any) -> None:
         agent_id, form = agent_named(options["agent"]).uuid if options["agent"] else None, options["form"]
         turns = Turn.objects.filter(agent=Agent.known_as(agent_id)) if agent_id else Turn.objects.all()
-        filterset = TurnFilterSet({name: options[name] for name in TurnFilterSet.base_filters}, turns)
-        try:
-            filters = filterset.checked()
-        except BadFilter as error:
-            raise CommandError(f"--{error}") from None
+        turns, filters = filtered(turns, options)
         audit = ExportAudit(ACTOR, agent_id, "turns", form, filters)
-        lines = export_turns(filterset.qs, form, audit, context=filters["context"], thought=options["thought"])
+        lines = export_turns(turns, form, audit, context=filters["context"], thought=options["thought"])
         try:
             for count, line in enumerate(lines):
                 self.stdout.write(line, ending="")

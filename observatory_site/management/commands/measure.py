@@ -10,16 +10,17 @@ from observatory_app.measuring.measurements import cancel_measurement, start_mea
 from observatory_app.measuring.serializers import present_measurement
 from observatory_app.measuring.shapes import MeasurementData
 from observatory_app.models import Measurement, Turn
+from observatory_app.text.patterns import Span
 from observatory_site.management.base import ACTOR, StoreCommand, agent_named, printable
 
 
 class Command(StoreCommand):
     help = "Measure which providers caused one turn's reply. This sends its prompt to OBSERVATORY_MODEL_URL."
-    _last_report = ""
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("agent_id", help="The agent's id or name")
         parser.add_argument("interaction_id", type=parse_interaction_id)
+        parser.add_argument("--sentence", metavar="TEXT", help="Explain only these words of the reply")
         parser.add_argument("--json", action="store_true", help="Print the object that the API gives")
         parser.add_argument(
             "--method",
@@ -34,7 +35,7 @@ class Command(StoreCommand):
         ).first()
         if turn is None:
             raise CommandError(f"Agent {options['agent_id']} has no turn {options['interaction_id']}.")
-        data = self._measure(turn, options["method"])
+        data = self._measure(turn, options["method"], _span_of(options["sentence"], turn))
         if options["json"]:
             self.stdout.write(json.dumps(data, ensure_ascii=False, indent=2))
         if data["error"]:
@@ -44,14 +45,14 @@ class Command(StoreCommand):
         if not options["json"]:
             self.stdout.write("\n".join(_describe(data)))
 
-    def _measure(self, turn: Turn, method: str) -> MeasurementData:
+    def _measure(self, turn: Turn, method: str, sentence: Span | None) -> MeasurementData:
         try:
-            lease = start_measurement_here(turn.agent, turn, method=method, actor=ACTOR)
+            lease = start_measurement_here(turn.agent, turn, method=method, actor=ACTOR, sentence=sentence)
         except ModelError as error:
             raise CommandError(error.message) from None
         self.say(f"Sending the prompt to {required_model().address}.")
         try:
-            lease.run(report=self._report)
+            lease.run(report=self.report)
         except KeyboardInterrupt:
             cancel_measurement(turn)
             raise
@@ -60,25 +61,28 @@ class Command(StoreCommand):
             raise CommandError("The turn was changed, pruned or erased meanwhile.")
         return data
 
-    def _report(self, progress: str) -> None:
-        if progress != self._last_report:
-            self._last_report = progress
-            self.say(f"{progress}…")
+
+def _span_of(words: str | None, turn: Turn) -> Span | None:
+    if words is None:
+        return None
+    if not words.strip() or (start := turn.response_text.find(words)) < 0:
+        raise CommandError("--sentence must be an exact piece of the turn's reply.")
+    return start, start + len(words)
 
 
 def _describe(data: MeasurementData) -> list[str]:
     is_scored, explained = data["method"] == "score", data["explained"]
     lines = [
         f"{'Measured' if is_scored else 'What-if'} on {data['model']}{' (proxy)' if data['proxy'] else ''}, "
-        f"in {data['calls']} calls.",
+        f"in {data['calls']} calls.{'' if is_scored else ' Replies were compared by ' + data['comparedBy'] + '.'}",
         f"The {explained['part']}: {printable(explained['text'])}",
         "",
     ]
+    effect = ("{:.1f} nats" if is_scored else "{:.0%} of the reply lost").format
     width = max(len(each["providerName"]) for each in data["providers"])
     for each in data["providers"]:
-        effect = f"{each['effect']:6.1f} nats" if is_scored else f"{each['effect']:5.0%} of the wording lost"
-        lines.append(f"{printable(each['providerName']):{width}}  {each['verdict']:12} {effect}")
-        lines += [f"    {line['effect']:.1f} nats: {printable(line['text'])}" for line in each.get("lines", [])]
+        lines.append(f"{printable(each['providerName']):{width}}  {each['verdict']:12} {effect(each['effect']):>11}")
+        lines += [f"    {effect(line['effect'])}: {printable(line['text'])}" for line in each.get("lines", [])]
         if each["verdict"] == "needed":
             lines += [f"    without it: {printable(reply)}" for reply in each.get("replies", [])[:3]]
     return lines + [f"\n{note}" for note in data["notes"]]

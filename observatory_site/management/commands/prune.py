@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from observatory_app.models import Agent
 from observatory_app.pruning import Pruned, due_for_pruning, prune_agent
+from observatory_app.replay.lifetime import discard_empty
 from observatory_app.storage.compaction import compact_store
 from observatory_app.storage.files import store_bytes
 from observatory_site.management.base import StoreCommand
@@ -22,6 +23,7 @@ class Command(StoreCommand):
             verb = "would remove" if options["dry_run"] else "removed"
             self.stdout.write(f"{agent}: {verb} {pruned.turns:,} turns and {pruned.entries:,} provider entries.")
         if not options["dry_run"]:
+            discard_empty()
             self.say("Compacting the store; writers wait meanwhile…")
             compact_store(self.progress)
             self.stdout.write(f"The store went from {size_before / 1e6:,.1f} MB to {store_bytes() / 1e6:,.1f} MB.")

@@ -1,0 +1,106 @@
+"""The routes that start, read and cancel a replay."""
+
+from typing import Any
+
+from django.http import QueryDict
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from pydantic import ConfigDict, Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+from typing_extensions import TypedDict
+
+from observatory_app import limits
+from observatory_app.api.access import actor_of
+from observatory_app.api.base import AgentViewSet
+from observatory_app.api.errors import ApiError, success
+from observatory_app.api.schema import Failure, enveloped
+from observatory_app.llm.errors import ModelError
+from observatory_app.models import Replay, Turn
+from observatory_app.permissions import MEASURE, READ
+from observatory_app.replay.lifetime import replays_of
+from observatory_app.replay.plans import DEFAULT_TURNS, parse_limit, plan_replay
+from observatory_app.replay.replays import cancel_replay, start_replay
+from observatory_app.replay.shapes import ReplayData, present_replay
+from observatory_app.replay.trials import BadReplay, Trial
+from observatory_app.search.filters import TurnFilterSet
+
+
+class ReplayRequest(Trial):
+    """Any filter of GET /turns may stand beside these fields, or in the query."""
+
+    model_config = ConfigDict(defer_build=True, extra="allow")
+
+    limit: int = Field(DEFAULT_TURNS, ge=1, le=limits.REPLAY_TURNS)
+
+
+class ReplayState(TypedDict):
+    id: str
+    state: str
+
+
+@extend_schema(tags=["replay"])
+class ReplayViewSet(AgentViewSet):
+    access = {"retrieve": READ, "create": MEASURE, "cancel": MEASURE}
+    queryset = Replay.objects.none()
+
+    @extend_schema(
+        operation_id="startReplay",
+        request=ReplayRequest,
+        responses={
+            202: enveloped(ReplayData),
+            409: OpenApiResponse(Failure, "No model is set up, or no turn matches"),
+        },
+    )
+    def create(self, request: Request, **_: str) -> Response:
+        """Run the newest matching turns again after an edit. This sends their prompts to the model."""
+        if not isinstance(request.data, dict):
+            raise ApiError("INVALID_BODY", "The body must be empty or a JSON object.")
+        asked = _filters(request.query_params, request.data)
+        turns = Turn.objects.filter(agent__uuid=self.agent_id)
+        filterset = TurnFilterSet(asked, turns)
+        try:
+            trial = Trial.parse({name: request.data[name] for name in Trial.model_fields if name in request.data})
+            limit, filters = parse_limit(asked.get("limit")), filterset.checked()
+            plan = plan_replay(self.agent, trial, filterset.qs, filters, limit=limit)
+            replay = start_replay(plan, actor=actor_of(request))
+        except BadReplay as error:
+            raise ApiError.invalid(error.field, error.cause) from None
+        except ModelError as error:
+            raise ApiError(error.code, error.message, status=409) from None
+        # A key that may only measure must not read recorded text, and a quick server may already have written some.
+        return success(present_replay(replay) | {"turns": []}, status=202)
+
+    @extend_schema(operation_id="getReplay", responses=enveloped(ReplayData))
+    def retrieve(self, request: Request, **_: str) -> Response:
+        """Get the replay's progress, and the turns that have finished: failed ones first, and then changed ones."""
+        return success(present_replay(self._replay()))
+
+    @extend_schema(operation_id="cancelReplay", responses={200: enveloped(ReplayState)})
+    def cancel(self, request: Request, **_: str) -> Response:
+        """Stop the replay. The turns that have finished are kept."""
+        cancel_replay(self._replay())
+        replay = self._replay()
+        return success({"id": str(replay.pk), "state": replay.state})
+
+    def _replay(self) -> Replay:
+        replay_id = self.path_id("replayId")
+        if replay := replays_of(self.agent).filter(pk=replay_id).first() if self.agent.pk else None:
+            return replay
+        raise ApiError("NOT_FOUND", "This agent has no such replay. One goes when all its turns have.", status=404)
+
+
+def _filters(query: QueryDict, body: dict[str, Any]) -> QueryDict:
+    """A name that is not known is refused, because ignoring a mistyped filter would send the wrong prompts."""
+    asked = query.copy()
+    for name in body.keys() - Trial.model_fields.keys():
+        value = body[name]
+        if name == "metadata" and isinstance(value, dict):
+            value = [f"{key}={each}" for key, each in value.items()]
+        values = value if isinstance(value, list) else [value]
+        if any(isinstance(each, dict | list) for each in values) and name in TurnFilterSet.base_filters:
+            raise ApiError.invalid(name, "must be a text or a number")
+        asked.setlist(name, [str(each) for each in values if each is not None])
+    for name in asked:
+        if name.partition(".")[0] not in ("limit", *TurnFilterSet.base_filters):
+            raise ApiError("INVALID_BODY", f"{name[:100]} is neither a filter of GET /turns nor a field of the body.")
+    return asked

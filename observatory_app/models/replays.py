@@ -1,0 +1,62 @@
+from uuid import uuid4
+
+from django.db import models
+
+from observatory_app.models.agents import Agent
+from observatory_app.models.model_jobs import ModelJob
+from observatory_app.models.turns import Turn
+
+
+class Replay(ModelJob):
+    """Recorded turns, run again after an edit."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
+    created_at = models.BigIntegerField()
+    # This is a `replay.trials.Trial`: the edit and the checks.
+    trial = models.JSONField()
+    # This describes the filters without any value that could be a user's words.
+    chosen_by = models.TextField()
+    chosen = models.PositiveIntegerField()
+    # This is set when older turns may match too.
+    has_more = models.BooleanField()
+    # This is a `replay.savings.Saving`, worked out from the recorded calls.
+    saving = models.JSONField()
+    compared_by = models.CharField(max_length=10, default="")
+    is_proxy = models.BooleanField(default=False)
+    notes = models.JSONField(default=list)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Replay {self.pk}"
+
+
+class ReplayedTurn(models.Model):
+    class Verdict(models.TextChoices):
+        CHANGED = "changed"
+        INCONCLUSIVE = "inconclusive"
+        SAME = "same"
+        SKIPPED = "skipped"
+
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="turns")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="+")
+    # This is a hash of what was replayed, which shows when a later copy of the turn has changed it.
+    fingerprint = models.CharField(max_length=64)
+    # This is empty until the turn has run.
+    verdict = models.CharField(max_length=12, choices=Verdict.choices, default="")
+    # This is set when the reruns of the unchanged call differed in the way that would have counted as a change.
+    is_chance = models.BooleanField(default=False)
+    passed = models.BooleanField(null=True)
+    # These say why it was skipped or inconclusive, and which checks it failed.
+    reasons = models.JSONField(default=list)
+    reruns = models.JSONField(default=list)
+    replies = models.JSONField(default=list)
+    finished_calls = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Turn {self.turn_id} of replay {self.replay_id}"

@@ -1,0 +1,127 @@
+"""What a replay tries: an edit of the request, and the checks that the new replies must meet."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from observatory_app import limits
+from observatory_app.llm.chats import Chat
+from observatory_app.measuring.subject import removable_spans, request_without
+from observatory_app.text.cutting import clip
+from observatory_app.text.edits import Edit, in_order
+from observatory_app.text.figures import figures_in
+from observatory_app.text.folding import fold_loosely
+from observatory_app.text.json_text import storable
+from observatory_app.text.masking import mask_text
+from observatory_app.turns.edits import edit_call
+from observatory_app.turns.records import Call
+
+_QUOTED_CHARS = 60
+
+
+class BadReplay(ValueError):
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field} {cause}")
+        self.field, self.cause = field, cause
+
+
+def _as_stored(text: str) -> str:
+    return mask_text(storable(text).replace("\r\n", "\n"))
+
+
+def _not_blank(text: str) -> str:
+    if not fold_loosely(text).strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+_Text = Annotated[str, Field(max_length=limits.REPLAY_TEXT_CHARS), AfterValidator(_as_stored)]
+_Words = Annotated[_Text, AfterValidator(_not_blank)]
+_Item = TypeVar("_Item")
+_OneOrSeveral = Annotated[
+    list[_Item],
+    Field(max_length=limits.REPLAY_TEXTS),
+    BeforeValidator(lambda value: value if isinstance(value, list) else [] if value is None else [value]),
+]
+
+
+class Replacement(BaseModel):
+    model_config = ConfigDict(defer_build=True, extra="forbid")
+
+    old: _Words
+    new: _Text
+
+
+class Trial(BaseModel):
+    model_config = ConfigDict(defer_build=True, extra="forbid")
+
+    without: _OneOrSeveral[_Words] = []
+    replace: _OneOrSeveral[Replacement] = []
+    model: Annotated[_Words, Field(max_length=limits.NAME_CHARS)] | None = None
+    expect: _OneOrSeveral[_Words] = []
+    forbid: _OneOrSeveral[_Words] = []
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> "Trial":
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field, *inside = (part for part in first["loc"] if isinstance(part, str) and part.isidentifier())
+            cause = "must be an object with old and new" if first["type"] == "model_type" else first["msg"]
+            raise BadReplay(field, ": ".join(["is refused", *inside, cause.removeprefix("Value error, ")])) from None
+
+    @property
+    def has_edit(self) -> bool:
+        return bool(self.without or self.replace or self.model)
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.expect or self.forbid)
+
+    @property
+    def title(self) -> str:
+        """Begins a sentence, as in "Without LEGAL"."""
+        parts = [f"without {' and '.join(self.without)}"] if self.without else []
+        parts += [
+            f"with {_quoted(each.new)} for {_quoted(each.old)}" if each.new.strip() else f"without {_quoted(each.old)}"
+            for each in self.replace
+        ]
+        title = ", ".join([*parts, f"on {self.model}"] if self.model else parts) or "with no edit"
+        return title[0].upper() + title[1:]
+
+    def request(self, call: Call, question: str) -> Chat:
+        """Returns the edited request. The question stays, even if a provider that is left out carries it."""
+        if self.replace:
+            call = edit_call(call, self._replacements)
+        return request_without(call, removable_spans(call, question.strip()) if self.without else {}, self.without)
+
+    def failed_checks(self, replies: list[str]) -> list[str]:
+        lacking = [text for text in self.expect if not all(_says(reply, text) for reply in replies)]
+        saying = [text for text in self.forbid if any(_says(reply, text) for reply in replies)]
+        return [
+            *(f"A new reply does not say {_quoted(text)}." for text in lacking),
+            *(f"A new reply says {_quoted(text)}." for text in saying),
+        ]
+
+    def _replacements(self, text: str) -> list[Edit]:
+        # A form sends every line break as CRLF, so it cannot tell which kind the prompt has.
+        patterns = ((r"\r?\n".join(map(re.escape, each.old.split("\n"))), each.new) for each in self.replace)
+        return in_order(Edit(*found.span(), new) for pattern, new in patterns for found in re.finditer(pattern, text))
+
+
+def _says(reply: str, text: str) -> bool:
+    """Case, accents and white space make no difference. A figure matches in any spelling, but not inside another."""
+    text = text.strip()
+    for figure in figures_in(text):
+        is_all_of_it = (figure.start, figure.end) == (0, len(text))
+        if is_all_of_it and any(set(figure.forms) & set(each.forms) for each in figures_in(reply)):
+            return True
+    before = r"(?<!\d)(?<!\d[.,:])" if text[0].isdigit() else ""
+    after = r"(?![.,:]?\d)" if text[-1].isdigit() else ""
+    return bool(re.search(before + re.escape(fold_loosely(text)) + after, fold_loosely(reply)))
+
+
+def _quoted(text: str) -> str:
+    return f"“{clip(text, _QUOTED_CHARS)}”"

@@ -1,0 +1,103 @@
+"""The page that sets up a replay, says what it will send and cost, and then starts it."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from observatory_app import limits
+from observatory_app.analysis.periods import commonest_names
+from observatory_app.llm.config import is_same_model, required_model
+from observatory_app.llm.errors import ModelError
+from observatory_app.llm.probe import probe
+from observatory_app.models import Agent, Tally
+from observatory_app.permissions import MEASURE
+from observatory_app.replay.plans import DEFAULT_TURNS, Plan, parse_limit, plan_replay
+from observatory_app.replay.replays import start_replay
+from observatory_app.replay.trials import BadReplay, Trial
+from observatory_site.pages.common import page
+from observatory_site.pages.period import Period, with_period
+from observatory_site.pages.turn_filters import TurnFilters
+
+_FIELDS = ("without", "old", "new", "model", "expect", "forbid", "limit")
+_LABELS = {
+    "without": "The provider",
+    "replace": "The replacement",
+    "model": "The model",
+    "expect": "“Must say”",
+    "forbid": "“Must not say”",
+    "limit": "The number of turns",
+}
+_MENU_LENGTH = 200
+
+
+@page(MEASURE.permission)
+@require_http_methods(["GET", "HEAD", "POST"])
+@with_period
+def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
+    """The address holds the filters, as on the Turns page. The edit is posted, since it may be long."""
+    filters, form = TurnFilters(request, agent, period), _form(request)
+    context: dict[str, Any] = {"problems": filters.problems}
+    try:
+        required_model()
+        if request.method == "POST" and not filters.problems:
+            plan = plan_replay(agent, _trial(form), filters.matches, filters.in_use, limit=parse_limit(form["limit"]))
+            if "start" in request.POST:
+                return redirect("replay", agent.uuid, start_replay(plan, actor=request.user.get_username()).pk)
+            context |= _offer(plan)
+    except BadReplay as error:
+        context["problems"] = [f"{_LABELS[error.field]} {error.cause}."]
+    except ModelError as error:
+        context["problems"] = [error.message]
+    providers = {*commonest_names(Tally.Kind.PROVIDER, _MENU_LENGTH, agent), form["without"]} - {""}
+    turns_query = request.GET.copy()
+    for name in (*_FIELDS, "cursor", "after", "order"):
+        turns_query.pop(name, None)
+    context |= {
+        "agent": agent,
+        "tab": "replays",
+        "form": form,
+        "providers": sorted(providers),
+        "most_turns": limits.REPLAY_TURNS,
+        "filters": [(name, value) for name, values in turns_query.lists() for value in values if value],
+        "turns_query": turns_query.urlencode(),
+    }
+    return render(request, "pages/replay_form.html", context)
+
+
+def _form(request: HttpRequest) -> dict[str, str]:
+    if request.method == "POST":
+        return {name: request.POST.get(name, "") for name in _FIELDS}
+    line = request.GET.get("context", "")
+    suggested = {"old": line, "new": line, "limit": str(DEFAULT_TURNS)}
+    return {name: request.GET.get(name) or suggested.get(name, "") for name in _FIELDS}
+
+
+def _trial(form: dict[str, str]) -> Trial:
+    if form["new"].strip() and not form["old"].strip():
+        raise BadReplay("replace", "needs the text to replace")
+    is_replaced = form["old"].strip() and form["old"] != form["new"]
+    return Trial.parse(
+        {
+            "without": form["without"] or None,
+            "replace": {"old": form["old"], "new": form["new"]} if is_replaced else None,
+            "model": form["model"].strip() or None,
+            **{name: [each for each in form[name].splitlines() if each.strip()] for name in ("expect", "forbid")},
+        }
+    )
+
+
+def _offer(plan: Plan) -> dict[str, Any]:
+    config = required_model()
+    found = probe(config, scoring=False)
+    return {
+        "plan": plan,
+        "skipped": len(plan.turns) - plan.to_run,
+        "tokens": plan.writing.plus(plan.judging),
+        "cost": plan.cost(found.model),
+        "is_proxy": not all(is_same_model(found.model, each) for each in plan.recorded_models),
+        "address": config.address,
+        "is_local": config.is_local,
+        "probe": found,
+    }
