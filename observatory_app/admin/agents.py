@@ -13,12 +13,25 @@ from observatory_app.pruning import Pruned, delete_agent, due_for_pruning, prune
 from observatory_app.submissions import TOKEN_FIELD
 from observatory_app.templatetags.display import counted, local_time
 
+# While the operator reads the question, turns age and entries arrive, so the counts may grow a little.
+_ALLOWED_GROWTH = 1.1
+_ANSWER_FIELDS = ("confirmed", "shown_turns", "shown_entries")
+
 
 class Unconfirmed(Exception):
     """The new limits would delete something, and the operator has not yet agreed to that."""
 
     def __init__(self, agent: Agent, changes: dict[str, str], due: Pruned) -> None:
         self.context = {"agent": agent, "changes": changes, "due": due}
+
+
+def _is_agreed(request: HttpRequest, due: Pruned) -> bool:
+    """Tells whether the operator has agreed to lose about this much. A limit that deletes nothing needs no answer."""
+    try:
+        turns, entries = (int(request.POST.get(name, 0)) for name in ("shown_turns", "shown_entries"))
+    except ValueError:
+        return False
+    return due.turns / _ALLOWED_GROWTH <= turns and due.entries / _ALLOWED_GROWTH <= entries
 
 
 @admin.register(Agent)
@@ -64,7 +77,7 @@ class AgentAdmin(EditableAdmin):
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
         if changes := self._changed_limits(Agent.objects.get(pk=obj.pk), obj):
             due = due_for_pruning(obj)
-            if (due.turns or due.entries) and "confirmed" not in request.POST:
+            if not _is_agreed(request, due):
                 raise Unconfirmed(obj, changes, due)
             details = {**changes, "provider entries": due.entries}
             record_audit(request.user.get_username(), Action.LIMIT, agent=obj, rows=due.turns, details=details)
@@ -79,7 +92,7 @@ class AgentAdmin(EditableAdmin):
         try:
             response = super().changeform_view(request, object_id, *args, **kwargs)
         except Unconfirmed as question:
-            fields = [(name, value) for name, value in request.POST.items() if name != TOKEN_FIELD]
+            fields = [field for field in request.POST.items() if field[0] not in (TOKEN_FIELD, *_ANSWER_FIELDS)]
             context = {"title": "These limits delete recorded data", "fields": fields, **question.context}
             return TemplateResponse(
                 request, "admin/confirm_limits.html", self.admin_site.each_context(request) | context

@@ -10,6 +10,7 @@ from django.contrib.admin.views.main import SEARCH_VAR, ChangeList
 from django.core.exceptions import BadRequest
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
+from django.utils.text import get_text_list
 
 from observatory_app.text.words import missing_words, parse_words
 
@@ -78,16 +79,19 @@ class EditableAdmin(BaseAdmin):
     change_form_template = "admin/editable_form.html"
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        latest = _latest_change(context["original"])
+        latest = _changes(context["original"]).last()
         return super().render_change_form(request, context | {"seen": latest.pk if latest else 0}, *args, **kwargs)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change=change, **kwargs)
-        latest = _latest_change(obj) if "seen" in request.POST else None
-        if latest is None or str(latest.pk) == request.POST["seen"]:
+        unseen = _unseen_changes(obj, request.POST["seen"]) if "seen" in request.POST else []
+        if not unseen:
             return form
+        # Saving again undoes all of these, so naming only the latest could hide that an operator was deactivated.
+        who = get_text_list(list(dict.fromkeys(str(change.user) for change in unseen)), "and")
+        what = " ".join(dict.fromkeys(change.get_change_message() for change in unseen))
         problem = (
-            f"Not saved: {latest.user} changed this after you opened it. {latest.get_change_message()} "
+            f"Not saved: {who} changed this after you opened it. {what} "
             "Open it again to see that, or save again to replace it."
         )
 
@@ -98,8 +102,17 @@ class EditableAdmin(BaseAdmin):
         return OutdatedForm
 
 
-def _latest_change(row: Model | None) -> LogEntry | None:
+def _changes(row: Model | None) -> QuerySet[LogEntry]:
     if row is None:
-        return None
+        return LogEntry.objects.none()
     changes = LogEntry.objects.filter(content_type=get_content_type_for_model(row), object_id=str(row.pk))
-    return changes.order_by("pk").last()
+    # Django also logs a save that changed no field, as an empty list.
+    return changes.exclude(change_message="[]").order_by("pk")
+
+
+def _unseen_changes(row: Model | None, seen: str) -> list[LogEntry]:
+    try:
+        last_seen = int(seen)
+    except ValueError:
+        last_seen = 0
+    return list(_changes(row).filter(pk__gt=last_seen).select_related("user"))

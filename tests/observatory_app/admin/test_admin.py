@@ -124,7 +124,7 @@ def test_a_key_is_shown_once_and_can_be_revoked(db, admin_client):
 def test_an_agents_limit_applies_at_once_and_an_agent_can_be_deleted(recorded, admin_client):
     agent = f"/admin/observatory_app/agent/{Agent.objects.get(uuid=AGENT).pk}"
 
-    admin_client.post(f"{agent}/change/", {"max_entries": 1, "confirmed": "yes"})
+    admin_client.post(f"{agent}/change/", {"max_entries": 1, "shown_entries": 10})
     assert listed(admin_client, ENTRIES) == [3, 2]
 
     assert "Turns: 2" in admin_client.get(f"{agent}/delete/").text

@@ -32,6 +32,28 @@ def test_a_lower_age_limit_shows_the_count_and_asks_first(change, admin_client):
     assert "admin Changed the limits Juniper 3 turns" in log and "age limit: none → 20 days" in log
 
 
+@pytest.mark.parametrize(("limit", "now_due"), [({"max_age_days": 20}, "5 turns"), ({"max_entries": 7}, "5 provider")])
+def test_a_late_answer_deletes_no_more_than_was_shown(change, api, admin_client, limit, now_due):
+    question = Page(admin_client.post(change, limit))
+    api.send(prompted(5), prompted(6))
+
+    again = Page(admin_client.post(change, {**question.forms[""], "confirmed": "Save and delete them"}))
+
+    assert "now delete more than you were shown" in again and now_due in again
+    assert Agent.objects.values_list("max_age_days", "max_entries", "entry_count").get() == (None, None, 12)
+    assert admin_client.post(change, {**again.forms[""], "confirmed": "Save and delete them"}).status_code == 302
+
+
+def test_a_busy_agents_limit_can_be_confirmed(change, api, admin_client):
+    api.send(*(prompted(number) for number in range(5, 25)))
+    question = Page(admin_client.post(change, {"max_entries": 2}))
+    api.send(prompted(25))
+
+    admin_client.post(change, {**question.forms[""], "confirmed": "Save and delete them"})
+
+    assert Agent.objects.get().entry_count == 2
+
+
 def test_every_way_of_lowering_a_limit_asks(change, admin_client, settings):
     assert "deletes 0 turns" in Page(admin_client.post(change, {"max_entries": 1}))
     Agent.objects.update(max_age_days=0)
@@ -54,6 +76,23 @@ def test_a_form_opened_earlier_does_not_undo_a_later_change(change, admin_client
     assert "Not saved: kim changed this after you opened it. Changed Max age days." in refused
     assert Agent.objects.values_list("max_age_days", "max_entries").get() == (90, None)
     assert admin_client.post(change, {**refused.forms[""], "max_entries": 500}).status_code == 302
+
+
+def test_a_form_opened_earlier_names_every_change_since(change, admin_client):
+    old_form = visit(admin_client, change).forms[""]
+    operator_client("kim").post(change, {"max_age_days": 90})
+    operator_client("lee").post(change, {"max_age_days": 90, "max_entries": 500})
+
+    refused = Page(admin_client.post(change, old_form))
+
+    assert "kim and lee changed this after you opened it. Changed Max age days. Changed Max entries." in refused
+
+
+def test_a_save_that_changed_nothing_outdates_no_form(change, admin_client):
+    old_form = visit(admin_client, change).forms[""]
+    operator_client("kim").post(change, {})
+
+    assert admin_client.post(change, {**old_form, "max_entries": 500}).status_code == 302
 
 
 def test_deleting_an_agent_revokes_its_keys_and_is_recorded_by_name(change, admin_client):
