@@ -64,6 +64,6 @@ def revoke_keys(keys: QuerySet[ApiKey], *, actor: str) -> list[ApiKey]:
     return active
 
 
-def audit_key(actor: str, action: Action, row: ApiKey) -> None:
-    details = {"key": str(row), "scopes": row.scopes}
+def audit_key(actor: str, action: Action, row: ApiKey, changes: dict[str, str] | None = None) -> None:
+    details = {"key": str(row), "scopes": row.scopes, **(changes or {})}
     record_audit(actor, action, agent=row.agent_uuid, rows=1, unit="key", details=details)

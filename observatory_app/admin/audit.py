@@ -3,12 +3,14 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.utils.text import camel_case_to_spaces
 
+from observatory_app import times
 from observatory_app.admin.base import ReadOnlyAdmin
 from observatory_app.admin.filters import ChoiceFilter, Choices
 from observatory_app.ids import parse_id, told_apart
 from observatory_app.models import AuditRecord
-from observatory_app.templatetags.display import counted
+from observatory_app.templatetags.display import counted, local_time
 from observatory_app.text.folding import fold_loosely
 
 
@@ -27,8 +29,8 @@ class AuditedAgentFilter(ChoiceFilter):
 
 @admin.register(AuditRecord)
 class AuditRecordAdmin(ReadOnlyAdmin):
-    list_display = ("created_at", "actor", "action", "agent", "row_count", "summary")
-    fields = readonly_fields = ("created_at", "actor", "action", "agent", "agent_uuid", "row_count", "summary")
+    list_display = ("time", "actor", "action", "agent", "row_count", "summary")
+    fields = readonly_fields = ("time", "actor", "action", "agent", "agent_uuid", "row_count", "summary")
     list_filter = ("action", AuditedAgentFilter, "created_at")
     search_fields = ("actor", "agent_name")
 
@@ -42,6 +44,10 @@ class AuditRecordAdmin(ReadOnlyAdmin):
     def _naming(self, field: str, word: str) -> Q:
         names = AuditRecord.objects.values_list(field, flat=True).distinct()
         return Q(**{f"{field}__in": [name for name in names if word in fold_loosely(name)]})
+
+    @admin.display(ordering="created_at")
+    def time(self, record: AuditRecord) -> str:
+        return local_time(times.from_datetime(record.created_at))
 
     @admin.display(ordering="agent_name")
     def agent(self, record: AuditRecord) -> str:
@@ -57,7 +63,7 @@ class AuditRecordAdmin(ReadOnlyAdmin):
     @admin.display(description="details")
     def summary(self, record: AuditRecord) -> str:
         shown = {name: value for name, value in record.details.items() if value != [] and name != "by agent"}
-        return "; ".join(f"{name}: {_as_text(value)}" for name, value in shown.items())
+        return "; ".join(f"{camel_case_to_spaces(name)}: {_as_text(value)}" for name, value in shown.items())
 
 
 def _as_text(value: object) -> str:

@@ -4,7 +4,8 @@ from uuid import UUID
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery, TextField, Value
+from django.db.models.functions import Coalesce, Concat
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -13,7 +14,7 @@ from observatory_app.admin.base import EditableAdmin
 from observatory_app.admin.filters import agent_choices
 from observatory_app.audit import Action
 from observatory_app.keys import NewKey, audit_key, key_made_earlier, make_key_once, revoke_keys
-from observatory_app.models import Agent, ApiKey, Scope
+from observatory_app.models import Agent, ApiKey, AuditRecord, Scope
 from observatory_app.templatetags.display import counted
 
 _NEW_KEY = "observatory.new_key"
@@ -55,7 +56,15 @@ class ApiKeyAdmin(EditableAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
         names = Agent.objects.filter(uuid=OuterRef("agent_uuid")).values("name")
-        return ApiKey.objects.annotate(agent_name=Subquery(names))
+        # Only the audit log still has the name of an agent that was deleted.
+        deletions = AuditRecord.objects.filter(action=Action.DELETE, agent_uuid=OuterRef("agent_uuid"))
+        last_names = (
+            deletions.exclude(agent_name="")
+            .order_by("-pk")
+            .values(label=Concat("agent_name", Value(" (deleted)"), output_field=TextField()))
+        )
+        name = Coalesce(Subquery(names), Subquery(last_names[:1]), output_field=TextField())
+        return ApiKey.objects.annotate(agent_name=name)
 
     @admin.display(description="agent")
     def serves(self, key: Any) -> str:
@@ -101,8 +110,17 @@ class ApiKeyAdmin(EditableAdmin):
         if not change:
             request.META[_NEW_KEY] = make_key_once(request, obj)
         elif form.has_changed():
+            old = self._described(request, obj)
             obj.save(update_fields=["name", "agent_uuid", "scopes"])
-            audit_key(request.user.get_username(), Action.CHANGE_KEY, obj)
+            new = self._described(request, obj)
+            changes = {name: f"{old[name]} → {new[name]}" for name in new if old[name] != new[name]}
+            audit_key(request.user.get_username(), Action.CHANGE_KEY, obj, changes)
+
+    def _described(self, request: HttpRequest, key: ApiKey) -> dict[str, str]:
+        """Describes the key as it is stored."""
+        stored = self.get_queryset(request).get(pk=key.pk)
+        scopes = ", ".join(scope for scope in Scope.values if scope in stored.scopes)
+        return {"name": stored.name, "agent": self.serves(stored), "scopes": scopes}
 
     def delete_model(self, request: HttpRequest, obj: ApiKey) -> None:
         self.delete_queryset(request, ApiKey.objects.filter(pk=obj.pk))

@@ -62,6 +62,15 @@ def test_clears_erasures_and_commands_are_recorded_alike(api, admin_client):
     assert "1 result" in visit(admin_client, LOG, q="renee command")
 
 
+def test_a_record_has_its_exact_time_and_plain_words(api, admin_client):
+    api.delete(f"entities/{ANA}")
+    AuditRecord.objects.update(created_at="2026-03-08T15:10:42Z")
+
+    log = visit(admin_client, LOG)
+
+    assert "2026-03-08 15:10:42" in log and "timeline entries: 3" in log
+
+
 def test_the_upgrade_completes_older_records(admin_client):
     for agent, details in ((AGENT, {"entries": 7}), (ANA, {"agents": 1, "turns": 9})):
         AuditRecord.objects.create(actor="kim", action="clear", agent_uuid=agent, details=details)

@@ -6,7 +6,7 @@ from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
 
 from observatory_app import times
-from observatory_app.models import ApiKey, AuditRecord
+from observatory_app.models import Agent, ApiKey, AuditRecord
 from tests.observatory_site.pages.support import Page, visit
 from tests.support.api import Api
 from tests.support.turns import AGENT, OTHER_AGENT, turn
@@ -69,6 +69,25 @@ def test_a_keys_agent_is_picked_by_name(api, admin_client):
     assert "1 result" in found and "Juniper read" in found
     admin_client.post(page_of("bot"), {**fields, "agent": ""})
     assert ApiKey.objects.get(name="bot").agent_uuid is None and AuditRecord.objects.last().action == "change_key"
+
+
+def test_the_audit_log_says_what_a_key_could_do_before(api, admin_client):
+    api.send(turn(1, agentName="Juniper"))
+    ApiKey.issue("bot", agent_id=UUID(AGENT), scopes=["read"])
+
+    admin_client.post(page_of("bot"), {"name": "bot", "agent": "", "scopes": ["read", "delete"]})
+
+    log = visit(admin_client, "/admin/observatory_app/auditrecord/")
+    assert "scopes: read → read, delete" in log and "agent: Juniper → every agent" in log and "name:" not in log
+
+
+def test_a_deleted_agents_key_still_names_it(api, admin_client):
+    api.send(turn(1, agentName="Juniper"))
+    ApiKey.issue("bot", agent_id=UUID(AGENT))
+
+    admin_client.post(f"/admin/observatory_app/agent/{Agent.objects.get().pk}/delete/", {"post": "yes"})
+
+    assert "Juniper (deleted) read, write" in visit(admin_client, KEYS, q="juniper")
 
 
 def test_a_key_is_revoked_from_its_own_page(db, admin_client):
