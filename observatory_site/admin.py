@@ -62,6 +62,7 @@ class OperatorPasswordForm(AdminPasswordChangeForm):
 @admin.register(User)
 class OperatorAdmin(EditableAdmin, UserAdmin):
     change_password_form = OperatorPasswordForm
+    list_display = ("username", "email", "first_name", "last_name", "is_active", "is_staff", "is_superuser")
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return _keeping_an_administrator(request, partial(super().changeform_view, request, *args, **kwargs))

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -34,6 +36,18 @@ def test_the_last_administrator_cannot_lock_everyone_out(admin_user, admin_clien
     operator_client("kim")
     try_it()
     assert not can_administer("admin")
+
+
+def test_the_list_of_operators_shows_who_can_administer(admin_client):
+    User.objects.create_superuser("kim", is_active=False)
+
+    page = visit(admin_client, USERS, q="kim")
+
+    assert re.findall(r'field-(is_\w+)"><img [^>]*alt="(\w+)"', page.html) == [
+        ("is_active", "False"),
+        ("is_staff", "True"),
+        ("is_superuser", "True"),
+    ]
 
 
 def test_failed_logins_are_listed_only_when_there_are_some(admin_client, client):
