@@ -1,5 +1,6 @@
 """This page compares the prompts of two turns, part by part."""
 
+import json
 import math
 import re
 from typing import Any
@@ -12,7 +13,7 @@ from observatory_app.analysis.diff import are_alike, can_be_compared, diff_promp
 from observatory_app.ids import ID_PATTERN, parse_interaction_id
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.reads import read_outline, read_record, with_contents, with_outlines
-from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.records import Call, TurnRecord
 from observatory_site.pages.common import page, turn_or_404
 from observatory_site.pages.diff_layout import DiffView, view_diff
 
@@ -69,11 +70,34 @@ def _comparison(other: TurnRecord, record: TurnRecord) -> dict[str, Any]:
     return {
         "sides": [("Before", before), ("After", after)],
         "diffs": sorted(views, key=_smallest_change_first),
+        "call_changes": _call_changes(before.main_call, after.main_call) if diff["comparable"] else [],
         "is_lopsided": is_lopsided,
         "is_comparable": diff["comparable"],
         "is_narrowed": after is not record,
         "lacks_outputs": any(pruned),
     }
+
+
+def _call_changes(old: Call | None, new: Call | None) -> list[tuple[str, str, str]]:
+    """Lists what differs outside the prompt, because another model or temperature can explain another reply."""
+    if old is None or new is None:
+        return []
+    before, after = (_set_up(call) for call in (old, new))
+    return [
+        (name, _as_text(before.get(name)), _as_text(after.get(name)))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ]
+
+
+def _set_up(call: Call) -> dict[str, Any]:
+    return call.settings | ({"model": call.model} if call.model else {})
+
+
+def _as_text(value: object) -> str:
+    if value is None:
+        return "not recorded"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _smallest_change_first(diff: DiffView) -> tuple[float, bool]:

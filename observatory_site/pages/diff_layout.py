@@ -20,7 +20,7 @@ _ONE_SIDED = {"added": "only after", "removed": "only before"}
 class ShownLine(NamedTuple):
     change: str
     text: str
-    # A long line that changed is split into its unchanged start, what differs, and its unchanged end.
+    # A line whose change is hard to see is split into its unchanged start, what differs, and its unchanged end.
     differing: str = ""
     end: str = ""
 
@@ -106,10 +106,20 @@ def _shown_lines(lines: list[Line]) -> list[ShownLine]:
         [at for at, line in enumerate(lines) if line["change"] == change and len(line["text"]) > _LINE_CHARS // 4]
         for change in ("removed", "added")
     )
-    for pair in zip(removed, added, strict=False):
+    for pair in (*zip(removed, added, strict=False), *_respaced(lines)):
         start, end = common_ends(*(lines[at]["text"] for at in pair))
         for at in pair:
             text, stop = lines[at]["text"], len(lines[at]["text"]) - end
             parts = (cut(part, _LINE_CHARS) for part in (text[:start], text[start:stop], text[stop:]))
             shown[at] = ShownLine(lines[at]["change"], *parts)
     return shown
+
+
+def _respaced(lines: list[Line]) -> list[tuple[int, int]]:
+    """Pairs the positions of removed and added lines that differ only in white space, and so look the same."""
+    removed, added = (
+        {tuple(line["text"].split()): at for at, line in enumerate(lines) if line["change"] == change}
+        for change in ("removed", "added")
+    )
+    pairs = [(removed[words], at) for words, at in added.items() if words in removed]
+    return [(old, new) for old, new in pairs if lines[old]["text"] != lines[new]["text"]]

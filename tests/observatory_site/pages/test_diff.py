@@ -134,3 +134,22 @@ def test_a_turn_that_had_no_prompt_is_not_said_to_have_lost_every_provider(api, 
 
     assert "This turn has no model call" in pages[0] and "The other turn has no model call" in pages[1]
     assert not any("KNOWLEDGE" in page for page in pages)
+
+
+def test_a_change_of_white_space_alone_is_marked(api, admin_client):
+    api.send(shelves(1, "Closed on Monday. ", "Ask us."), shelves(2, "Closed on Monday.", "Ask us."))
+
+    assert '<div class="removed">Closed on Monday.<mark> </mark></div>' in visit(admin_client, DIFF).html
+
+
+def test_another_model_or_setting_is_shown_beside_the_same_prompt(api, admin_client):
+    first, second, third = shelves(1), shelves(2), shelves(3)
+    first["modelCalls"][0]["settings"] = {"temperature": 0, "seed": 7}
+    for each in (second, third):
+        each["modelCalls"][0] |= {"model": "huge", "settings": {"temperature": 0.9, "seed": 7, "stop": ["END"]}}
+    api.send(first, second, third)
+
+    page = visit(admin_client, DIFF)
+
+    assert 'temperature: 0 → 0.9 model: tiny → huge stop: not recorded → ["END"]' in page and "seed" not in page
+    assert "Outside the prompt" not in visit(admin_client, f"{turn_path(3)}diff/")
