@@ -216,10 +216,17 @@ def test_a_chat_call_is_shown_as_its_messages_and_a_turn_as_its_steps(api, admin
     assert "tool ✕ error Too late" in page and "Prompt tokens 180, as reported" in page
     assert page.links["1.4"] == f"{HOME}/turns/?metadata.release=1.4" and "The sender dropped attributes" in page
     monkeypatch.setattr(steps, "_INLINE_CHARS", 10)
-    assert "Call 1: plan Back to the turn" in visit(admin_client, visit(admin_client, TURN).links["Open this call"])
+    assert "Call 1: plan 90 tokens in" in visit(admin_client, visit(admin_client, TURN).links["Open this call"])
 
 
 def test_a_retriever_that_ran_without_a_call_is_a_step(api, admin_client):
     api.send(turn(providerEntries=[entry("docs", "A page.", kind="retriever", durationMs=12)]))
 
     assert "Steps Retriever docs 12 ms gives A page." in visit(admin_client, TURN)
+
+
+def test_a_calls_own_page_names_its_model_time_cost_and_tokens(api, admin_client):
+    usage = {"inputTokens": 900, "outputTokens": 40}
+    api.send(turn(modelCalls=[{"prompt": "Hi", "model": "tiny", "durationMs": 1400, "costUsd": 0.25, "usage": usage}]))
+
+    assert "tiny · 1.4 s · $0.25 · 900 tokens in, 40 out" in visit(admin_client, f"{turn_path()}calls/1/")
