@@ -1,5 +1,6 @@
 """Saves the rating form of the turn page, which may have been open for a long time."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -24,7 +25,8 @@ def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRespon
     value, note = request.POST.get("rating", ""), request.POST.get("note", "").replace("\r\n", "\n")
     if value not in (*Rating.Value.values, _REMOVE):
         raise BadRequest(f"rating must be one of: {', '.join(Rating.Value.values)}")
-    context = {"agent": agent, "tab": "turns", "value": value, "note": note}
+    is_reviewing = request.POST.get("then") == "review"
+    context: dict[str, Any] = {"agent": agent, "tab": "turns", "value": value, "note": note}
     try:
         # Pruning and erasure take this lock too, so the turn cannot go between the check and the write.
         with agent_transaction(agent.uuid):
@@ -32,7 +34,8 @@ def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRespon
             saved: Rating | None = getattr(turn, "rating", None)
             if saved and _would_replace_unseen(request, saved, value, note):
                 both = note if saved.note in note else f"{saved.note}\n\n{note}".strip()
-                return render(request, "pages/rating_conflict.html", context | {"turn": turn, "both_notes": both})
+                context |= {"turn": turn, "both_notes": both, "review_next": is_reviewing and review_after(agent, turn)}
+                return render(request, "pages/rating_conflict.html", context)
             if value == _REMOVE:
                 Rating.objects.filter(turn=turn).delete()
             else:
@@ -40,7 +43,7 @@ def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRespon
     except (Agent.DoesNotExist, Turn.DoesNotExist):
         return render(request, "pages/rating_too_late.html", context, status=404)
     messages.success(request, "The rating is removed." if value == _REMOVE else f"Rated {value}.")
-    if request.POST.get("then") == "review":
+    if is_reviewing:
         return redirect(review_after(agent, turn))
     return redirect("turn", agent.uuid, interaction_id)
 

@@ -57,3 +57,14 @@ def test_opening_a_forms_address_leads_to_its_turn(api, admin_client):
     assert admin_client.get(RATE).url == TURN
     assert admin_client.get(f"{TURN}measure/cancel/").url == f"{TURN}#influences"
     assert "This address takes only POST" in Page(admin_client.get("/logout/"), status=405)
+
+
+def test_a_review_goes_on_past_a_turn_that_someone_else_has_rated(api, admin_client):
+    api.send(turn(1))
+    rate = f"{turn_path()}review/"
+    operator_client("kim").post(rate, {"rating": "good"})
+
+    conflict = Page(admin_client.post(rate, {"rating": "bad", "seen": "", "then": "review"}))
+    saved = admin_client.post(rate, {**conflict.forms[rate], "rating": "bad"})
+
+    assert "/review/?cursor=" in saved.url and conflict.links["Leave it as it is"] == saved.url
