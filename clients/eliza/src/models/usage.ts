@@ -15,7 +15,7 @@ export function usageOf(value: unknown): WireUsage | undefined {
   return {
     inputTokens: input ?? 0,
     outputTokens: output ?? 0,
-    cachedTokens: count('cachedPromptTokens', 'cachedInputTokens'),
+    cachedTokens: count('cached', 'cachedPromptTokens', 'cachedInputTokens'),
     reasoningTokens: count('reasoningTokens'),
   };
 }

@@ -16,7 +16,7 @@ export const OUTAGES = {
 
 /** `script` has an answer, or a function that gives one, by step. `outage` is one of OUTAGES. */
 export async function withOpenAi(test) {
-  const api = { requests: [], script: {}, outage: undefined };
+  const api = { requests: [], script: {}, outage: undefined, cachedTokens: 0 };
   const server = createServer(async (incoming, response) => {
     if (incoming.url.endsWith('/models')) return send(response, 200, { data: [] });
     const request = await json(incoming);
@@ -28,7 +28,7 @@ export async function withOpenAi(test) {
     if (api.outage) return refuse(response, api.outage, incoming.headers.authorization);
     const scripted = api.script[step];
     const text = (typeof scripted === 'function' ? await scripted(prompt) : scripted) ?? usual;
-    const { whole, events } = (request.messages ? chat : responses)(request.model, text);
+    const { whole, events } = (request.messages ? chat : responses)(request.model, text, api.cachedTokens);
     return request.stream ? stream(response, events) : send(response, 200, whole);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -63,9 +63,10 @@ function embedding({ dimensions = 1536 }) {
   return { data: [{ embedding: Array.from({ length: dimensions }, (_, index) => Math.cos(index)) }] };
 }
 
-function chat(model, text) {
+function chat(model, text, cachedTokens) {
   const head = { id: 'chat1', created: 1, model };
   const usage = { prompt_tokens: USAGE.inputTokens, completion_tokens: USAGE.outputTokens };
+  usage.prompt_tokens_details = { cached_tokens: cachedTokens };
   const end = { index: 0, finish_reason: 'stop' };
   return {
     whole: { ...head, usage, choices: [{ ...end, message: { role: 'assistant', content: text } }] },
