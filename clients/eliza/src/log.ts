@@ -1,6 +1,7 @@
 import { logger, type IAgentRuntime } from '@elizaos/core';
 
 const MAX_TOPICS = 200;
+const MAX_CAUSES = 3;
 
 /** Logs each problem once, so that a fault on every turn does not flood the agent's log. */
 export class Log {
@@ -46,11 +47,16 @@ export class Log {
   }
 }
 
-/** Describes any thrown value, even one that throws when it is printed. */
-export function describe(error: unknown): string {
+/**
+ * Describes any thrown value, even one that throws when it is printed. Its causes follow, because a message such as
+ * "fetch failed" does not say what went wrong.
+ */
+export function describe(error: unknown, causesLeft = MAX_CAUSES): string {
   try {
-    const message = (error as { message?: unknown } | null)?.message;
-    return (typeof message === 'string' && message) || String(error);
+    const { message, cause } = (error ?? {}) as { message?: unknown; cause?: unknown };
+    const text = (typeof message === 'string' && message) || String(error);
+    const why = causesLeft && cause instanceof Error ? describe(cause, causesLeft - 1) : '';
+    return text.includes(why) ? text : `${text}: ${why}`;
   } catch {
     return 'an unprintable error';
   }

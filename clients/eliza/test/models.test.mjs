@@ -63,6 +63,14 @@ test('a streamed choice to say nothing is silent, and an outage is failed with i
     console.error = print;
   }));
 
+test('a connection that breaks during an answer is named as the cause', () =>
+  withOpenAiAgent({}, async (agent, api) => {
+    api.breaksOff = true;
+    const { turn } = await sayStreaming(agent, 'Hello');
+    assert.equal(turn.status, 'failed');
+    assert.match(turn.error, /closed/);
+  }));
+
 test('an unknown plugin leaves the type as the name, unless a setting gives one', () =>
   withAgent({ settings: { OBSERVATORY_MODEL_NAMES: 'text_large=llama-3.3-70b, nonsense' } }, async (agent) => {
     agent.script.plan = plan({ providers: 'TIME' });

@@ -100,8 +100,8 @@ const aroundConsoleError: Around = (proceed, args) => {
   if (call?.isStreamed && args.length === 1) {
     scope?.recorder.log.guard(() => {
       // An error that the endpoint sends inside the stream is printed as it came.
-      const { message } = asRecord(asRecord(args[0]).error ?? args[0]);
-      if (typeof message === 'string' && message) call.printedError ??= message;
+      const error = asRecord(asRecord(args[0]).error ?? args[0]);
+      if (typeof error.message === 'string' && error.message) call.printedError ??= describe(error);
     });
   }
   return proceed();

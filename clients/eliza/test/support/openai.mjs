@@ -16,7 +16,7 @@ export const OUTAGES = {
 
 /** `script` has an answer, or a function that gives one, by step. `outage` is one of OUTAGES. */
 export async function withOpenAi(test) {
-  const api = { requests: [], script: {}, outage: undefined, cachedTokens: 0 };
+  const api = { requests: [], script: {}, outage: undefined, breaksOff: false, cachedTokens: 0 };
   const server = createServer(async (incoming, response) => {
     if (incoming.url.endsWith('/models')) return send(response, 200, { data: [] });
     const request = await json(incoming);
@@ -29,6 +29,7 @@ export async function withOpenAi(test) {
     const scripted = api.script[step];
     const text = (typeof scripted === 'function' ? await scripted(prompt) : scripted) ?? usual;
     const { whole, events } = (request.messages ? chat : responses)(request.model, text, api.cachedTokens);
+    if (api.breaksOff) return breakOff(response, events[0]);
     return request.stream ? stream(response, events) : send(response, 200, whole);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -48,6 +49,11 @@ function send(response, status, body) {
 function stream(response, events) {
   response.writeHead(200, { 'Content-Type': 'text/event-stream' });
   response.end(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(''));
+}
+
+function breakOff(response, event) {
+  response.writeHead(200, { 'Content-Type': 'text/event-stream' });
+  response.write(`data: ${JSON.stringify(event)}\n\n`, () => response.socket.end());
 }
 
 function refuse(response, { status, code, message }, authorization) {
