@@ -5,10 +5,12 @@ const SHORTEST_SECRET = 8;
 const MAX_REMEMBERED = 2000;
 const MAX_DEPTH = 5;
 
-// elizaOS copies the whole environment into a character's secrets. Masking these variables would garble prompts
+// elizaOS copies variables from the environment into a character's secrets. Masking these ones would garble prompts
 // ("production", "gpt-4o-mini"), so they are left alone when their value came from the environment.
 const PLAIN_VARIABLE =
-  /^(_|PATH|HOME|(OLD)?PWD|INIT_CWD|SHELL|USER(NAME)?|LOGNAME|HOSTNAME|LANG(UAGE)?|LC_\w+|TZ|(COLOR)?TERM(_PROGRAM)?|EDITOR|TMPDIR|XDG_\w+|NODE(_ENV)?|LOG_LEVEL|OBSERVATORY_URL|npm_(command|lifecycle_event|package_name)|\w+_MODEL|\w+_(ADDRESS|PUBLIC_KEY))$/;
+  /^(_|PATH|HOME|(OLD)?PWD|INIT_CWD|SHELL|USER(NAME)?|LOGNAME|HOSTNAME|LANG(UAGE)?|LC_\w+|TZ|(COLOR)?TERM(_PROGRAM)?|EDITOR|TMPDIR|XDG_\w+|NODE(_ENV)?|BUN_ENV|LOG_(LEVEL|FORMAT)|SERVER_HOST|OBSERVATORY_URL|npm_(command|lifecycle_event|package_name)|\w+_MODEL|\w+_(ADDRESS|PUBLIC_KEY))$/;
+// `elizaos start` copies only the variables that an installed plugin declares, so a project's own keys are found by name.
+const SECRET_VARIABLE = /(^|_)((API)?KEY|SECRET|TOKEN|PASS(WORD|PHRASE)?|MNEMONIC|SEED(_PHRASE)?)$/i;
 
 export class Secrets {
   /** Maps each stored value to its spellings. A replaced secret stays, since old messages may still hold it. */
@@ -24,6 +26,9 @@ export class Secrets {
     const { secrets, settings } = this.runtime.character;
     for (const group of [secrets, settings?.secrets]) {
       for (const [name, value] of Object.entries(group ?? {})) this.#learn(value, name, 0);
+    }
+    for (const name of Object.keys(process.env)) {
+      if (SECRET_VARIABLE.test(name)) this.#learn(process.env[name], name, 0);
     }
     this.#learn(this.apiKey, 'OBSERVATORY_API_KEY', 0);
     return [...new Set([...this.#spellings.values()].flat())];

@@ -16,6 +16,9 @@ const agent = { runtime: { agentId } };
 const plugins = ['@elizaos/plugin-sql', '@elizaos/plugin-openai', '@elizaos/plugin-bootstrap'];
 const character = { id: agentId, name: 'Wren', bio: ['Keeps a tea shop.'], system: 'Be brief.', plugins };
 const paths = ['index.js', 'timeline/plugin.js'].map((file) => `node_modules/eliza-plugin-observatory/dist/${file}`);
+// No plugin declares this variable, so the CLI does not copy it into the character.
+const SUPPLIER_PASSWORD = 'damson-teapot-31';
+const WAITING = 'Waiting with [masked], [masked] at 127.0.0.1';
 const PROJECT = `
 import { observatoryPlugin, timelinePlugin } from 'eliza-plugin-observatory';
 
@@ -66,7 +69,7 @@ async function checkOutages(cli, api) {
 /** Leaves a turn that waited for the server, one that has just been answered, and one that waits for the model. */
 async function interrupt(cli, api, proxy) {
   proxy.fault = () => [503];
-  await (await cli.say(`Waiting with ${api.settings.OPENAI_API_KEY}`, 'sse')).text();
+  await (await cli.say(`Waiting with ${api.settings.OPENAI_API_KEY}, ${SUPPLIER_PASSWORD} at 127.0.0.1`, 'sse')).text();
   const model = gate();
   api.script.plan = (prompt) => (prompt.includes('Cut off') ? model.pass() : undefined);
   await cli.say('Cut off', 'websocket');
@@ -76,12 +79,13 @@ async function interrupt(cli, api, proxy) {
 
   const spool = join(folder, '.eliza/observatory', agentId);
   const kept = readdirSync(spool).map((name) => readFileSync(join(spool, name), 'utf8'));
-  assert(kept.join().includes('Waiting with [masked]') && !kept.join().includes(api.settings.OPENAI_API_KEY));
+  assert(kept.join().includes(WAITING));
+  for (const secret of [api.settings.OPENAI_API_KEY, SUPPLIER_PASSWORD]) assert(!kept.join().includes(secret), secret);
 }
 
 test('a streamed turn has its model and usage, an outage fails, and Ctrl-C loses no turn', () =>
   withOpenAi(async (api) => {
-    const settings = { ...api.settings, OPENAI_LARGE_MODEL: 'gpt-4.1', OBSERVATORY_API_KEY: key };
+    const settings = { ...api.settings, OPENAI_LARGE_MODEL: 'gpt-4.1', OBSERVATORY_API_KEY: key, SUPPLIER_PASSWORD };
     await withProxy((proxy) =>
       withCli({ folder, agentId, settings: { ...settings, OBSERVATORY_URL: proxy.url } }, async (cli) => {
         await checkStreamedTurn(cli, api);
@@ -92,7 +96,7 @@ test('a streamed turn has its model and usage, an outage fails, and Ctrl-C loses
 
     const args = ['--character', 'wren.json'];
     await withCli({ folder, agentId, args, settings: { ...settings, OBSERVATORY_URL: url } }, async (cli) => {
-      const turns = await Promise.all(['Waiting with [masked]', 'Last words', 'Cut off'].map(turnOf));
+      const turns = await Promise.all([WAITING, 'Last words', 'Cut off'].map(turnOf));
       assert.deepEqual(
         turns.map(({ status, responseText, error }) => [status, responseText, error]),
         [
