@@ -41,11 +41,23 @@ test('the next start sends what was left, past a damaged file, and deletes only 
   });
 });
 
-test('a full spool keeps the newest turns, and says how many were lost', async () => {
-  const { setup, turns, files } = await afterOutage(5, { OBSERVATORY_SPOOL_BYTES: 70_000 });
+test('a full spool keeps the newest turns, and the next start reports how many were lost', async () => {
+  const { setup, turns, folder, files } = await afterOutage(5, { OBSERVATORY_SPOOL_BYTES: 70_000 });
   assert(files().reduce((bytes, path) => bytes + statSync(path).size, 0) <= 70_000);
   assert(files().some((path) => path.includes(turns.at(-1).id)));
-  assert.match(setup.logged.join('\n'), new RegExp(`Stopped with ${5 - files().length} turn.* not confirmed`));
+  const lost = 5 - files().length;
+  assert.match(setup.logged.join('\n'), new RegExp(`Stopped with ${lost} turn.* not confirmed`));
+
+  await withProxy(async (proxy) => {
+    await withAgent({ ...setup, settings: { ...setup.settings, OBSERVATORY_URL: proxy.url } }, (agent) =>
+      stored(agent, turns.at(-1)),
+    );
+    assert.equal(
+      proxy.posts().reduce((sum, { batch }) => sum + batch.dropped, 0),
+      lost,
+    );
+  });
+  assert.deepEqual(readdirSync(folder), ['.gitignore']);
 });
 
 test('an outage that overfills the queue loses nothing', () =>

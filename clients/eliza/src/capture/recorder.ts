@@ -28,7 +28,10 @@ const busy = new Set<Recorder>();
 export class Recorder {
   static {
     // `elizaos start` exits on a signal without waiting for stop(). The spool is written synchronously.
-    process.on('exit', () => busy.forEach((recorder) => recorder.#cutOffAll()));
+    process.on('exit', () => {
+      for (const recorder of busy) recorder.#cutOffAll();
+      Sender.abandonAll();
+    });
   }
 
   readonly log: Log;

@@ -8,7 +8,7 @@ import type { Answer, Api, Failure } from './api.js';
 import { Queue, type Parcel } from './queue.js';
 import { shrink } from './shrinking.js';
 import { Spool } from './spool.js';
-import type { BatchResult } from './wire.js';
+import type { BatchResult, DropReport } from './wire.js';
 
 const LINGER_MS = 1000;
 const REQUEST_TIMEOUT_MS = 30_000;
@@ -20,6 +20,9 @@ const TURN_BYTES = 24 * 2 ** 20;
 const MAX_SERVER_ERRORS = 10;
 const COMMA = Buffer.from(',');
 const compress = promisify(gzip);
+
+/** These have something that the server has not confirmed. */
+const working = new Set<Sender>();
 
 export class Sender {
   readonly #queue: Queue;
@@ -33,7 +36,7 @@ export class Sender {
   #closed = false;
   #dropped = 0;
   /** The report of dropped turns is kept across retries, so that the server counts them once. */
-  #report?: { batchId: string; dropped: number };
+  #report?: DropReport;
 
   constructor(
     private readonly api: Api,
@@ -50,10 +53,18 @@ export class Sender {
     this.#spool = new Spool(spoolFolder, spoolBytes, log, (turn, why) => {
       if (!this.#queue.has(turn.key)) this.#lose(turn, why);
     });
-    if (this.#hasWork()) this.#schedule(0);
+    if (!this.#hasWork()) return;
+    working.add(this);
+    this.#schedule(0);
+  }
+
+  /** Notes what is left when the process exits without stopping its agents. */
+  static abandonAll(): void {
+    for (const sender of working) sender.#abandon();
   }
 
   add(parcel: Parcel): void {
+    working.add(this);
     const added = this.#addWithin(parcel);
     if (added?.isFinished) this.#spool.keep(added);
     if (!this.#timer && !this.#request) this.#schedule(this.#closed ? 0 : LINGER_MS);
@@ -95,8 +106,12 @@ export class Sender {
   #abandon(): void {
     clearTimeout(this.#timer);
     const unsent = this.#queue.parcels.filter((parcel) => this.#queue.remove(parcel) && parcel.countsAsTurn);
-    const lost =
-      unsent.filter(({ key }) => !this.#spool.has(key)).length + this.#dropped + (this.#report?.dropped ?? 0);
+    const dropped = unsent.filter(({ key }) => !this.#spool.has(key)).length + this.#dropped;
+    const lost = dropped + (this.#report?.dropped ?? 0);
+    // The report that is under way keeps its id, since the server may have counted it already.
+    if (this.#report) this.#spool.keepReport(this.#report);
+    this.#spool.keepReport({ batchId: randomUUID(), dropped });
+    working.delete(this);
     [this.#timer, this.#report, this.#dropped] = [undefined, undefined, 0];
     if (lost) this.log.warn(`Stopped with ${lost} turn(s) that the server has not confirmed.`);
     const { size, folder } = this.#spool;
@@ -104,7 +119,7 @@ export class Sender {
   }
 
   #hasWork(): boolean {
-    const hasBacklog = this.#spool.size > 0 && !this.#closed;
+    const hasBacklog = this.#spool.size + this.#spool.reports.length > 0 && !this.#closed;
     return !this.#queue.isEmpty || hasBacklog || this.#dropped > 0 || Boolean(this.#report?.dropped);
   }
 
@@ -127,6 +142,7 @@ export class Sender {
     this.#notBefore = Date.now() + (failure?.retryAfterMs ?? 0);
     if (failure && this.#closed) this.#abandon();
     if (this.#hasWork()) this.#schedule(failure ? backoff(this.#failures) : 0);
+    else working.delete(this);
     if (failure || !this.#hasWork()) for (const waiter of this.#waiters) waiter(failure);
   }
 
@@ -134,6 +150,7 @@ export class Sender {
   async #sendBatch(request: AbortController): Promise<Failure | undefined> {
     if (this.#queue.isEmpty && !this.#closed) this.#takeBacklog();
     const batch = this.#queue.nextBatch(this.#batchBytes);
+    this.#report ??= this.#spool.reports.shift();
     if (!this.#report) [this.#report, this.#dropped] = [{ batchId: randomUUID(), dropped: this.#dropped }, 0];
     const head = Buffer.from(`${JSON.stringify(this.#report).slice(0, -1)},"turns":[`);
     const turns = batch.flatMap((parcel, index) => (index ? [COMMA, parcel.json] : [parcel.json]));
@@ -156,6 +173,7 @@ export class Sender {
   #settle(batch: Parcel[], answer: Answer<BatchResult>): Failure | undefined {
     const result = answer.ok ? answer.data : (answer.details as Partial<BatchResult> | undefined);
     if (answer.ok || result?.rejected) {
+      if (this.#report) this.#spool.removeReport(this.#report);
       this.#report = undefined;
       for (const { index, field, message } of result?.rejected ?? []) {
         this.#discard(batch[index], `the server rejected its ${field}: ${message}`);

@@ -6,10 +6,12 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { join } from 'node:path';
 import { describe, type Log } from '../log.js';
 import type { Parcel } from './queue.js';
-import type { WireTurn } from './wire.js';
+import type { DropReport, WireTurn } from './wire.js';
 
 /** The folder is the operator's choice, so no file of another name is ever sent or deleted. */
 const FILE = /^([0-9a-f-]{36}_(?:[0-9a-f-]{36}|no-room))\.json(\.part)?$/;
+/** A count of lost turns is an empty file whose name says it all, so that it cannot be half written. */
+const REPORT_FILE = /^([0-9a-f-]{36})_([1-9]\d{0,8})\.dropped$/;
 const ABANDONED_AFTER_MS = 60_000;
 
 interface Kept {
@@ -19,6 +21,8 @@ interface Kept {
 }
 
 export class Spool {
+  /** These count the turns that earlier runs lost and could not report. */
+  readonly reports: DropReport[] = [];
   /** The oldest comes first. */
   readonly #kept = new Map<string, Kept>();
   #bytes = 0;
@@ -44,7 +48,8 @@ export class Spool {
   keep({ key, json, countsAsTurn }: Parcel): void {
     countsAsTurn ||= this.#kept.get(key)?.countsAsTurn ?? false;
     // An older copy must not stay, or it would be sent after this one.
-    if (json.length > this.maxBytes || !this.#attempt(() => this.#write(key, json))) return this.remove(key);
+    if (json.length > this.maxBytes || !this.#attempt(() => this.#write(this.#pathOf(key), json)))
+      return this.remove(key);
     this.#unlist(key);
     this.#list({ key, bytes: json.length, countsAsTurn });
     for (const oldest of this.#kept.values()) {
@@ -56,6 +61,14 @@ export class Spool {
 
   remove(key: string): void {
     if (this.#unlist(key)) this.#attempt(() => rmSync(this.#pathOf(key), { force: true }));
+  }
+
+  keepReport(report: DropReport): void {
+    if (this.maxBytes && report.dropped) this.#attempt(() => this.#write(this.#pathOfReport(report)));
+  }
+
+  removeReport(report: DropReport): void {
+    if (this.maxBytes && report.dropped) this.#attempt(() => rmSync(this.#pathOfReport(report), { force: true }));
   }
 
   /** Returns the oldest turns that fit, and at least one. They stay on disk until they are removed. */
@@ -80,6 +93,10 @@ export class Spool {
 
   #findLeftovers(): void {
     const names = statSync(this.folder, { throwIfNoEntry: false }) ? readdirSync(this.folder) : [];
+    for (const name of names) {
+      const [, batchId, dropped] = REPORT_FILE.exec(name) ?? [];
+      if (batchId) this.reports.push({ batchId, dropped: Number(dropped) });
+    }
     const files = names.flatMap((name) => {
       const [, key, part] = FILE.exec(name) ?? [];
       const stats = key && statSync(join(this.folder, name), { throwIfNoEntry: false });
@@ -91,7 +108,7 @@ export class Spool {
     }
   }
 
-  #write(key: string, json: Buffer): void {
+  #write(path: string, json?: Buffer): void {
     if (!this.#hasFolder) {
       mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       // The files hold users' words, and the folder is usually inside the agent's repository.
@@ -99,9 +116,8 @@ export class Spool {
     }
     // After a failure the folder is made again, in case somebody has deleted it.
     this.#hasFolder = false;
-    const path = this.#pathOf(key);
-    writeFileSync(`${path}.part`, json, { mode: 0o600 });
-    renameSync(`${path}.part`, path);
+    writeFileSync(json ? `${path}.part` : path, json ?? '', { mode: 0o600 });
+    if (json) renameSync(`${path}.part`, path);
     this.#hasFolder = true;
   }
 
@@ -117,6 +133,10 @@ export class Spool {
 
   #pathOf(key: string): string {
     return join(this.folder, `${key}.json`);
+  }
+
+  #pathOfReport({ batchId, dropped }: DropReport): string {
+    return join(this.folder, `${batchId}_${dropped}.dropped`);
   }
 
   #attempt(work: () => void): boolean {

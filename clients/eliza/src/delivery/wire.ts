@@ -75,3 +75,9 @@ export interface BatchResult {
   rejected: Problem[];
   warnings: Problem[];
 }
+
+/** The server counts the reports that have one `batchId` once. */
+export interface DropReport {
+  batchId: string;
+  dropped: number;
+}

@@ -45,6 +45,7 @@ export async function withCli({ folder, agentId, settings, args = [] }, test) {
   const cli = {
     /** The web chat uses the transport `websocket`. With `sse`, the response is the stream. */
     say: async (content, transport) => post(`/${await open()}/messages`, { content, transport }),
+    hasLogged: (pattern) => until(() => pattern.test(log)),
     interrupt: () => (child.kill('SIGINT'), exited),
   };
   try {

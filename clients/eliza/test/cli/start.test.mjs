@@ -76,6 +76,7 @@ async function interrupt(cli, api, proxy) {
   await model.reached;
   await (await cli.say('Last words', 'sse')).text();
   await cli.interrupt();
+  await cli.hasLogged(/Stopped with \d+ turn\(s\) kept in/);
 
   const spool = join(folder, '.eliza/observatory', agentId);
   const kept = readdirSync(spool).map((name) => readFileSync(join(spool, name), 'utf8'));
