@@ -53,7 +53,9 @@ export class Log {
  */
 export function describe(error: unknown, causesLeft = MAX_CAUSES): string {
   try {
-    const { message, cause } = (error ?? {}) as { message?: unknown; cause?: unknown };
+    const { message, cause: own, lastError } = (error ?? {}) as Partial<Error> & { lastError?: Error };
+    // After its retries the AI SDK quotes the last error's message, but not that error's cause.
+    const cause = own ?? lastError?.cause;
     const text = (typeof message === 'string' && message) || String(error);
     const why = causesLeft && cause instanceof Error ? describe(cause, causesLeft - 1) : '';
     return text.includes(why) ? text : `${text}: ${why}`;

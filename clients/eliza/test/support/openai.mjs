@@ -52,7 +52,7 @@ function stream(response, events) {
 }
 
 function breakOff(response, event) {
-  response.writeHead(200, { 'Content-Type': 'text/event-stream' });
+  response.writeHead(200, { 'Content-Type': 'text/event-stream', 'Retry-After-Ms': '1' });
   response.write(`data: ${JSON.stringify(event)}\n\n`, () => response.socket.end());
 }
 
