@@ -38,6 +38,13 @@ test("each call has the model that was asked for, its type and its usage, whethe
     assert.equal(new Set(api.requests.map((request) => request.model)).size, 2);
   }));
 
+test('cached tokens of a plain call are counted, where the model plugin passes them on', () =>
+  withOpenAiAgent({}, async (agent, api) => {
+    api.cachedTokens = 512;
+    const turn = await stored(agent, await agent.say('Hello'));
+    assert.deepEqual(turn.modelCalls[0].usage, isV2 ? { ...USAGE, cachedTokens: 512 } : USAGE);
+  }));
+
 test('a streamed choice to say nothing is silent, and an outage is failed with its cause', () =>
   withOpenAiAgent({}, async (agent, api) => {
     api.script.decide = decision({ reasoning: 'Not for me.', action: 'IGNORE' });
@@ -53,6 +60,14 @@ test('a streamed choice to say nothing is silent, and an outage is failed with i
       assert(turn.error.includes(outage.message), turn.error);
     }
     console.error = print;
+  }));
+
+test('a connection that breaks during an answer is named as the cause', () =>
+  withOpenAiAgent({}, async (agent, api) => {
+    api.breaksOff = true;
+    const { turn } = await sayStreaming(agent, 'Hello');
+    assert.equal(turn.status, 'failed');
+    assert.match(turn.error, /closed/);
   }));
 
 test('an unknown plugin leaves the type as the name, unless a setting gives one', () =>
