@@ -1,6 +1,7 @@
 import os
 import shutil
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 from django.middleware import csrf
@@ -8,13 +9,14 @@ from django.utils.crypto import get_random_string
 
 from observatory_app import enhancers, limits
 from observatory_app.jobs import leases
+from observatory_app.llm import transport
 from observatory_app.models import ApiKey, Scope
 from observatory_app.pricing import own_prices
 from observatory_app.transfer import downloads
 from observatory_site.management import base
 from tests.support.api import Api
 from tests.support.browser import browser, page  # noqa: F401
-from tests.support.model_stand_in import StandIn
+from tests.support.model_stand_in import KEY, StandIn
 from tests.support.processes import Install, postgres_database
 from tests.support.spans import Exporter
 from tests.support.turns import AGENT
@@ -80,6 +82,15 @@ def stand_in():
     server = StandIn()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def model(stand_in, settings, monkeypatch):
+    """The stand-in, set up as this process's model."""
+    settings.OBSERVATORY_MODEL_URL, settings.OBSERVATORY_MODEL_KEY = urlsplit(stand_in.url), KEY
+    monkeypatch.setattr(transport, "FIRST_PAUSE_SECONDS", 0.002)
+    monkeypatch.setattr(transport, "TICK_SECONDS", 0.05)
+    return stand_in
 
 
 @pytest.fixture(autouse=True)

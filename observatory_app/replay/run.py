@@ -104,13 +104,13 @@ class Run:
             if not busy:
                 return
             self._progress.so_far = f"{rows.exclude(verdict='').count():,} of {rows.count():,} turns"
-            self._progress.tick(max(self._waiting.copy().values(), default=""))
             done = wait(busy, transport.TICK_SECONDS, FIRST_COMPLETED).done
             for lane in busy.values():
                 self._save_calls(lane)
             for future in sorted(done, key=lambda each: each.exception() is not None):
                 idle.append(lane := busy.pop(future))
                 rows.filter(pk=lane.row_id, verdict="").update(**future.result()._asdict(), finished_calls={})
+            self._progress.tick(max(self._waiting.copy().values(), default=""))
 
     def _left(self) -> Iterator[tuple[ReplayedTurn, Case]]:
         """Each turn is read only when its time comes, so that one erased meanwhile is never sent."""

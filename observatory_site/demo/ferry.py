@@ -15,7 +15,10 @@ from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 Json = dict[str, Any]
 
 
-_SYSTEM = "You are Juniper, the help desk of a ferry line. Answer from the context."
+_SYSTEM = (
+    "You are Juniper, the help desk of a ferry line. Answer from the context. "
+    "Reply as <response><thought>…</thought><text>…</text></response>."
+)
 
 
 def ferry_scores() -> Iterator[tuple[UUID, Json]]:
@@ -107,6 +110,7 @@ def _calls(scene: Scene, provider_texts: dict[str, str], chance: random.Random) 
             "purpose": purpose,
             "model": "gpt-4o",
             "system": _SYSTEM,
+            "settings": {"temperature": 0, "max_tokens": 100},
             "prompt": "\n\n".join([*(provider_texts[name] for name in providers if provider_texts.get(name)), task]),
             "response": "" if error else response,
             "durationMs": 30_000 if error and scene.status == "timeout" else chance.randint(300, 1400),
@@ -130,7 +134,7 @@ def _calls(scene: Scene, provider_texts: dict[str, str], chance: random.Random) 
     reply = call(
         "reply",
         ("CHARACTER", "LEGAL", "LEARNING_STATE", "ACTIONS", "WEATHER", "KNOWLEDGE", "RECENT_MESSAGES"),
-        "Write Juniper's answer to the last message, as <response><thought>…</thought><text>…</text></response>.",
+        f"Answer this question in one sentence: {scene.question}",
         f"<response><thought>{scene.thought}</thought><text>{scene.reply}</text></response>",
         errors.get(scene.status),
     )

@@ -28,7 +28,7 @@ TERMS = "\n".join(
 _PASSENGERS = ("Ingrid", "Tariq", "Sofia", "Kenji", "Olu", "Priya", "Mateo", "Freya", "Yusuf", "Noor", "Lars", "Chloe")
 _TURNS_A_DAY = 20
 _LATE_BOATS = (
-    ("How late can I get over to the island?", "You can sail as late as 22:45."),
+    ("What time does the last ferry leave?", "You can sail as late as 22:45."),
     ("What time is the final sailing tonight?", "Tonight's last ferry is at 22:45."),
 )
 

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,8 +12,8 @@ from tests.support.waiting import wait_for
 FOLDER = PROJECT / ".cache" / "model"
 
 
-@pytest.fixture(scope="session")
-def llama_url(tmp_path_factory):
+@contextmanager
+def llama_server(folder, *more_options):
     program, model = FOLDER / "llama" / "bin" / "llama-server", FOLDER / "SmolLM2-135M-Instruct.gguf"
     if not (program.exists() and model.exists()):
         pytest.skip("needs llama-server and SmolLM2: run scripts/setup-model")
@@ -20,9 +21,9 @@ def llama_url(tmp_path_factory):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} -c 4096 -t 1 -np 1 -fa on --cache-ram 0 --no-webui --offline".split()
-    log = tmp_path_factory.mktemp("llama") / "log"
+    log = folder / "llama.log"
     with log.open("w") as output:
-        process = subprocess.Popen([program, "-m", model, *options], stdout=output, stderr=output)
+        process = subprocess.Popen([program, "-m", model, *options, *more_options], stdout=output, stderr=output)
 
     def is_ready():
         assert process.poll() is None, log.read_text()
@@ -37,3 +38,9 @@ def llama_url(tmp_path_factory):
     finally:
         process.kill()
         process.wait()
+
+
+@pytest.fixture(scope="session")
+def llama_url(tmp_path_factory):
+    with llama_server(tmp_path_factory.mktemp("llama")) as url:
+        yield url

@@ -5,17 +5,23 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+KEY = "sk-stand-in-0123456789"
 _WORD = re.compile(r"\w+")
 _PIECE = re.compile(r"\w+|\W", re.DOTALL)
 
 
 class StandIn:
-    """`kind` is llama; hosted, which has no /tokenize; or careless, which has it but ignores the grammar."""
+    """`kind` is llama; hosted, which has no /tokenize; careless, which has it but ignores the grammar; or one that
+    scores a prompt as its maker's documentation says: vllm, together or fireworks.
+    """
 
     def __init__(self):
         self.kind, self.models, self.pieces = "llama", ["stand-in"], []
         self.chats, self.headers = [], []
         self.write = lambda prompt: "Hello."
+        # Given the two replies that it is asked to compare, it returns its answer.
+        self.judge = lambda first, second: "Hello."
+        self.template = "<|im_start|>assistant\n"
         # Given each chat request, it may return (status, body, headers) to answer with instead.
         self.intercept = lambda body: None
         self.released = threading.Event()
@@ -31,8 +37,13 @@ class StandIn:
 
     @property
     def prompts(self):
-        """The recorded prompts that it was sent, so without the probe's."""
-        return [text for body in self.chats if (text := body["messages"][-1]["content"]) != "Say hello."]
+        """The last message of each recorded request that it was sent."""
+        return [body["messages"][-1]["content"] for body in self.recorded]
+
+    @property
+    def recorded(self):
+        """The requests that are neither a probe nor a question to the judge."""
+        return [body for body in self.chats if body["messages"][0]["content"] != "Say hello." and not _pair(body)]
 
     def after(self, count, answer):
         """Once it has answered `count` recorded prompts, it answers with this; "hang" waits for `released`."""
@@ -47,14 +58,37 @@ class StandIn:
     def answer(self, path, body):
         if path == "/v1/models":
             return 200, {"data": [{"id": name} for name in self.models]}, {}
-        if path == "/tokenize" and self.kind != "hosted":
+        if path == "/apply-template" and self.kind == "llama":
+            return 200, {"prompt": self.template}, {}
+        if path == "/tokenize" and self.kind in ("llama", "careless"):
             pieces = _PIECE.findall(body["content"])
             self.pieces += pieces
             return 200, {"tokens": [{"id": self.pieces.index(piece), "piece": piece} for piece in pieces]}, {}
         if path != "/v1/chat/completions":
             return 404, {"error": "Not found"}, {}
         self.chats.append(body)
-        return self.intercept(body) or (200, {"choices": [self._choice(body)]}, {})
+        if answer := self.intercept(body):
+            return answer
+        if pair := _pair(body):
+            return completion(self.judge(*pair))
+        return 200, self._scored_prompt(body) or {"choices": [self._choice(body)]}, {}
+
+    def _scored_prompt(self, body):
+        pieces = _PIECE.findall("\n".join(message["content"] or "" for message in body["messages"]))
+        if self.kind == "vllm" and body.get("prompt_logprobs") and body["continue_final_message"]:
+            likeliest = {"0": {"logprob": -0.01, "rank": 1, "decoded_token": "the"}}
+            places = [
+                likeliest | {"7": {"logprob": logprob, "rank": 9, "decoded_token": piece}}
+                for piece, logprob in zip(pieces, _logprobs(pieces, ""), strict=True)
+            ]
+            return {"choices": [{"message": {"content": "."}}], "prompt_logprobs": [None, *places[1:]]}
+        if self.kind not in ("together", "fireworks") or not (body.get("echo") and body.get("logprobs")):
+            return None
+        pieces += ["<|im_end|>", "\n", "<|im_start|>", "assistant", *(["."] if self.kind == "fireworks" else [])]
+        listed = {"tokens": pieces, "token_logprobs": [None, *_logprobs(pieces, "")[1:]]}
+        if self.kind == "together":
+            return {"choices": [{"message": {"content": "."}}], "prompt": [{"logprobs": listed}]}
+        return {"choices": [{"message": {"content": "".join(pieces)}, "logprobs": listed}]}
 
     def _choice(self, body):
         prompt = "\n".join(message["content"] or "" for message in body["messages"])
@@ -62,13 +96,30 @@ class StandIn:
             pieces = [self.pieces[int(each)] for each in re.findall(r"<\[(\d+)\]>", body["grammar"])]
         else:
             pieces = _PIECE.findall(self.write(prompt))
-        known, scored = set(_WORD.findall(prompt)), []
-        for piece in pieces:
-            is_likely = piece in known or not _WORD.match(piece)
-            scored.append({"token": piece, "logprob": -0.1 if is_likely else -8.1})
-            known.add(piece)
+        scored = [{"token": t, "logprob": p} for t, p in zip(pieces, _logprobs(pieces, prompt), strict=True)]
         logprobs = {"content": scored} if body.get("logprobs") else None
         return {"message": {"content": "".join(pieces)}, "logprobs": logprobs, "finish_reason": "stop"}
+
+
+def completion(content=None, *, finish_reason="stop", usage=None, **message):
+    """An answer for `intercept` to give."""
+    choice = {"message": {"content": content, **message}, "finish_reason": finish_reason}
+    return 200, {"choices": [choice], "usage": usage}, {}
+
+
+def _logprobs(pieces, prompt):
+    known, found = set(_WORD.findall(prompt)), []
+    for piece in pieces:
+        found.append(-0.1 if piece in known or not _WORD.match(piece) else -8.1)
+        known.add(piece)
+    return found
+
+
+def _pair(body):
+    if not (body["messages"][0]["content"] or "").startswith("You compare two replies"):
+        return None
+    data = json.JSONDecoder().raw_decode(body["messages"][-1]["content"])[0]
+    return data["first_reply"], data["second_reply"]
 
 
 class _Handler(BaseHTTPRequestHandler):

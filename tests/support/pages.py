@@ -12,6 +12,7 @@ def every_page(*, agent=AGENT, turn=None, user=ANA, room=LOBBY, provider="KNOWLE
         "providers/rooms/",
         "cost/",
         "findings/",
+        "replays/",
         "enhanced/",
         "users/",
         "rooms/",

@@ -12,6 +12,7 @@ FILLINGS = {
     "entity": ANA,
     "erasure": ANA,
     "reach": ANA,
+    "replay": ANA,
     "key": ANA,
     "app_label": "auth",
     "form": "csv",

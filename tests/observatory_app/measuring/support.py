@@ -1,8 +1,8 @@
+from observatory_app.measuring.judging.known_pairs import KNOWN_PAIRS
 from tests.support.api import data_of
 from tests.support.jobs import work_off
 from tests.support.turns import prompted, turn_id
 
-KEY = "sk-stand-in-0123456789"
 QUESTION = "What is the wifi password?"
 REPLY = "The wifi password is maple88."
 FACT = "The guests log in with maple88."
@@ -31,3 +31,9 @@ def measure(api, **body):
 
 def verdicts(data):
     return {each["providerName"]: each["verdict"] for each in data["providers"] if each["verdict"] != "none"}
+
+
+def able_judge(*alike):
+    """Knows the calibration's pairs, and takes these replies to mean the same."""
+    known = {frozenset(pair) for _, *pair, is_same in KNOWN_PAIRS if is_same}
+    return lambda *pair: "SAME" if frozenset(pair) in known or set(pair) <= set(alike) else "DIFFERENT"

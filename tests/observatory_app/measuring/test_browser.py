@@ -25,7 +25,7 @@ def test_measuring_from_the_turn_page(sqlite_install, stand_in, page):
     page.get_by_text("Where the prompt will be sent").wait_for()
     check()
     page.get_by_role("button", name="Send and measure").press("Enter")
-    page.get_by_text("3 of at most 18 calls").wait_for()
+    page.get_by_text("3 of at most 20 calls").wait_for()
     check()
 
     page.get_by_role("button", name="Cancel").click()

@@ -5,8 +5,9 @@ import pytest
 
 from observatory_app.measuring import run
 from observatory_app.models import Job, Measurement
-from tests.observatory_app.measuring.support import KEY, ROUTE, measure, verdicts, wifi_turn
+from tests.observatory_app.measuring.support import ROUTE, measure, verdicts, wifi_turn
 from tests.support.jobs import work_once
+from tests.support.model_stand_in import KEY
 
 ECHO = f"maple88 {KEY}"
 
@@ -21,7 +22,8 @@ ECHO = f"maple88 {KEY}"
         (307, {}, "REFUSED", "Redirects"),
         (400, {"type": "exceed_context_size_error", "n_ctx": 2048, "message": ECHO}, "CONTEXT_TOO_LONG", "2,048"),
         (400, {"message": f"This model's maximum context length is 8192. {ECHO}"}, "CONTEXT_TOO_LONG", "8,192"),
-        (200, {"message": ECHO}, "CANNOT_SCORE", "llama.cpp"),
+        (200, {"message": ECHO}, "ENDPOINT_FAILED", "proxy or gateway"),
+        (200, {"code": 402, "message": ECHO}, "NO_CREDIT", "no credit"),
     ],
 )
 def test_a_refusal_is_named_and_the_next_try_goes_on_from_it(api, model, caplog, status, said, code, words):
@@ -94,7 +96,7 @@ def test_a_queued_prompt_does_not_go_to_a_model_set_up_later(api, model, setting
 
 
 def test_a_bug_fails_the_job_and_stores_no_text(api, model, monkeypatch):
-    def broken(subject, calls):
+    def broken(subject, scores):
         raise RuntimeError(subject.text)
 
     monkeypatch.setattr(run, "measure_by_scoring", broken)

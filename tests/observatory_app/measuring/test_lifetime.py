@@ -4,7 +4,7 @@ from uuid import UUID
 
 import pytest
 
-from observatory_app.llm.endpoint import Endpoint
+from observatory_app.measuring.calls import Scores
 from observatory_app.models import Agent, Measurement, Turn
 from observatory_app.pruning import prune_agent
 from observatory_app.storage.locks import agent_transaction
@@ -64,8 +64,8 @@ def test_a_job_in_flight_stops_and_writes_nothing_once_its_turn_is_scrubbed(api,
                 api.post(ROUTE, {})
         return found
 
-    real_score = Endpoint.score
-    monkeypatch.setattr(Endpoint, "score", score)
+    real_score = Scores.after
+    monkeypatch.setattr(Scores, "after", score)
     api.send(wifi_turn())
     api.post(ROUTE, {})
     work_once()

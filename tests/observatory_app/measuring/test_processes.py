@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.observatory_app.measuring.support import FACT, KEY, ROUTE, verdicts, wifi_turn
+from tests.observatory_app.measuring.support import FACT, ROUTE, verdicts, wifi_turn
+from tests.support.model_stand_in import KEY
 from tests.support.turns import AGENT, turn, turn_id
 from tests.support.waiting import wait_for
 

@@ -8,7 +8,8 @@ from observatory_app.measuring.subject import subject_of
 from observatory_app.models import Turn
 from observatory_app.storage.reads import read_prompts
 from observatory_app.text.tokens import estimate_tokens
-from tests.observatory_app.measuring.support import FACT, KEY, QUESTION, REPLY, measure, verdicts, wifi_turn
+from tests.observatory_app.measuring.support import FACT, QUESTION, REPLY, measure, verdicts, wifi_turn
+from tests.support.model_stand_in import KEY
 
 
 def test_the_provider_and_the_line_that_hold_the_fact_are_named(api, model):

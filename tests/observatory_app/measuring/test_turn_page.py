@@ -5,8 +5,10 @@ import pytest
 from observatory_app.llm.probe import Probe
 from observatory_app.models import Measurement
 from observatory_site.pages import measuring
-from tests.observatory_app.measuring.support import FACT, KEY, QUESTION, REPLY, measure, wifi_turn
+from tests.observatory_app.measuring.support import FACT, QUESTION, REPLY, able_judge, measure, wifi_turn
 from tests.observatory_site.pages.support import Page, reader_client, turn_path, visit
+from tests.support.jobs import work_off
+from tests.support.model_stand_in import KEY
 from tests.support.turns import entry
 
 PAGE = turn_path(1)
@@ -28,7 +30,7 @@ def test_without_a_model_the_page_says_how_to_set_one_up(api, admin_client):
 def test_the_cost_and_the_destination_come_before_any_prompt_leaves(api, model, admin_client):
     api.send(wifi_turn())
     shown = admin_client.get(f"{PAGE}measure/").text
-    assert model.url in shown and "at most 18" in shown and "Tokens sent" in shown and KEY not in shown
+    assert model.url in shown and "at most 20" in shown and "Tokens sent" in shown and KEY not in shown
     assert (model.prompts, Measurement.objects.count()) == ([], 0)
 
 
@@ -162,16 +164,14 @@ def test_a_scores_notes_are_shown(api, model, admin_client):
 
 
 def test_a_whatif_shows_the_replies_with_and_without_each_provider(api, model, admin_client):
-    model.write = lambda prompt: REPLY if "maple88" in prompt else ""
+    model.write = lambda prompt: REPLY if "maple88" in prompt else "<think>Hm.</think> No idea."
     api.send(with_a_provider_that_only_repeats_the_question())
     measure(api, method="whatif")
     shown = visit(admin_client, PAGE)
     assert "What-if on stand-in (proxy)" in shown and "A proxy is not known to be the agent's own model." in shown
-    assert (
-        f"Without KNOWLEDGE needed 100% of the wording lost Unchanged prompt: 100% of the recorded wording {REPLY}"
-        in shown
-    )
-    assert "Without KNOWLEDGE (nothing)" in shown and "Without WEATHER none 0% of the wording lost" in shown
+    assert f"Without KNOWLEDGE needed 100% of it lost Unchanged prompt: 100% of it came back {REPLY}" in shown
+    assert "Without KNOWLEDGE No idea." in shown and "Without WEATHER none 0% of it lost" in shown
+    assert "Compared by: Wording, since" in shown
     assert "RECENT_MESSAGES 12% ≈ 8 tokens – –" in shown and "Without SYSTEM none" in shown
     assert "Without RECENT_MESSAGES" not in shown
 
@@ -180,3 +180,26 @@ def test_a_whatif_warns_when_the_model_does_not_repeat_the_agent(api, model, adm
     api.send(wifi_turn())
     measure(api, method="whatif")
     assert "seldom says what the agent said" in visit(admin_client, PAGE)
+
+
+def test_one_sentence_is_measured_from_the_source_panel(api, model, admin_client):
+    reply = f"Rain until noon. {REPLY}"
+    api.send(wifi_turn(response=reply, responseText=reply))
+    assert "measure/?start=0&amp;end=16" in admin_client.get(f"{PAGE}source/?start=0&end=16").text
+    assert "The sentence to explain" in visit(admin_client, f"{PAGE}measure/?start=0&end=16")
+
+    admin_client.post(f"{PAGE}measure/?start=0&end=16")
+    work_off()
+
+    assert "finds the sentence “Rain until noon.”" in visit(admin_client, PAGE)
+
+
+def test_a_whatif_shows_the_line_of_the_system_prompt_and_the_judge(api, model, admin_client):
+    model.write, model.judge = lambda prompt: REPLY if "maple88" in prompt else "No idea.", able_judge()
+    sent = wifi_turn(texts={"KNOWLEDGE": "Loans last three weeks."})
+    sent["modelCalls"][0]["system"] = f"Be brief.\n{FACT}\nBe kind."
+    api.send(sent)
+
+    assert [line["text"] for line in measure(api, method="whatif")["providers"][0]["lines"]] == [FACT]
+    shown = visit(admin_client, PAGE)
+    assert f"{FACT} 100% lost without this" in shown and "Compared by: Meaning" in shown

@@ -1,0 +1,143 @@
+import itertools
+import json
+import random
+
+import pytest
+
+from observatory_app import times
+from tests.observatory_app.measuring.support import able_judge
+from tests.observatory_app.replay.support import FIX, LEGAL, STALE, ferry_turn, replay, timetable, verdicts
+from tests.support.model_stand_in import completion
+from tests.support.turns import turn
+
+TOOL = {"type": "function", "function": {"name": "refund", "parameters": {"type": "object"}}}
+
+
+def test_a_fix_passes_and_the_same_checks_fail_without_it(api, model):
+    api.send(ferry_turn(1), ferry_turn(2, texts={"KNOWLEDGE": "Dogs are welcome."}), turn(3))
+    checks = {"expect": "19:30", "forbid": ["22:45"]}
+
+    fixed, unfixed = replay(api, replace=FIX, **checks), replay(api, context=STALE, **checks)
+
+    assert verdicts(fixed) == {1: "changed", 2: "skipped", 3: "skipped"}
+    assert [each["passed"] for each in fixed["turns"]] == [True, None, None]
+    assert (fixed["turns"][0]["reruns"], fixed["turns"][0]["replies"]) == (["At 22:45."] * 3, ["At 19:30."] * 2)
+    assert (fixed["passed"], unfixed["passed"], verdicts(unfixed)) == (True, False, {1: "same"})
+    assert unfixed["turns"][0]["reasons"] == ["A new reply does not say “19:30”.", "A new reply says “22:45”."]
+
+
+def test_a_saving_is_stated_with_its_uncertainty(api, model):
+    now, usage = times.now(), {"inputTokens": 100_000, "outputTokens": 10}
+    turns = [ferry_turn(number, model="gpt-4o", timestamp=now - number * times.DAY // 2) for number in range(1, 21)]
+    for each in turns:
+        each["modelCalls"][0]["usage"] = usage
+    api.send(*turns)
+
+    data = replay(api, without="LEGAL")
+
+    # Sixty turns a month each save 81% of 100,000 tokens at $2.50 a million.
+    assert data["summary"] == (
+        "Without LEGAL, 0 of 20 replies changed, against 0 by chance; it saves 81% of input tokens, about $12 a month. "
+        "Of turns like these, between 0% and 16% would change (95% interval)."
+    )
+    assert (data["passed"], data["proxy"], data["comparedBy"]) == (None, True, "wording")
+    assert sum(LEGAL.strip() not in prompt and "passenger 7?" in prompt for prompt in model.prompts) == 2
+    cheaper = replay(api, model="gpt-4o-mini", limit=1)
+    assert (
+        "On gpt-4o-mini, 0 of 1 reply changed, against 0 by chance; it saves about $14 a month." in cheaper["summary"]
+    )
+    assert [body["model"] for body in model.recorded[-5:]] == ["stand-in"] * 3 + ["gpt-4o-mini"] * 2
+    assert cheaper["hasMore"] is True
+
+
+def test_an_unpriced_model_gets_no_figure_in_dollars(api, model):
+    api.send(*(ferry_turn(number, timestamp=times.now() - number * times.DAY) for number in (1, 2)))
+    data = replay(api, without="LEGAL")
+    assert data["savedUsdPerMonth"] is None and "$" not in data["summary"]
+
+
+def test_noise_counts_as_often_for_the_edit_as_against_it(api, model, monkeypatch):
+    monkeypatch.setattr("observatory_app.replay.run.CALLS_AT_ONCE", 1)
+    chance = random.Random(1)
+    model.write = lambda prompt: chance.choice(["Certainly.", "Ask the harbour office."])
+    api.send(*map(ferry_turn, range(1, 61)))
+
+    data = replay(api, without="LEGAL")
+
+    assert 0 < data["counts"]["changed"] < 10 and 0 < data["counts"]["byChance"] < 10
+    assert "Chance could explain that many." in data["summary"] and "more are inconclusive" in data["summary"]
+
+
+def test_a_figure_shows_through_wording_that_always_varies(api, model):
+    openings = itertools.cycle(["Certainly!", "Greetings, traveller.", "Listen closely:", "Good news.", "Behold."])
+    model.write = lambda prompt: f"{next(openings) * 9} {timetable(prompt)}"
+    api.send(ferry_turn())
+
+    assert verdicts(replay(api, replace=FIX)) == {1: "changed"}
+    unsure = replay(api, without="LEGAL")
+    assert verdicts(unsure) == {1: "inconclusive"} and "none of 1 reply could be compared" in unsure["summary"]
+
+
+def test_other_words_are_no_change_for_a_judge_of_meaning(api, model):
+    model.write = lambda prompt: "Boats sail until late." if "liable" in prompt else "Evening crossings exist."
+    api.send(ferry_turn())
+    assert verdicts(replay(api, without="LEGAL")) == {1: "changed"}
+
+    model.judge = able_judge("Boats sail until late.", "Evening crossings exist.")
+    data = replay(api, without="LEGAL")
+
+    assert (verdicts(data), data["comparedBy"]) == ({1: "same"}, "meaning")
+
+
+def test_the_real_request_is_sent_and_another_tool_call_is_a_change(api, model):
+    def intercept(body):
+        amount = 50 if "at most 50" in str(body) else 80
+        call = {"function": {"name": "refund", "arguments": json.dumps({"amount": amount})}}
+        return "tools" in body and completion(None, tool_calls=[call], finish_reason="tool_calls")
+
+    messages = [{"role": "system", "content": "Refund at most 80."}, {"role": "user", "content": "Refund me."}]
+    call = {"messages": messages, "tools": [TOOL], "settings": {"temperature": 0.2, "seed": 4}, "response": "Done."}
+    model.intercept = intercept
+    api.send(turn(questionText="Refund me.", responseText="Done.", modelCalls=[call]))
+
+    data = replay(api, replace={"old": "80", "new": "50"}, forbid="80")
+
+    first = model.recorded[0]
+    assert (first["messages"], first["tools"], first["temperature"], "seed" in first) == (messages, [TOOL], 0.2, False)
+    assert (verdicts(data), data["passed"]) == ({1: "changed"}, True)
+    assert data["turns"][0]["replies"] == ['refund({"amount": 50})'] * 2
+
+
+@pytest.mark.parametrize(
+    "answer", [completion(None, refusal="No."), (400, {"error": "maximum context length is 8"}, {}), (400, {}, {})]
+)
+def test_a_turn_without_a_reply_neither_changes_nor_passes_and_the_others_run(api, model, answer):
+    model.intercept = lambda body: "passenger 1" in str(body) and "19:30" in str(body) and answer
+    api.send(ferry_turn(1), ferry_turn(2))
+
+    data = replay(api, replace=FIX, forbid="22:45")
+
+    assert (data["state"], verdicts(data)) == ("done", {1: "inconclusive", 2: "changed"})
+    assert [each["passed"] for each in data["turns"]] == [False, True] and data["passed"] is False
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "says"),
+    [
+        ("At 10:45 pm.", "22:45", True),
+        ("It is 45 euros.", "4", False),
+        ("Fee: 4.50", "fee: 4", False),
+        ("Zoë  will\ncome.", "zoe will come", True),
+        ("<think>22:45</think>Soon.", "22:45", False),
+    ],
+)
+def test_what_a_reply_says(api, model, reply, text, says):
+    model.write = lambda prompt: reply
+    api.send(ferry_turn())
+    assert replay(api, expect=text)["passed"] is says
+
+
+def test_checks_that_ran_on_no_turn_do_not_pass(api, model):
+    api.send(ferry_turn())
+    data = replay(api, without="MISTYPED", forbid="22:45")
+    assert (verdicts(data), data["passed"], model.chats) == ({1: "skipped"}, False, [])
