@@ -13,7 +13,7 @@ DOCS = PROJECT / "docs"
 
 
 def test_every_setting_and_command_is_documented():
-    manual = (DOCS / "configuration.md").read_text()
+    manual = (DOCS / "configuration.md").read_text() + (DOCS / "model.md").read_text()
     settings = list(Environment.model_fields)
     commands = [path.stem for path in (PROJECT / "observatory_site/management/commands").glob("[a-z]*.py")]
 
@@ -33,7 +33,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_example_enhancer_works(api):
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
+    exec(re.search(r"```python\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL)[1], {})
 
     assert has_enhancer("MOOD")
     assert api.send(turn(providerEntries=[entry("MOOD", values={"cheer": 0.8})]))["warnings"] == []
