@@ -4,44 +4,58 @@ import argparse
 import itertools
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from benchmarks.speed import beside_mlflow, crowd, growth, long_traces, sizes, turns, worst_texts
+from xopen import xopen
 
-PARTS = ("mlflow", "recording", "reading", "crowd", "sizes", "traces", "fuzz")
+from benchmarks.speed import beside_mlflow, chats, crowd, growth, long_traces, sizes, turns, upgrade, worst_texts
+from benchmarks.speed.scale import Scale
+
+_PARTS = ("mlflow", "otlp", "recording", "reading", "alone", "crowd", "upgrade", "sizes", "traces", "fuzz")
+_SQLITE_ONLY = ("mlflow", "otlp")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--only", default=",".join(PARTS), help="Of %(default)s")
+    parser.add_argument("--only", default=",".join(_PARTS), help="Of %(default)s")
     parser.add_argument("--turns", type=Path, help="JSON Lines of one agent's turns for 'mlflow' (default: made up)")
-    parser.add_argument("--scale", type=float, default=1, help="0.1 makes the large stores a tenth of their size")
+    parser.add_argument("--chats", type=Path, help="JSON Lines of chat logs for 'otlp' (default: made up)")
+    parser.add_argument("--scale", type=float, default=1, help="0.1 makes everything a tenth of its size")
     parser.add_argument("--gap", type=float, default=2, help="Seconds between one agent's turns in 'crowd'")
     options = parser.parse_args()
-    parts = options.only.split(",")
-    if unknown := set(parts) - set(PARTS):
+    chosen, scale, postgres = options.only.split(","), Scale(options.scale), os.environ.get("TEST_DATABASE_URL", "")
+    if unknown := set(chosen) - set(_PARTS):
         parser.error(f"--only does not know {', '.join(unknown)}")
-    postgres = os.environ.get("TEST_DATABASE_URL", "")
+    turn_count, chat_count = scale.of(1_000, least=20), scale.of(100)
+    parts: dict[str, Callable[[], None]] = {
+        "mlflow": lambda: beside_mlflow.compare_turns(
+            _rows(options.turns, turn_count) or list(turns.full(turn_count)), scale
+        ),
+        "otlp": lambda: beside_mlflow.compare_otlp(
+            [row["messages"] for row in _rows(options.chats, chat_count)] or list(chats.made_up(chat_count)), scale
+        ),
+        "recording": lambda: growth.recording_and_transfer(postgres, scale),
+        "reading": lambda: growth.reading(postgres, scale),
+        "alone": lambda: crowd.send_alone(postgres, scale),
+        "crowd": lambda: crowd.browse_beside_agents(postgres, scale, seconds_between_turns=options.gap),
+        "upgrade": lambda: upgrade.upgrade_and_erase(postgres, scale),
+        "sizes": lambda: sizes.measure_sizes(postgres, scale.factor),
+        "traces": lambda: long_traces.measure_long_traces(postgres, scale),
+        "fuzz": lambda: worst_texts.fuzz(scale.factor),
+    }
+    print(f"On {'PostgreSQL' if postgres else 'SQLite'}:")
+    for name in chosen:
+        if not (postgres and name in _SQLITE_ONLY):
+            parts[name]()
 
-    if "mlflow" in parts and not postgres:
-        if options.turns:
-            with options.turns.open(encoding="utf-8") as file:
-                beside_mlflow.compare([json.loads(line) for line in itertools.islice(file, 1000)])
-        else:
-            beside_mlflow.compare(list(turns.full(1000)))
-    print(f"\nOn {'PostgreSQL' if postgres else 'SQLite'}:")
-    if "recording" in parts:
-        growth.recording_and_transfer(postgres, (10_000, int(100_000 * options.scale)))
-    if "reading" in parts:
-        growth.reading(postgres, (10_000, int(1_000_000 * options.scale)))
-    if "crowd" in parts:
-        crowd.browse_beside_agents(postgres, seconds_between_turns=options.gap)
-    if "sizes" in parts:
-        sizes.measure_sizes(postgres, options.scale)
-    if "traces" in parts:
-        long_traces.measure_long_traces(postgres)
-    if "fuzz" in parts:
-        worst_texts.fuzz(options.scale)
+
+def _rows(path: Path | None, count: int) -> list[Any]:
+    if path is None:
+        return []
+    with xopen(path, encoding="utf-8") as file:
+        return [json.loads(line) for line in itertools.islice(file, count)]
 
 
 main()

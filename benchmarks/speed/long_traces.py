@@ -7,22 +7,24 @@ from collections.abc import Iterator
 from uuid import UUID, uuid4
 
 from benchmarks.speed.measuring import Client, Request, Server
+from benchmarks.speed.scale import Scale
 from benchmarks.speed.stores import Store
 
-SPANS = (125, 250, 500)
+_SPANS = (125, 250, 500)
 _RUNS = 3
 # The last spans go into the turn once the trace has gone quiet, and that work counts too.
 _SETTLING_SECONDS = 5
 
 
-def measure_long_traces(postgres: str) -> None:
+def measure_long_traces(postgres: str, scale: Scale) -> None:
+    counts = sorted({scale.of(count, least=2) for count in _SPANS})
     with Store(postgres) as store, store.serve() as server:
         client = store.client(server)
-        _cpu_seconds(store, server, client, SPANS[0])
+        _cpu_seconds(store, server, client, counts[0])
         # The sizes take turns, so that a drift in the machine's speed falls on all of them.
-        runs = [[_cpu_seconds(store, server, client, count) for count in SPANS] for _ in range(_RUNS)]
+        runs = [[_cpu_seconds(store, server, client, count) for count in counts] for _ in range(scale.repeats(_RUNS))]
     print("\n| Spans, one a request | CPU time | For each span |\n|--:|--:|--:|")
-    for count, seconds in zip(SPANS, map(statistics.median, zip(*runs, strict=True)), strict=True):
+    for count, seconds in zip(counts, map(statistics.median, zip(*runs, strict=True)), strict=True):
         print(f"| {count} | {seconds:.2f} s | {1000 * seconds / count:.1f} ms |", flush=True)
 
 

@@ -44,6 +44,10 @@ class Client:
             raise RuntimeError(f"{request.path} answered {response.status}: {content[:300]!r}")
         return content
 
+    def reconnect(self) -> None:
+        """A server closes a connection that has been idle for a while."""
+        self._connection.close()
+
     def milliseconds(self, request: Request) -> float:
         began = time.perf_counter()
         self.send(request)
@@ -116,16 +120,11 @@ def p95(samples: Sequence[float]) -> float:
     return statistics.quantiles(samples, n=20, method="inclusive")[-1]
 
 
-def print_row(name: str, first: float, second: float, unit: str, *, target: float) -> None:
-    """The target is the most that `second` may be, as a multiple of `first`."""
+def print_row(name: str, first: float, second: float, unit: str) -> None:
     ratio = second / first
-    shown, most = (f"1/{1 / each:.1f}" if target < 1 else f"{each:.2f}×" for each in (ratio, target))
-    verdict = "met" if ratio <= target else "MISSED"
-    print(
-        f"| {name} | {first:,.1f} {unit} | {second:,.1f} {unit} | {shown} | {most.removesuffix('.0')} {verdict} |",
-        flush=True,
-    )
+    shown = f"1/{1 / ratio:.1f}" if 0 < ratio < 0.6 else f"{ratio:.2f}×"
+    print(f"| {name} | {first:,.1f} {unit} | {second:,.1f} {unit} | {shown} |", flush=True)
 
 
 def print_heading(title: str, first: str, second: str) -> None:
-    print(f"\n| {title} | {first} | {second} | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)
+    print(f"\n| {title} | {first} | {second} | Ratio |\n|---|--:|--:|--:|", flush=True)

@@ -60,8 +60,13 @@ def as_request(batch: list[Turn]) -> Request:
                 span.parent_span_id = (1).to_bytes(8)
             else:
                 span.attributes.add(key="user.id").value.string_value = turn.get("entityId", "")
-    headers = {"Content-Type": "application/x-protobuf", "x-mlflow-experiment-id": _EXPERIMENT}
-    return Request("/v1/traces", export.SerializeToString(), headers)
+    return otlp_request(export.SerializeToString())
+
+
+def otlp_request(export: bytes) -> Request:
+    return Request(
+        "/v1/traces", export, {"Content-Type": "application/x-protobuf", "x-mlflow-experiment-id": _EXPERIMENT}
+    )
 
 
 def latest_of_user(entity_id: str) -> Request:

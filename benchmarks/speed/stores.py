@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -47,12 +47,12 @@ class Store:
         shutil.rmtree(self.folder)
         self._administer(f"DROP DATABASE {self._database} WITH (FORCE)")
 
-    def run(self, *arguments: str, lines: Iterable[Turn] = ()) -> float:
+    def run(self, *arguments: str, lines: Iterable[Turn] = (), command: Sequence[str] = _COMMAND) -> float:
         """Returns the command's peak memory in MB. Its output is thrown away."""
         with (self.folder / "commands.log").open("w+") as log:
             env = os.environ | self.env
             process = subprocess.Popen(
-                [*_COMMAND, *arguments], env=env, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log
+                [*command, *arguments], env=env, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log
             )
             assert process.stdin
             with process.stdin:

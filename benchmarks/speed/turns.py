@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import time
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -10,9 +11,10 @@ from uuid import UUID
 Turn = dict[str, Any]
 
 AGENT = "0b5e47a7-0000-0000-0000-000000000001"
-FIRST_TIMESTAMP = 1_780_000_000_000
-GAP_MS = 5_000
-RARE_WORD = "xylocarp"
+# Every store ends now, so that findings have recent turns to look through.
+_NOW = int(time.time() * 1000)
+_GAP_MS = 5_000
+RARE = "xylocarp"
 USERS, ROOMS = 200, 40
 
 _CHANCE = random.Random(0)
@@ -25,6 +27,14 @@ _STEADY = {"TIME": 2, "ROLES": 1, "SETTINGS": 2, "WALLET": 1, "PEOPLE": 3, "STAT
 
 def user_id(number: int) -> str:
     return str(UUID(int=0xA << 124 | number))
+
+
+def timestamp_of(number: int, count: int) -> int:
+    return _NOW - (count - number) * _GAP_MS
+
+
+def sentence(words: int) -> str:
+    return _sentence(_CHANCE, words)
 
 
 def _sentence(chance: random.Random, words: int) -> str:
@@ -41,18 +51,20 @@ def small(count: int, *, first: int = 0, entries: int = 2) -> Iterator[Turn]:
     names = list(itertools.islice(itertools.cycle(_LINES), entries))
     for number in range(first, first + count):
         texts = [f"{name} says {number} at place {place}." for place, name in enumerate(names)]
-        yield _said(chance, number) | {
-            "providerEntries": [{"providerName": n, "output": {"text": t}} for n, t in zip(names, texts, strict=True)],
-            "modelCalls": [{"purpose": "reply", "prompt": "\n".join(texts)}],
-        }
+        outputs = [{"providerName": n, "output": {"text": t}} for n, t in zip(names, texts, strict=True)]
+        turn = _said(chance, number, timestamp_of(number, first + count))
+        if RARE in turn["questionText"]:
+            outputs.append({"providerName": RARE, "kind": "tool", "error": "It failed."})
+            turn |= {"actions": [RARE], "tags": [RARE]}
+        yield turn | {"providerEntries": outputs, "modelCalls": [_call("reply", "\n".join(texts), turn)]}
 
 
 def full(count: int, *, first: int = 0) -> Iterator[Turn]:
     chance = random.Random(first)
     histories: dict[str, deque[str]] = {}
     for number in range(first, first + count):
-        turn = _said(chance, number)
-        history = histories.get(turn["roomId"]) or deque((_spoken(_said(chance, 1)) for _ in range(22)), maxlen=22)
+        turn = _said(chance, number, timestamp_of(number, first + count))
+        history = histories.get(turn["roomId"]) or deque((_spoken(_said(chance, 1, 0)) for _ in range(22)), maxlen=22)
         histories[turn["roomId"]] = history
         steady = {name: "\n".join(_LINES[name]) for name in _STEADY}
         outputs, calls = list(steady.items()), []
@@ -65,14 +77,17 @@ def full(count: int, *, first: int = 0) -> Iterator[Turn]:
             if purpose:
                 said = {**shuffled, **steady, "RECENT_MESSAGES": "\n".join(history)}
                 texts = [text for name, text in said.items() if name != "EVALUATORS" or purpose == "other"]
-                response = f"<response><text>{turn['responseText']}</text></response>"
-                prompt = "\n".join([*texts, _TEMPLATES[purpose], "→"])
-                calls.append({"purpose": purpose, "model": "bench", "prompt": prompt, "response": response})
+                calls.append(_call(purpose, "\n".join([*texts, _TEMPLATES[purpose], "→"]), turn))
         entries = [
             {"providerName": name, "durationMs": round(chance.uniform(1, 90), 1), "output": _output(text)}
             for name, text in outputs
         ]
         yield turn | {"providerEntries": entries, "modelCalls": calls}
+
+
+def _call(purpose: str, prompt: str, turn: Turn) -> dict[str, Any]:
+    response, usage = f"<response><text>{turn['responseText']}</text></response>", {"inputTokens": len(prompt) // 4}
+    return {"purpose": purpose, "model": "gpt-4o", "prompt": prompt, "response": response, "usage": usage}
 
 
 def _output(text: str) -> dict[str, Any]:
@@ -84,7 +99,7 @@ def _spoken(turn: Turn) -> str:
     return f"[{turn['entityId']}] {turn['entityName']}: {turn['questionText']}\nAgent: {turn['responseText']}"
 
 
-def _said(chance: random.Random, number: int) -> Turn:
+def _said(chance: random.Random, number: int, timestamp: int) -> Turn:
     user = chance.randrange(USERS)
     return {
         "interactionId": str(UUID(int=chance.getrandbits(128))),
@@ -93,13 +108,13 @@ def _said(chance: random.Random, number: int) -> Turn:
         "entityId": user_id(user),
         "entityName": f"User {user}",
         "roomId": str(UUID(int=0xB << 124 | user % ROOMS)),
-        "timestamp": FIRST_TIMESTAMP + number * GAP_MS,
+        "timestamp": timestamp,
         "durationMs": chance.randint(300, 2000),
         "status": chance.choices(["responded", "silent", "failed"], [90, 9, 1])[0],
         # The rare word is in five of the oldest turns, whatever the store's size.
-        "questionText": _sentence(chance, 7) + (f" {RARE_WORD}" if number in range(100, 600, 100) else ""),
+        "questionText": _sentence(chance, 7) + (f" {RARE}" if number in range(10, 60, 10) else ""),
         "thought": _sentence(chance, 5),
-        "responseText": _sentence(chance, 9),
+        "responseText": _sentence(chance, 9) + (f" at {chance.randrange(100, 999)} euros" * (number % 10 == 3)),
         "actions": ["REPLY"],
         "providers": [],
     }

@@ -13,9 +13,11 @@ from observatory_app.storage.reads import read_outline, with_outlines
 from observatory_app.storage.tallies import ALL_TIME, SPANS, sum_tallies
 from observatory_app.turns.totals import TEMPLATE, Totals
 
+_REPORTED = (Tally.Kind.STATUS, Tally.Kind.ACTION, Tally.Kind.PROVIDER, Tally.Kind.MODEL)
+
 
 def totals_between(
-    agent: Agent, since: int | None = None, until: int | None = None, *, kinds: Sequence[str] = Tally.Kind.values
+    agent: Agent, since: int | None = None, until: int | None = None, *, kinds: Sequence[str] = _REPORTED
 ) -> Totals:
     """Adds up the tallies of whole days and quarter hours, and reads only the few turns at either end."""
     tallied, ends = _split(since, until)

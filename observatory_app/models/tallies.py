@@ -25,13 +25,14 @@ class RunningTotal(models.Model):
 
 
 class Tally(RunningTotal):
-    """The counters of one status, action, provider or model, over a quarter of an hour, a UTC day or all time."""
+    """The counters of one status, action, provider, model or tag, over a quarter of an hour, a UTC day or all time."""
 
     class Kind(models.TextChoices):
         STATUS = "status"
         ACTION = "action"
         PROVIDER = "provider"
         MODEL = "model"
+        TAG = "tag"
 
     kind = models.CharField(max_length=10, choices=Kind.choices)
     span = models.BigIntegerField()

@@ -8,10 +8,11 @@ import django_filters
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from observatory_app.ids import parse_interaction_id
-from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Score, Status, Turn
+from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Score, Status, Tally, Turn
 from observatory_app.models.entries import has_aspect
 from observatory_app.models.flags import ANY, FLAGS, Flag, has_flag, is_bad
 from observatory_app.models.turns import has_label, has_provider, has_status
+from observatory_app.search import rare
 from observatory_app.search.fields import (
     FlagFilter,
     IdFilter,
@@ -116,10 +117,10 @@ class TurnFilterSet(PeriodFilterSet):
         return turns.filter(Q(stored_status__in=stored), has_status(*statuses))
 
     def with_label(self, turns: Turns, name: str, value: str) -> Turns:
-        return turns.filter(has_label(name, value))
+        return rare.with_label(turns, has_label(name, value), kind=name, name=value)
 
     def with_provider(self, turns: Turns, name: str, provider_name: str) -> Turns:
-        return turns.filter(has_provider(provider_name))
+        return rare.with_label(turns, has_provider(provider_name), kind=Tally.Kind.PROVIDER, name=provider_name)
 
     def with_metadata(self, turns: Turns, name: str, pairs: list[str]) -> Turns:
         return turns.filter(*(has_label("meta", pair) for pair in pairs))

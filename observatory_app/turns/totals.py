@@ -1,4 +1,4 @@
-"""Adds turns up by status, action, provider and model."""
+"""Adds turns up by status, action, provider, model and tag."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -89,6 +89,8 @@ class Totals:
         self.by_kind[Kind.STATUS][turn.stored_status].turns += 1
         for action in {*turn.actions, *turn.executed_actions}:
             self.by_kind[Kind.ACTION][action].turns += 1
+        for tag in set(turn.tags):
+            self.by_kind[Kind.TAG][tag].turns += 1
         for name in {*(entry.provider_name for entry in record.entries), *record.section_only_providers()}:
             providers[name].turns += 1
         for entry in record.entries:

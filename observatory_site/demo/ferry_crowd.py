@@ -26,9 +26,25 @@ TERMS = "\n".join(
     ]
 )
 _PASSENGERS = ("Ingrid", "Tariq", "Sofia", "Kenji", "Olu", "Priya", "Mateo", "Freya", "Yusuf", "Noor", "Lars", "Chloe")
+# Each asks once, so that no earlier answer in their history distracts a small model that replays the turn.
+_VISITORS = (
+    "Aiko",
+    "Bao",
+    "Carmen",
+    "Dara",
+    "Emeka",
+    "Farid",
+    "Greta",
+    "Hugo",
+    "Imani",
+    "Jonas",
+    "Kaia",
+    "Luca",
+    "Mira",
+)
 _TURNS_A_DAY = 20
 _LATE_BOATS = (
-    ("What time does the last ferry leave?", "You can sail as late as 22:45."),
+    ("What time is the last ferry tonight?", "You can sail as late as 22:45."),
     ("What time is the final sailing tonight?", "Tonight's last ferry is at 22:45."),
 )
 
@@ -44,6 +60,6 @@ def crowd_scenes() -> Iterator[Scene]:
         if number % 16 == 5 and days_ago < 10:
             question, reply = chance.choice(_LATE_BOATS)
             scene = scene._replace(question=question, thought="The timetable says.", reply=reply, topic="timetable")
-            yield scene._replace(complaint="There was no boat." if number % 80 != 5 else "")
+            yield scene._replace(user=_VISITORS[number // 16], complaint="There was no boat." * (number % 80 != 5))
         else:
             yield scene._replace(complaint="Not what I asked." if number % 97 == 50 else "")

@@ -7,10 +7,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from observatory_app import times
 from observatory_app.models import Turn
-from observatory_app.search import orders
+from observatory_app.search import orders, rare
 from observatory_app.storage import shortlists
-from tests.support.turns import AGENT, ANA, LOBBY, prompted, turn_id
+from tests.support.turns import AGENT, ANA, LOBBY, OTHER_AGENT, START, prompted, turn_id
 
 API, PAGES = f"/api/agents/{AGENT}", f"/agents/{AGENT}"
 TIMELINE = f"{API}/plugins/timeline/timeline"
@@ -110,3 +111,18 @@ def test_a_batch_takes_as_many_queries_as_a_single_turn(stored, api):
     # On PostgreSQL one more sets the time to wait for the agent's lock.
     assert queries(100) == queries(*range(200, 240)) <= (21 if connection.vendor == "postgresql" else 20)
     assert Turn.objects.count() == 101
+
+
+@pytest.mark.parametrize("query", [{"action": "REFUND"}, {"providerName": "FOG"}, {"tag": "vip"}])
+def test_a_rare_label_is_found_through_the_tallies(stored, api, monkeypatch, query):
+    monkeypatch.setattr(rare, "_PERIODS_PER_QUERY", 2)
+    labels = {"texts": {"FOG": "Thick fog today."}, "actions": ["REFUND"], "tags": ["vip"]}
+    api.send(*(prompted(100 + day, timestamp=START + day * times.DAY, **labels) for day in range(5)))
+    api.of(OTHER_AGENT).send(prompted(200, agentId=OTHER_AGENT, **labels))
+    api.send(prompted(102, actions=[], tags=[]))
+
+    *finding, (_, listing) = plans(lambda: api.numbers(**query))
+
+    assert api.numbers(**query) == [104, 103, 101, 100]
+    assert finding and not any(scans(*each) for each in finding)
+    assert connection.vendor != "sqlite" or re.search(r"_turn USING .*(timestamp|rowid)=\?", listing)

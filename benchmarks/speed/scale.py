@@ -1,0 +1,21 @@
+"""How much work each benchmark does."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scale:
+    # This is 1 for the published figures. A very small one only shows that a benchmark still runs.
+    factor: float
+
+    def of(self, count: int, *, least: int = 1) -> int:
+        return max(round(count * self.factor), least)
+
+    def repeats(self, count: int) -> int:
+        """Samples and runs are cut only in a trial run, since fewer of them would save little."""
+        return count if self.factor >= 0.01 else min(count, 2)
+
+    @property
+    def settling_seconds(self) -> float:
+        """The background work that follows new turns, such as looking for findings, is done within this time."""
+        return 45 if self.factor >= 0.01 else 1
