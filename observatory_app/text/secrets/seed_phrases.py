@@ -36,8 +36,11 @@ Word = tuple[str, int, int]
 
 
 def find_seed_phrases(text: str) -> Iterator[Span]:
-    for found in _MANY_WORDS.finditer(text):
-        if not _has_enough_listed_words(found[0]):
+    # A turn says most things several times, so each distinct run of words is tried once. Bytes need no offsets mapped.
+    runs = map(bytes.decode, set(_MANY_WORDS.findall(text.encode())))
+    likely = set(filter(_has_enough_listed_words, runs))
+    for found in _MANY_WORDS.finditer(text) if likely else ():
+        if found[0] not in likely:
             continue
         tokens = _TOKEN.finditer(text, *found.span())
         words = [(_plain(token[1]), *token.span()) for token in tokens if token[1]]
