@@ -1,5 +1,6 @@
 """The page that sets up a replay, says what it will send and cost, and then starts it."""
 
+import hashlib
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -43,9 +44,11 @@ def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpRespon
         required_model()
         if request.method == "POST" and not filters.problems:
             plan = plan_replay(agent, _trial(form), filters.matches, filters.in_use, limit=parse_limit(form["limit"]))
-            if "start" in request.POST:
+            # Only what the operator has seen the cost of is sent.
+            shown = hashlib.sha256(f"{form['limit']} {plan.trial.model_dump_json()}".encode()).hexdigest()
+            if "start" in request.POST and request.POST.get("shown", shown) == shown:
                 return redirect("replay", agent.uuid, start_replay(plan, actor=request.user.get_username()).pk)
-            context |= _offer(plan)
+            context |= _offer(plan) | {"shown": shown}
     except BadReplay as error:
         context["problems"] = [f"{_LABELS[error.field]} {error.cause}."]
     except ModelError as error:

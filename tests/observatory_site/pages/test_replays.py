@@ -95,6 +95,17 @@ def test_changed_turns_come_first_and_the_rest_is_accounted_for(api, model, admi
     assert "<b>Soon.</b>" in shown and "left out: top_k" in shown
 
 
+def test_a_form_that_changed_after_its_cost_was_shown_is_shown_again(api, model, admin_client):
+    api.send(ferry_turn(1), ferry_turn(2))
+    changed = {"limit": 1, "forbid": "22:45", "start": "true"}
+
+    again = admin_client.post(NEW, changed | {"shown": admin_client.post(NEW, {"limit": 2}).context["shown"]})
+    assert "nothing was sent" in Page(again) and not Replay.objects.exists()
+
+    admin_client.post(NEW, changed | {"shown": again.context["shown"]})
+    assert [(each.chosen, each.trial["forbid"]) for each in Replay.objects.all()] == [(1, ["22:45"])]
+
+
 def test_it_can_be_cancelled_and_taken_up_again(api, model, admin_client, settings):
     api.send(ferry_turn())
     path = admin_client.post(NEW, {"start": "true"}).url
