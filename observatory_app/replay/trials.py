@@ -1,5 +1,6 @@
 """What a replay tries: an edit of the request, and the checks that the new replies must meet."""
 
+import json
 import re
 from typing import Annotated, Any, TypeVar
 
@@ -51,6 +52,16 @@ class Replacement(BaseModel):
 
     old: _Words
     new: _Text
+
+    def patterns(self) -> dict[str, str]:
+        """Maps each spelling of the old text to the new one. A tool's result often holds it as escaped JSON."""
+        # A form sends every line break as CRLF, so it cannot tell which kind the prompt has.
+        lines = self.old.split("\n")
+        found = {r"\r?\n".join(map(re.escape, lines)): self.new}
+        for is_ascii in (False, True):
+            *escaped, new = (json.dumps(each, ensure_ascii=is_ascii)[1:-1] for each in (*lines, self.new))
+            found.setdefault(r"(?:\\r)?\\n".join(map(re.escape, escaped)), new)
+        return found
 
 
 class Trial(BaseModel):
@@ -106,8 +117,7 @@ class Trial(BaseModel):
         ]
 
     def _replacements(self, text: str) -> list[Edit]:
-        # A form sends every line break as CRLF, so it cannot tell which kind the prompt has.
-        patterns = ((r"\r?\n".join(map(re.escape, each.old.split("\n"))), each.new) for each in self.replace)
+        patterns = (pair for each in self.replace for pair in each.patterns().items())
         return in_order(Edit(*found.span(), new) for pattern, new in patterns for found in re.finditer(pattern, text))
 
 

@@ -141,3 +141,15 @@ def test_checks_that_ran_on_no_turn_do_not_pass(api, model):
     api.send(ferry_turn())
     data = replay(api, without="MISTYPED", forbid="22:45")
     assert (verdicts(data), data["passed"], model.chats) == ({1: "skipped"}, False, [])
+
+
+@pytest.mark.parametrize("old", ["Café 閉店", '"six"', "late\nFerry", "22:45"])
+@pytest.mark.parametrize("is_ascii", [True, False])
+def test_a_text_is_replaced_where_json_escapes_it(api, model, old, is_ascii):
+    line = 'Café 閉店 at "six", late\r\nFerry 22:45'
+    api.send(ferry_turn(texts={"KNOWLEDGE": json.dumps([line], ensure_ascii=is_ascii)}))
+
+    replay(api, replace={"old": old, "new": "Zoë"})
+
+    [sent] = [json.loads(each) for each in model.prompts[-1].splitlines() if each.startswith('["')]
+    assert sent == [line.replace(old.replace("\n", "\r\n"), "Zoë")]
