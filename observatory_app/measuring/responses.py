@@ -10,6 +10,7 @@ _FIELDS = {"reply": "text|message|reply|answer", "decision": "actions?|decision"
 _THOUGHTS = "thought|thinking|think|reasoning"
 _JSON_STRING = r'(?:[^"\\]|\\.)*'
 _XML_THOUGHT = re.compile(rf"<({_THOUGHTS})>(?:(?!<\1>).)*?</\1>", re.DOTALL)
+_UNFINISHED_THOUGHT = re.compile(rf"\A\s*(?:<response>\s*)?<(?:{_THOUGHTS})>[^<]*\Z")
 _JSON_THOUGHT = re.compile(rf'("(?:{_THOUGHTS})"\s*:\s*"){_JSON_STRING}"')
 _ACTIONS = re.compile(r'<actions>(?P<xml>.{0,4000}?)</actions>|"actions"\s*:\s*(?P<json>\[[^]]*]|"[^"]*")', re.DOTALL)
 _IN_JSON_STRING = re.compile(rf'"\s*:\s*"{_JSON_STRING}\Z')
@@ -48,7 +49,7 @@ def sentence_of(whole: Target, sentence: str, *, earlier_copies: int) -> Target 
 
 def extract(response: str, like: Target) -> str:
     """Returns the part of a new response that matches `like`, or all of it if the model did not keep the format."""
-    response = _without_thoughts(response).strip()
+    response = _without_thoughts(_UNFINISHED_THOUGHT.sub("", response)).strip()
     is_in_a_field = like.part == "decision" or (like.part == "reply" and like.lead)
     span = _field(response, like.part) if is_in_a_field else None
     if span is None:

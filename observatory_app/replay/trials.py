@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from observatory_app import limits
 from observatory_app.llm.chats import Chat
 from observatory_app.measuring.subject import removable_spans, request_without
+from observatory_app.replay.checks import says
 from observatory_app.text.cutting import clip
 from observatory_app.text.edits import Edit, in_order
-from observatory_app.text.figures import figures_in
 from observatory_app.text.folding import fold_loosely
 from observatory_app.text.json_text import storable
 from observatory_app.text.masking import mask_text
@@ -109,8 +109,8 @@ class Trial(BaseModel):
         return request_without(call, removable_spans(call, question.strip()) if self.without else {}, self.without)
 
     def failed_checks(self, replies: list[str]) -> list[str]:
-        lacking = [text for text in self.expect if not all(_says(reply, text) for reply in replies)]
-        saying = [text for text in self.forbid if any(_says(reply, text) for reply in replies)]
+        lacking = [text for text in self.expect if not all(says(reply, text, whole_words=True) for reply in replies)]
+        saying = [text for text in self.forbid if any(says(reply, text, whole_words=False) for reply in replies)]
         return [
             *(f"A new reply does not say {_quoted(text)}." for text in lacking),
             *(f"A new reply says {_quoted(text)}." for text in saying),
@@ -119,18 +119,6 @@ class Trial(BaseModel):
     def _replacements(self, text: str) -> list[Edit]:
         patterns = (pair for each in self.replace for pair in each.patterns().items())
         return in_order(Edit(*found.span(), new) for pattern, new in patterns for found in re.finditer(pattern, text))
-
-
-def _says(reply: str, text: str) -> bool:
-    """Case, accents and white space make no difference. A figure matches in any spelling, but not inside another."""
-    text = text.strip()
-    for figure in figures_in(text):
-        is_all_of_it = (figure.start, figure.end) == (0, len(text))
-        if is_all_of_it and any(set(figure.forms) & set(each.forms) for each in figures_in(reply)):
-            return True
-    before = r"(?<!\d)(?<!\d[.,:])" if text[0].isdigit() else ""
-    after = r"(?![.,:]?\d)" if text[-1].isdigit() else ""
-    return bool(re.search(before + re.escape(fold_loosely(text)) + after, fold_loosely(reply)))
 
 
 def _quoted(text: str) -> str:

@@ -129,6 +129,13 @@ def test_a_turn_without_a_reply_neither_changes_nor_passes_and_the_others_run(ap
         ("Fee: 4.50", "fee: 4", False),
         ("Zoë  will\ncome.", "zoe will come", True),
         ("<think>22:45</think>Soon.", "22:45", False),
+        ("<response><thought>It is 22:45", "22:45", False),
+        ("It is unavailable.", "available", False),
+        ("I am not sure.", "no", False),
+        ("请带上passport吧", "passport", True),
+        ("A **full** refund.", "full refund", True),
+        ("Ask Q &amp; A.", "Q & A", True),
+        ('{"note": "Caf\\u00e9 is\\nopen"}', "café is open", True),
     ],
 )
 def test_what_a_reply_says(api, model, reply, text, says):
@@ -153,3 +160,9 @@ def test_a_text_is_replaced_where_json_escapes_it(api, model, old, is_ascii):
 
     [sent] = [json.loads(each) for each in model.prompts[-1].splitlines() if each.startswith('["')]
     assert sent == [line.replace(old.replace("\n", "\r\n"), "Zoë")]
+
+
+def test_a_forbidden_text_is_found_inside_a_word_too(api, model):
+    model.write = lambda prompt: "You will be refunded."
+    api.send(ferry_turn())
+    assert replay(api, forbid="refund")["passed"] is False
