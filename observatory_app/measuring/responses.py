@@ -13,6 +13,7 @@ _XML_THOUGHT = re.compile(rf"<({_THOUGHTS})>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _UNFINISHED_THOUGHT = re.compile(rf"\A\s*(?:<response>\s*)?<(?:{_THOUGHTS})>[^<]*\Z")
 _JSON_THOUGHT = re.compile(rf'("(?:{_THOUGHTS})"\s*:\s*"){_JSON_STRING}"')
 _ACTIONS = re.compile(r'<actions>(?P<xml>.{0,4000}?)</actions>|"actions"\s*:\s*(?P<json>\[[^]]*]|"[^"]*")', re.DOTALL)
+_PARAMS = re.compile(r"<params>(.{0,4000}?)</params>", re.DOTALL)
 _IN_JSON_STRING = re.compile(rf'"\s*:\s*"{_JSON_STRING}\Z')
 _BARE_DECISION = re.compile(r"\b(RESPOND|IGNORE|STOP)\b")
 
@@ -63,6 +64,12 @@ def chosen_actions(response: str) -> tuple[str, ...] | None:
         return None
     listed = re.sub(r"(?s)<params>.*?</params>|<[^<>]*>", " ", found["xml"] or found["json"] or "")
     return tuple(sorted(set(re.findall(r"\w+", listed.upper()))))
+
+
+def action_params(response: str) -> tuple[str, ...]:
+    """Returns what elizaOS's actions were given, without the white space between tags."""
+    found = (re.sub(r">\s+<", "><", each.strip()) for each in _PARAMS.findall(_without_thoughts(response)))
+    return tuple(sorted(filter(None, found)))
 
 
 def readable(target: Target) -> str:

@@ -43,7 +43,7 @@ def replay_turn(case: Case, judge: Judge, editing: Writer) -> Outcome:
         if error.code not in _OF_ONE_TURN:
             raise
         return Outcome(Verdict.INCONCLUSIVE, [error.message], passed=False if trial.has_checks else None)
-    said = [each.said for each in new if not each.fault]
+    said = [each.said_and_done for each in new if not each.fault]
     failed = trial.failed_checks(said)
     if any(each.is_cut for each in new):
         outcome.reasons.append("A new reply reached the token limit, so only its beginning was read.")

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from observatory_app.llm.writing import FAULTS, Written
-from observatory_app.measuring.responses import Target, chosen_actions, extract, readable
+from observatory_app.measuring.responses import Target, action_params, chosen_actions, extract, readable
 from observatory_app.turns.chat import arguments_text
 from observatory_app.turns.records import Call
 
@@ -17,20 +17,28 @@ class Reply(NamedTuple):
     actions: tuple[str, ...] | None = None
     fault: str = ""
     is_cut: bool = False
+    params: tuple[str, ...] = ()
 
     @classmethod
     def recorded(cls, call: Call, target: Target) -> "Reply":
         calls = (_spelled(each.name, arguments_text(each.arguments)) for each in call.tool_calls)
-        return cls(readable(target), tuple(sorted(calls)), chosen_actions(call.response))
+        actions, params = chosen_actions(call.response), action_params(call.response)
+        return cls(readable(target), tuple(sorted(calls)), actions, params=params)
 
     @classmethod
     def written(cls, written: Written, like: Target) -> "Reply":
         calls = tuple(sorted(_spelled(*each) for each in written.tool_calls))
-        return cls(extract(written.text, like), calls, chosen_actions(written.text), written.fault, written.is_cut)
+        actions, params = chosen_actions(written.text), action_params(written.text)
+        return cls(extract(written.text, like), calls, actions, written.fault, written.is_cut, params)
 
     @property
     def said(self) -> str:
         return "\n".join(filter(None, [self.text, *self.tool_calls]))
+
+    @property
+    def said_and_done(self) -> str:
+        actions = (each for each in self.actions or () if each != "REPLY")
+        return "\n".join([self.said, *actions, *self.params])
 
     @property
     def shown(self) -> str:
@@ -38,16 +46,23 @@ class Reply(NamedTuple):
             return f"[No reply: {FAULTS[self.fault]}.]"
         is_plain = self.actions in (None, ("REPLY",), (self.text.upper(),))
         actions = "" if is_plain else f"\n[Actions: {', '.join(self.actions or ()) or 'none'}]"
-        return self.said + " […]" * self.is_cut + actions
+        return self.said + " […]" * self.is_cut + actions + "".join(f"\n{each}" for each in self.params)
 
     def acts_like(self, other: "Reply") -> bool:
-        chose_alike = self.actions is None or other.actions is None or self.actions == other.actions
+        is_unknown = self.actions is None or other.actions is None
+        chose_alike = is_unknown or (self.actions, self.params) == (other.actions, other.params)
         return chose_alike and self.tool_calls == other.tool_calls
 
 
 def _spelled(name: str, arguments: str) -> str:
     try:
-        arguments = json.dumps(json.loads(arguments or "{}"), sort_keys=True, ensure_ascii=False)
+        arguments = json.dumps(json.loads(arguments or "{}", parse_float=_number), sort_keys=True, ensure_ascii=False)
     except (ValueError, RecursionError):
         arguments = arguments.strip()
     return f"{name}({arguments})".encode(errors="replace").decode()
+
+
+def _number(text: str) -> float:
+    """A tool gets the same from 1.0 as from 1."""
+    number = float(text)
+    return int(number) if number.is_integer() else number

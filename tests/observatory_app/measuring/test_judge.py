@@ -104,6 +104,7 @@ def test_tool_calls_and_actions_are_part_of_a_reply():
         return Reply.written(Written(text, list(calls)), Target("reply", "<text>", ""))
 
     assert reply("", ["f", '{"a": 1, "b": 2}']).acts_like(reply("", ["f", '{"b":2,"a":1}']))
+    assert reply("", ["f", '{"a": 1.0}']).acts_like(reply("", ["f", '{"a": 1}']))
     assert not reply("", ["f", '{"a": 1}']).acts_like(reply("", ["f", '{"a": 2}']))
     assert not reply("<actions>REPLY</actions><text>Done.</text>").acts_like(reply("<actions>REPLY,PAY</actions>"))
     assert reply("<actions>REPLY,PAY</actions><text>Done.</text>").shown == "Done.\n[Actions: PAY, REPLY]"

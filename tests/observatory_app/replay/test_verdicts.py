@@ -166,3 +166,16 @@ def test_a_forbidden_text_is_found_inside_a_word_too(api, model):
     model.write = lambda prompt: "You will be refunded."
     api.send(ferry_turn())
     assert replay(api, forbid="refund")["passed"] is False
+
+
+def test_an_action_and_its_parameters_are_compared_and_checked(api, model):
+    response = "<response><actions>REPLY,SEND_TOKEN</actions><params><to>{}</to></params><text>Done.</text></response>"
+    model.write = lambda prompt: response.format("alice" if "liable" in prompt else "bob")
+    sent = ferry_turn(responseText="Done.")
+    sent["modelCalls"][0]["response"] = response.format("alice")
+    api.send(sent)
+
+    data = replay(api, without="LEGAL", forbid="SEND_TOKEN", expect="bob")
+
+    assert (verdicts(data), data["turns"][0]["reasons"]) == ({1: "changed"}, ["A new reply says “SEND_TOKEN”."])
+    assert data["turns"][0]["replies"][0].endswith("<to>bob</to>")
