@@ -1,5 +1,6 @@
 """Runs one turn again, and tells a change that the edit made from one that happens anyway."""
 
+import re
 from typing import NamedTuple
 
 from observatory_app.llm.chats import Chat
@@ -10,6 +11,7 @@ from observatory_app.measuring.judging.replies import Reply
 from observatory_app.measuring.judging.wording import figures_of, missing
 from observatory_app.models import ReplayedTurn
 from observatory_app.replay.cases import EDITED_SAMPLES, RERUNS, Case
+from observatory_app.text.folding import fold_loosely
 
 Verdict = ReplayedTurn.Verdict
 
@@ -68,9 +70,9 @@ def _compare(case: Case, judge: Judge, reruns: list[Reply], new: list[Reply]) ->
     first, *others = reruns
     usual, edited = (_agreement(judge, first, each) for each in (others, new))
     # Both tests treat the other reruns and the edited samples alike, so with no real effect they hold equally often.
-    if (usual, edited) == (True, False) or _differ_in_fact(judge, reruns, new):
+    if (usual, edited) == (True, False) or _stand_apart(judge, reruns, new):
         return Outcome(Verdict.CHANGED, [])
-    is_chance = (usual, edited) == (False, True) or _differ_in_fact(judge, [first, *new], others)
+    is_chance = (usual, edited) == (False, True) or _stand_apart(judge, [first, *new], others)
     if edited:
         return Outcome(Verdict.SAME, [], is_chance)
     return Outcome(Verdict.INCONCLUSIVE, ["Only some of the new replies differ." if usual else _VARIES], is_chance)
@@ -89,6 +91,16 @@ def _agreement(judge: Judge, first: Reply, others: list[Reply]) -> bool | None:
     """Returns True if all the others say the same as the first, False if none does, and otherwise None."""
     answers = {judge.is_same(first, each) for each in others}
     return answers.pop() if len(answers) == 1 else None
+
+
+def _stand_apart(judge: Judge, these: list[Reply], those: list[Reply]) -> bool:
+    return _differ_in_fact(judge, these, those) or (judge.way == "wording" and _differ_steadily(these, those))
+
+
+def _differ_steadily(these: list[Reply], those: list[Reply]) -> bool:
+    """If each side repeats itself word for word, even one other word is no noise, and it may be "closed" for "open"."""
+    one, other = ({tuple(re.findall(r"\w+", fold_loosely(each.text))) for each in side} for side in (these, those))
+    return len(one) == len(other) == 1 and one != other
 
 
 def _differ_in_fact(judge: Judge, these: list[Reply], those: list[Reply]) -> bool:

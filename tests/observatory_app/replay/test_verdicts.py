@@ -179,3 +179,20 @@ def test_an_action_and_its_parameters_are_compared_and_checked(api, model):
 
     assert (verdicts(data), data["turns"][0]["reasons"]) == ({1: "changed"}, ["A new reply says “SEND_TOKEN”."])
     assert data["turns"][0]["replies"][0].endswith("<to>bob</to>")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "The harbour office is open on Monday for travellers.",
+            "The harbour office is closed on Monday for travellers.",
+        ),
+        ("Adults pay $10 and children $5.", "Adults pay $5 and children $10."),
+        ("犬を連れて乗船できます。", "犬を連れて乗船できません。"),
+    ],
+)
+def test_one_other_word_is_a_change_if_the_model_otherwise_repeats_itself(api, model, old, new):
+    model.write = lambda prompt: old if "liable" in prompt else new
+    api.send(ferry_turn())
+    assert verdicts(replay(api, without="LEGAL")) == {1: "changed"}
