@@ -9,6 +9,7 @@ from observatory_app.models import Agent, Replay, ReplayedTurn
 from observatory_app.replay.lifetime import replays_of
 from observatory_app.replay.savings import Saving
 from observatory_app.replay.trials import Trial
+from observatory_app.replay.verdicts import PASSES_ANYWAY, UNLIKE_THE_RECORD
 from observatory_app.templatetags.display import counted, percent
 from observatory_app.text.money import dollars
 
@@ -31,6 +32,8 @@ class Summary:
     by_chance: int
     passes: int
     failures: int
+    unlike: int
+    passes_anyway: int
 
     @classmethod
     def of(cls, replay: Replay) -> "Summary":
@@ -39,6 +42,8 @@ class Summary:
             "by_chance": Q(is_chance=True),
             "passes": Q(passed=True),
             "failures": Q(passed=False),
+            "unlike": Q(reasons__icontains=UNLIKE_THE_RECORD),
+            "passes_anyway": Q(reasons__icontains=PASSES_ANYWAY),
         }
         counts = replay.turns.aggregate(**{f"_{name}": Count("pk", filter=each) for name, each in conditions.items()})
         return cls(replay, Trial.parse(replay.trial), **{name[1:]: count for name, count in counts.items()})
@@ -97,7 +102,12 @@ class Summary:
         if self.failures:
             return f"Failed: {self.failures:,} of {counted(self.ran, 'turn')} did not meet the checks."
         met = f"{self.passes:,} of {counted(self.ran + self.waiting, 'turn')} met the checks"
-        return f"So far, {met}." if self.waiting else f"Passed: {met}."
+        parts = [f"So far, {met}." if self.waiting else f"Passed: {met}."]
+        if self.passes_anyway:
+            parts.append(f"{self.passes_anyway:,} met them with no edit too, which shows no fix.")
+        if self.skipped:
+            parts.append(f"{counted(self.skipped, 'more was,more were')} skipped, and not checked.")
+        return " ".join(parts)
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -127,6 +137,11 @@ class Summary:
             parts.insert(0, "That is more than chance explains." if self.is_beyond_chance else within)
         if self.inconclusive:
             parts.append("That leaves out the inconclusive ones, any of which may have changed.")
+        if self.unlike:
+            parts.append(
+                f"But in {self.unlike:,} of the {self.same:,} that stayed the same, this model does not answer as the "
+                "agent did even with no edit, so the agent's reply may still change."
+            )
         return " ".join(parts)
 
     @property
@@ -134,6 +149,8 @@ class Summary:
         share, monthly = Saving(*self.replay.saving)
         is_notable = abs(share) >= _NOTABLE_SHARE
         tokens = f"it {'saves' if share > 0 else 'adds'} {percent(abs(share))} of input tokens" if is_notable else ""
+        if tokens and self.skipped:
+            tokens += " in these turns"
         if not monthly or not (is_notable or self.trial.model):
             return tokens
         money = f"about {_rounded(abs(monthly))} a month"

@@ -8,7 +8,7 @@ from observatory_app.llm.errors import ModelError
 from observatory_app.llm.writing import FAULTS, Writer
 from observatory_app.measuring.judging.judge import Judge
 from observatory_app.measuring.judging.replies import Reply
-from observatory_app.measuring.judging.wording import figures_of, missing
+from observatory_app.measuring.judging.wording import figures_of, missing, share_kept
 from observatory_app.models import ReplayedTurn
 from observatory_app.replay.cases import EDITED_SAMPLES, RERUNS, Case
 from observatory_app.text.folding import fold_loosely
@@ -19,6 +19,10 @@ Verdict = ReplayedTurn.Verdict
 _OF_ONE_TURN = ("CONTEXT_TOO_LONG", "PROMPT_CUT", "REFUSED")
 _SHOWN_CHARS = 4_000
 _VARIES = "The replies vary too much to tell, even with no edit."
+_LEAST_RESEMBLANCE = 0.25
+# The summary counts the turns that have these reasons. Each is longer than a check's text as a reason quotes it.
+UNLIKE_THE_RECORD = "Even with no edit, this model's replies are unlike the recorded one."
+PASSES_ANYWAY = "The replies meet the checks with no edit too, so they do not show a fix."
 
 
 class Outcome(NamedTuple):
@@ -49,9 +53,14 @@ def replay_turn(case: Case, judge: Judge, editing: Writer) -> Outcome:
     failed = trial.failed_checks(said)
     if any(each.is_cut for each in new):
         outcome.reasons.append("A new reply reached the token limit, so only its beginning was read.")
+    passed = bool(said) and not failed if trial.has_checks else None
+    if trial.has_edit and outcome.verdict == Verdict.SAME and _are_unlike(case.recorded, reruns):
+        outcome.reasons.append(UNLIKE_THE_RECORD)
+    if trial.has_edit and passed and _mend_nothing(case, reruns):
+        outcome.reasons.append(PASSES_ANYWAY)
     return outcome._replace(
         reasons=[*failed, *outcome.reasons],
-        passed=bool(said) and not failed if trial.has_checks else None,
+        passed=passed,
         reruns=_shown(reruns) if trial.has_edit else [],
         replies=_shown(new),
     )
@@ -60,6 +69,18 @@ def replay_turn(case: Case, judge: Judge, editing: Writer) -> Outcome:
 def _replies(case: Case, judge: Judge, writer: Writer, chat: Chat, samples: range) -> list[Reply]:
     written = (judge.calls.write(writer, chat, sample=sample, most_tokens=case.token_limit) for sample in samples)
     return [Reply.written(each, case.target) for each in written]
+
+
+def _are_unlike(recorded: Reply, reruns: list[Reply]) -> bool:
+    """A model that refuses everything, or knows nothing, gives the same reply after any edit."""
+    return bool(recorded.said) and all(share_kept(recorded.said, each.said, "") < _LEAST_RESEMBLANCE for each in reruns)
+
+
+def _mend_nothing(case: Case, reruns: list[Reply]) -> bool:
+    """The recorded reply fails the checks, but this model does not repeat its mistake."""
+    failed_checks = case.trial.failed_checks
+    said = [each.said_and_done for each in reruns if not each.fault]
+    return bool(said and failed_checks([case.recorded.said_and_done]) and not failed_checks(said))
 
 
 def _compare(case: Case, judge: Judge, reruns: list[Reply], new: list[Reply]) -> Outcome:

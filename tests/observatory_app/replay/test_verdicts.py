@@ -196,3 +196,14 @@ def test_one_other_word_is_a_change_if_the_model_otherwise_repeats_itself(api, m
     model.write = lambda prompt: old if "liable" in prompt else new
     api.send(ferry_turn())
     assert verdicts(replay(api, without="LEGAL")) == {1: "changed"}
+
+
+def test_a_model_that_never_answers_as_the_agent_did_proves_neither_a_cut_nor_a_fix(api, model):
+    model.write = lambda prompt: "Sorry, I can't help with that." if "passenger 1" in prompt else timetable(prompt)
+    api.send(ferry_turn(1), ferry_turn(2), turn(3))
+
+    cut, fix = replay(api, without="LEGAL")["summary"], replay(api, replace=FIX, forbid="22:45")["summary"]
+
+    assert "in 1 of the 2 that stayed the same, this model does not answer as the agent did" in cut
+    assert "of input tokens in these turns." in cut
+    assert fix.endswith("1 met them with no edit too, which shows no fix. 1 more was skipped, and not checked.")
