@@ -32,6 +32,16 @@ class _Lane:
     row_id: int = 0
     calls: Calls = field(default_factory=lambda: Calls({}))
     calls_saved: int = 0
+    # This is set when its turn has been erased or pruned, whose prompt must then be sent no more.
+    is_withdrawn: bool = False
+
+    def take(self, row: ReplayedTurn) -> None:
+        self.row_id, self.is_withdrawn = row.pk, False
+        self.calls, self.calls_saved = Calls(row.finished_calls, self._after_call), len(row.finished_calls)
+
+    def _after_call(self, _: Calls) -> None:
+        if self.is_withdrawn:
+            raise Withdrawn
 
 
 class Run:
@@ -98,7 +108,7 @@ class Run:
         while True:
             while idle and (taken := next(left, None)):
                 lane, (row, case) = idle.pop(), taken
-                lane.row_id, lane.calls, lane.calls_saved = row.pk, Calls(row.finished_calls), len(row.finished_calls)
+                lane.take(row)
                 judge = Judge(way, lane.usual, lane.calls, case.record.turn.question_text)
                 busy[pool.submit(replay_turn, case, judge, lane.editing)] = lane
             if not busy:
@@ -106,10 +116,12 @@ class Run:
             self._progress.so_far = f"{rows.exclude(verdict='').count():,} of {rows.count():,} turns"
             done = wait(busy, transport.TICK_SECONDS, FIRST_COMPLETED).done
             for lane in busy.values():
+                lane.is_withdrawn = not rows.filter(pk=lane.row_id).exists()
                 self._save_calls(lane)
             for future in sorted(done, key=lambda each: each.exception() is not None):
                 idle.append(lane := busy.pop(future))
-                rows.filter(pk=lane.row_id, verdict="").update(**future.result()._asdict(), finished_calls={})
+                if not lane.is_withdrawn:
+                    rows.filter(pk=lane.row_id, verdict="").update(**future.result()._asdict(), finished_calls={})
             self._progress.tick(max(self._waiting.copy().values(), default=""))
 
     def _left(self) -> Iterator[tuple[ReplayedTurn, Case]]:

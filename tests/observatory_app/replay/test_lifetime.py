@@ -1,12 +1,14 @@
 """When a replay's results stay, and when they go."""
 
 import re
+import threading
 
 from django.core.management import call_command
 
 from observatory_app.models import Agent, Replay, ReplayedTurn
 from observatory_app.pruning import prune_agent
 from observatory_app.replay.lifetime import discard_empty
+from observatory_app.replay.run import Run
 from tests.observatory_app.replay.support import FIX, ferry_turn, replay, verdicts
 from tests.support.api import data_of
 from tests.support.jobs import work_off
@@ -66,6 +68,34 @@ def test_a_turn_that_is_erased_while_queued_is_never_sent(api, model):
     work_off()
 
     assert not any("passenger 1" in prompt for prompt in model.prompts)
+
+
+def test_a_turn_that_is_erased_while_it_runs_is_sent_no_more(api, model, monkeypatch):
+    is_sent, is_noticed, save_calls = threading.Event(), threading.Event(), Run._save_calls
+
+    def write(prompt):
+        if "passenger 1" in prompt:
+            is_sent.set()
+            is_noticed.wait(10)
+        return "Soon."
+
+    def erase_meanwhile(run, lane):
+        if lane.is_withdrawn:
+            is_noticed.set()
+        elif is_sent.is_set():
+            is_sent.clear()
+            data_of(api.delete(f"entities/{ANA}"))
+        save_calls(run, lane)
+
+    model.write = write
+    monkeypatch.setattr(Run, "_save_calls", erase_meanwhile)
+    monkeypatch.setattr("observatory_app.llm.transport.TICK_SECONDS", 0.01)
+    api.send(ferry_turn(1), bens(2))
+
+    data = replay(api, without="LEGAL")
+
+    assert (data["state"], verdicts(data)) == ("done", {2: "same"})
+    assert sum("passenger 1" in prompt for prompt in model.prompts) == 1
 
 
 def test_secrets_are_masked_in_edits_and_replies_and_later_rules_apply_too(api, model, settings):
