@@ -10,7 +10,7 @@ from observatory_app.llm.writing import Writer
 from observatory_app.measuring.calls import Calls
 from observatory_app.measuring.judging.known_pairs import KNOWN_PAIRS
 from observatory_app.measuring.judging.replies import Reply
-from observatory_app.measuring.judging.wording import figures_of, missing, share_kept
+from observatory_app.measuring.judging.wording import choose_differently, figures_of, missing, share_kept
 from observatory_app.text.folding import fold_loosely
 
 Way = Literal["meaning", "wording"]
@@ -65,7 +65,9 @@ class Judge:
 
     def lacks_fact(self, old: Reply, new: Reply) -> bool:
         """A lost figure or another tool call is a change, whatever a model may think."""
-        return not old.acts_like(new) or bool(missing(*(figures_of(each.text, self.question) for each in (old, new))))
+        if not old.acts_like(new) or choose_differently(old.text, new.text, self.question):
+            return True
+        return bool(missing(*(figures_of(each.text, self.question) for each in (old, new))))
 
     def _can_ask(self, *replies: Reply) -> bool:
         return self.way == "meaning" and all(len(each.text) <= _REPLY_CHARS for each in replies)

@@ -26,6 +26,17 @@ def missing(figures: list[Figure], others: list[Figure]) -> list[Figure]:
     return [each for each in figures if not any(_is_same(each, other) for other in others)]
 
 
+def choose_differently(one: str, other: str, question: str) -> bool:
+    """Asked "at 19:30 or 22:45?", each reply repeats another of the question's figures."""
+    asked = list(figures_in(question))
+    ones, others = ({form for figure in figures_in(each) for form in figure.forms} for each in (one, other))
+    kinds = [
+        {each.kind for each in asked if these.intersection(each.forms) and those.isdisjoint(each.forms)}
+        for these, those in ((ones, others), (others, ones))
+    ]
+    return bool(kinds[0] & kinds[1])
+
+
 def share_kept(old: str, new: str, question: str) -> float:
     """Returns the share of the old words that the new reply repeats. Words from the question do not count."""
     if _is_negated(old) != _is_negated(new):

@@ -70,6 +70,14 @@ def test_another_spelling_of_a_figure_is_left_to_the_model(model, writer, one, o
     assert is_same(writer, "meaning", one, other) is True
 
 
+def test_another_choice_among_the_questions_figures_is_a_change(model, writer):
+    model.judge = lambda *pair: "SAME"
+    judge = Judge("meaning", writer, Calls({}), "Are there 2 seats at 19:30 or 22:45?")
+
+    assert judge.is_same(Reply("Take the 19:30 ferry."), Reply("Take the 22:45 ferry.")) is False
+    assert judge.is_same(Reply("Yes, at 19:30."), Reply("Yes, there are 2.")) is True
+
+
 def test_both_orders_must_agree(model, writer):
     model.judge = lambda first, second: "SAME" if first == "Yes." else "DIFFERENT"
     assert is_same(writer, "meaning", "Yes.", "Sure.") is None
