@@ -1,5 +1,6 @@
 """What a replay tries: an edit of the request, and the checks that the new replies must meet."""
 
+import json
 import re
 from typing import Annotated, Any, TypeVar
 
@@ -8,9 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from observatory_app import limits
 from observatory_app.llm.chats import Chat
 from observatory_app.measuring.subject import removable_spans, request_without
+from observatory_app.replay.checks import says
 from observatory_app.text.cutting import clip
 from observatory_app.text.edits import Edit, in_order
-from observatory_app.text.figures import figures_in
 from observatory_app.text.folding import fold_loosely
 from observatory_app.text.json_text import storable
 from observatory_app.text.masking import mask_text
@@ -51,6 +52,16 @@ class Replacement(BaseModel):
 
     old: _Words
     new: _Text
+
+    def patterns(self) -> dict[str, str]:
+        """Maps each spelling of the old text to the new one. A tool's result often holds it as escaped JSON."""
+        # A form sends every line break as CRLF, so it cannot tell which kind the prompt has.
+        lines = self.old.split("\n")
+        found = {r"\r?\n".join(map(re.escape, lines)): self.new}
+        for is_ascii in (False, True):
+            *escaped, new = (json.dumps(each, ensure_ascii=is_ascii)[1:-1] for each in (*lines, self.new))
+            found.setdefault(r"(?:\\r)?\\n".join(map(re.escape, escaped)), new)
+        return found
 
 
 class Trial(BaseModel):
@@ -98,29 +109,16 @@ class Trial(BaseModel):
         return request_without(call, removable_spans(call, question.strip()) if self.without else {}, self.without)
 
     def failed_checks(self, replies: list[str]) -> list[str]:
-        lacking = [text for text in self.expect if not all(_says(reply, text) for reply in replies)]
-        saying = [text for text in self.forbid if any(_says(reply, text) for reply in replies)]
+        lacking = [text for text in self.expect if not all(says(reply, text, whole_words=True) for reply in replies)]
+        saying = [text for text in self.forbid if any(says(reply, text, whole_words=False) for reply in replies)]
         return [
             *(f"A new reply does not say {_quoted(text)}." for text in lacking),
             *(f"A new reply says {_quoted(text)}." for text in saying),
         ]
 
     def _replacements(self, text: str) -> list[Edit]:
-        # A form sends every line break as CRLF, so it cannot tell which kind the prompt has.
-        patterns = ((r"\r?\n".join(map(re.escape, each.old.split("\n"))), each.new) for each in self.replace)
+        patterns = (pair for each in self.replace for pair in each.patterns().items())
         return in_order(Edit(*found.span(), new) for pattern, new in patterns for found in re.finditer(pattern, text))
-
-
-def _says(reply: str, text: str) -> bool:
-    """Case, accents and white space make no difference. A figure matches in any spelling, but not inside another."""
-    text = text.strip()
-    for figure in figures_in(text):
-        is_all_of_it = (figure.start, figure.end) == (0, len(text))
-        if is_all_of_it and any(set(figure.forms) & set(each.forms) for each in figures_in(reply)):
-            return True
-    before = r"(?<!\d)(?<!\d[.,:])" if text[0].isdigit() else ""
-    after = r"(?![.,:]?\d)" if text[-1].isdigit() else ""
-    return bool(re.search(before + re.escape(fold_loosely(text)) + after, fold_loosely(reply)))
 
 
 def _quoted(text: str) -> str:

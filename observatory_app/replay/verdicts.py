@@ -1,5 +1,6 @@
 """Runs one turn again, and tells a change that the edit made from one that happens anyway."""
 
+import re
 from typing import NamedTuple
 
 from observatory_app.llm.chats import Chat
@@ -7,9 +8,10 @@ from observatory_app.llm.errors import ModelError
 from observatory_app.llm.writing import FAULTS, Writer
 from observatory_app.measuring.judging.judge import Judge
 from observatory_app.measuring.judging.replies import Reply
-from observatory_app.measuring.judging.wording import figures_of, missing
+from observatory_app.measuring.judging.wording import figures_of, missing, share_kept
 from observatory_app.models import ReplayedTurn
 from observatory_app.replay.cases import EDITED_SAMPLES, RERUNS, Case
+from observatory_app.text.folding import fold_loosely
 
 Verdict = ReplayedTurn.Verdict
 
@@ -17,6 +19,10 @@ Verdict = ReplayedTurn.Verdict
 _OF_ONE_TURN = ("CONTEXT_TOO_LONG", "PROMPT_CUT", "REFUSED")
 _SHOWN_CHARS = 4_000
 _VARIES = "The replies vary too much to tell, even with no edit."
+_LEAST_RESEMBLANCE = 0.25
+# The summary counts the turns that have these reasons. Each is longer than a check's text as a reason quotes it.
+UNLIKE_THE_RECORD = "Even with no edit, this model's replies are unlike the recorded one."
+PASSES_ANYWAY = "The replies meet the checks with no edit too, so they do not show a fix."
 
 
 class Outcome(NamedTuple):
@@ -43,13 +49,18 @@ def replay_turn(case: Case, judge: Judge, editing: Writer) -> Outcome:
         if error.code not in _OF_ONE_TURN:
             raise
         return Outcome(Verdict.INCONCLUSIVE, [error.message], passed=False if trial.has_checks else None)
-    said = [each.said for each in new if not each.fault]
+    said = [each.said_and_done for each in new if not each.fault]
     failed = trial.failed_checks(said)
     if any(each.is_cut for each in new):
         outcome.reasons.append("A new reply reached the token limit, so only its beginning was read.")
+    passed = bool(said) and not failed if trial.has_checks else None
+    if trial.has_edit and outcome.verdict == Verdict.SAME and _are_unlike(case.recorded, reruns):
+        outcome.reasons.append(UNLIKE_THE_RECORD)
+    if trial.has_edit and passed and _mend_nothing(case, reruns):
+        outcome.reasons.append(PASSES_ANYWAY)
     return outcome._replace(
         reasons=[*failed, *outcome.reasons],
-        passed=bool(said) and not failed if trial.has_checks else None,
+        passed=passed,
         reruns=_shown(reruns) if trial.has_edit else [],
         replies=_shown(new),
     )
@@ -60,6 +71,18 @@ def _replies(case: Case, judge: Judge, writer: Writer, chat: Chat, samples: rang
     return [Reply.written(each, case.target) for each in written]
 
 
+def _are_unlike(recorded: Reply, reruns: list[Reply]) -> bool:
+    """A model that refuses everything, or knows nothing, gives the same reply after any edit."""
+    return bool(recorded.said) and all(share_kept(recorded.said, each.said, "") < _LEAST_RESEMBLANCE for each in reruns)
+
+
+def _mend_nothing(case: Case, reruns: list[Reply]) -> bool:
+    """The recorded reply fails the checks, but this model does not repeat its mistake."""
+    failed_checks = case.trial.failed_checks
+    said = [each.said_and_done for each in reruns if not each.fault]
+    return bool(said and failed_checks([case.recorded.said_and_done]) and not failed_checks(said))
+
+
 def _compare(case: Case, judge: Judge, reruns: list[Reply], new: list[Reply]) -> Outcome:
     if faults := sorted({each.fault for each in (*reruns, *new) if each.fault}):
         return Outcome(Verdict.INCONCLUSIVE, [f"A try gave no reply: {FAULTS[fault]}." for fault in faults])
@@ -68,9 +91,9 @@ def _compare(case: Case, judge: Judge, reruns: list[Reply], new: list[Reply]) ->
     first, *others = reruns
     usual, edited = (_agreement(judge, first, each) for each in (others, new))
     # Both tests treat the other reruns and the edited samples alike, so with no real effect they hold equally often.
-    if (usual, edited) == (True, False) or _differ_in_fact(judge, reruns, new):
+    if (usual, edited) == (True, False) or _stand_apart(judge, reruns, new):
         return Outcome(Verdict.CHANGED, [])
-    is_chance = (usual, edited) == (False, True) or _differ_in_fact(judge, [first, *new], others)
+    is_chance = (usual, edited) == (False, True) or _stand_apart(judge, [first, *new], others)
     if edited:
         return Outcome(Verdict.SAME, [], is_chance)
     return Outcome(Verdict.INCONCLUSIVE, ["Only some of the new replies differ." if usual else _VARIES], is_chance)
@@ -89,6 +112,16 @@ def _agreement(judge: Judge, first: Reply, others: list[Reply]) -> bool | None:
     """Returns True if all the others say the same as the first, False if none does, and otherwise None."""
     answers = {judge.is_same(first, each) for each in others}
     return answers.pop() if len(answers) == 1 else None
+
+
+def _stand_apart(judge: Judge, these: list[Reply], those: list[Reply]) -> bool:
+    return _differ_in_fact(judge, these, those) or (judge.way == "wording" and _differ_steadily(these, those))
+
+
+def _differ_steadily(these: list[Reply], those: list[Reply]) -> bool:
+    """If each side repeats itself word for word, even one other word is no noise, and it may be "closed" for "open"."""
+    one, other = ({tuple(re.findall(r"\w+", fold_loosely(each.text))) for each in side} for side in (these, those))
+    return len(one) == len(other) == 1 and one != other
 
 
 def _differ_in_fact(judge: Judge, these: list[Reply], those: list[Reply]) -> bool:

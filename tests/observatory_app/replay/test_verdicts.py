@@ -129,6 +129,13 @@ def test_a_turn_without_a_reply_neither_changes_nor_passes_and_the_others_run(ap
         ("Fee: 4.50", "fee: 4", False),
         ("Zoë  will\ncome.", "zoe will come", True),
         ("<think>22:45</think>Soon.", "22:45", False),
+        ("<response><thought>It is 22:45", "22:45", False),
+        ("It is unavailable.", "available", False),
+        ("I am not sure.", "no", False),
+        ("请带上passport吧", "passport", True),
+        ("A **full** refund.", "full refund", True),
+        ("Ask Q &amp; A.", "Q & A", True),
+        ('{"note": "Caf\\u00e9 is\\nopen"}', "café is open", True),
     ],
 )
 def test_what_a_reply_says(api, model, reply, text, says):
@@ -141,3 +148,62 @@ def test_checks_that_ran_on_no_turn_do_not_pass(api, model):
     api.send(ferry_turn())
     data = replay(api, without="MISTYPED", forbid="22:45")
     assert (verdicts(data), data["passed"], model.chats) == ({1: "skipped"}, False, [])
+
+
+@pytest.mark.parametrize("old", ["Café 閉店", '"six"', "late\nFerry", "22:45"])
+@pytest.mark.parametrize("is_ascii", [True, False])
+def test_a_text_is_replaced_where_json_escapes_it(api, model, old, is_ascii):
+    line = 'Café 閉店 at "six", late\r\nFerry 22:45'
+    api.send(ferry_turn(texts={"KNOWLEDGE": json.dumps([line], ensure_ascii=is_ascii)}))
+
+    replay(api, replace={"old": old, "new": "Zoë"})
+
+    [sent] = [json.loads(each) for each in model.prompts[-1].splitlines() if each.startswith('["')]
+    assert sent == [line.replace(old.replace("\n", "\r\n"), "Zoë")]
+
+
+def test_a_forbidden_text_is_found_inside_a_word_too(api, model):
+    model.write = lambda prompt: "You will be refunded."
+    api.send(ferry_turn())
+    assert replay(api, forbid="refund")["passed"] is False
+
+
+def test_an_action_and_its_parameters_are_compared_and_checked(api, model):
+    response = "<response><actions>REPLY,SEND_TOKEN</actions><params><to>{}</to></params><text>Done.</text></response>"
+    model.write = lambda prompt: response.format("alice" if "liable" in prompt else "bob")
+    sent = ferry_turn(responseText="Done.")
+    sent["modelCalls"][0]["response"] = response.format("alice")
+    api.send(sent)
+
+    data = replay(api, without="LEGAL", forbid="SEND_TOKEN", expect="bob")
+
+    assert (verdicts(data), data["turns"][0]["reasons"]) == ({1: "changed"}, ["A new reply says “SEND_TOKEN”."])
+    assert data["turns"][0]["replies"][0].endswith("<to>bob</to>")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "The harbour office is open on Monday for travellers.",
+            "The harbour office is closed on Monday for travellers.",
+        ),
+        ("Adults pay $10 and children $5.", "Adults pay $5 and children $10."),
+        ("犬を連れて乗船できます。", "犬を連れて乗船できません。"),
+    ],
+)
+def test_one_other_word_is_a_change_if_the_model_otherwise_repeats_itself(api, model, old, new):
+    model.write = lambda prompt: old if "liable" in prompt else new
+    api.send(ferry_turn())
+    assert verdicts(replay(api, without="LEGAL")) == {1: "changed"}
+
+
+def test_a_model_that_never_answers_as_the_agent_did_proves_neither_a_cut_nor_a_fix(api, model):
+    model.write = lambda prompt: "Sorry, I can't help with that." if "passenger 1" in prompt else timetable(prompt)
+    api.send(ferry_turn(1), ferry_turn(2), turn(3))
+
+    cut, fix = replay(api, without="LEGAL")["summary"], replay(api, replace=FIX, forbid="22:45")["summary"]
+
+    assert "in 1 of the 2 that stayed the same, this model does not answer as the agent did" in cut
+    assert "of input tokens in these turns." in cut
+    assert fix.endswith("1 met them with no edit too, which shows no fix. 1 more was skipped, and not checked.")
