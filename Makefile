@@ -2,10 +2,11 @@ PYTHON ?= python3
 PORT ?= 8000
 # Most tests wait on other processes, so three workers keep two cores busy. 0 runs them in one process.
 WORKERS ?= 3
+CORE := $(addprefix tests/observatory_app/,ingest storage text sources replay)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo model test test-instrumentations test-model bench lint
+.PHONY: run demo model test test-quick test-instrumentations test-model bench lint
 
 run: .venv/.installed
 	@$(BIN)/observatory serve --port $(PORT)
@@ -18,6 +19,9 @@ model:
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-quick: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile -m 'not slow' $(CORE) $(ARGS)
 
 test-instrumentations: .venv/.installed-dev
 	$(BIN)/pytest tests/instrumentations/test_*.py $(ARGS)

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import threading
 from urllib.parse import urlsplit
@@ -21,6 +22,7 @@ from tests.support.processes import Install, postgres_database
 from tests.support.spans import Exporter
 from tests.support.turns import AGENT
 
+PROCESS_FIXTURES = {"install", "sqlite_install", "migrated", "browser"}
 SLOW_FILES = ("test_eliza_plugin", "test_crawl", "test_browser", "test_durability", "test_stores", "test_setup")
 
 
@@ -109,8 +111,16 @@ def no_prices_of_an_earlier_test():
     own_prices.cache_clear()
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Leaves out the tests that are meant for the other database."""
+    for item in items:
+        fixtures = set(item.fixturenames)
+        if fixtures & PROCESS_FIXTURES or item.path.parent.name in ("clients", "releases"):
+            item.add_marker("slow")
+        # Only templates are covered, and tracing the tests that render none in this process would add minutes.
+        may_render = fixtures & {"client", "admin_client"} or re.search("observatory_site|admin|page", item.nodeid)
+        if not may_render or fixtures & PROCESS_FIXTURES:
+            item.add_marker("no_cover")
     other = "once" if os.environ.get("TEST_DATABASE_URL") else "postgres"
     items[:] = [item for item in items if not item.get_closest_marker(other)]
     # A slow file that began last would leave the other workers idle.

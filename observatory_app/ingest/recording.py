@@ -88,8 +88,9 @@ def announce(agent: Agent, records: list[TurnRecord]) -> None:
 def _merge_with_stored(
     agent: Agent, drafts: list[Draft], as_new: dict[tuple[Any, ...], ReadyTurn], received_at: int
 ) -> dict[UUID, ReadyTurn]:
-    found = with_contents(Turn.objects.filter(agent=agent, interaction_id__in=possible_ids(drafts)))
-    stored = {turn.interaction_id: turn for turn in found}
+    known = Turn.objects.filter(agent=agent, interaction_id__in=possible_ids(drafts))
+    # Nearly every turn is new, and building the query for whole turns takes longer than asking whether there are any.
+    stored = {turn.interaction_id: turn for turn in with_contents(known)} if known.exists() else {}
     erasures = Erasures(agent.uuid, drafts)
     groups = group_by_turn(drafts, erasures.taken_ids() | {key: Identity.of(turn) for key, turn in stored.items()})
     ready = {}

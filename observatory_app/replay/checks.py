@@ -4,6 +4,7 @@ import html
 import json
 import re
 
+from observatory_app.measuring.judging.wording import figures_of, missing
 from observatory_app.text.figures import figures_in
 from observatory_app.text.folding import fold_loosely
 
@@ -25,13 +26,13 @@ def _as_read(reply: str) -> str:
 
 
 def _has_figure(reply: str, text: str) -> bool:
-    forms = {form for each in figures_in(text) if (each.start, each.end) == (0, len(text)) for form in each.forms}
-    return any(forms.intersection(each.forms) for each in figures_in(reply))
+    is_one_figure = any((each.start, each.end) == (0, len(text)) for each in figures_in(text))
+    return is_one_figure and not missing(figures_of(text, ""), figures_of(reply, ""))
 
 
 def _has_text(reply: str, text: str, whole_words: bool) -> bool:
     text = fold_loosely(text)
-    before = r"(?<!\d)(?<!\d[.,:])" if text[0].isdigit() else ""
+    before = r"(?<!\d)(?<!\d[.,:])(?<!\s-)(?<!^-)" if text[0].isdigit() else ""
     after = r"(?![.,:]?\d)" if text[-1].isdigit() else ""
     if whole_words and re.match(_LETTER, text[0]):
         before = f"(?<!{_LETTER})"

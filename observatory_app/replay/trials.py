@@ -53,6 +53,16 @@ class Replacement(BaseModel):
     old: _Words
     new: _Text
 
+    @property
+    def title(self) -> str:
+        """Leaves out the words with which both texts begin, which could otherwise be all that there is room for."""
+        if not self.new.strip():
+            return f"without {_quoted(self.old)}"
+        old, new = self.old.split(), self.new.split()
+        while len(old) > 1 and len(new) > 1 and old[0] == new[0]:
+            old, new = old[1:], new[1:]
+        return f"with {_quoted(' '.join(new))} for {_quoted(' '.join(old))}"
+
     def patterns(self) -> dict[str, str]:
         """Maps each spelling of the old text to the new one. A tool's result often holds it as escaped JSON."""
         # A form sends every line break as CRLF, so it cannot tell which kind the prompt has.
@@ -95,10 +105,7 @@ class Trial(BaseModel):
     def title(self) -> str:
         """Begins a sentence, as in "Without LEGAL"."""
         parts = [f"without {' and '.join(self.without)}"] if self.without else []
-        parts += [
-            f"with {_quoted(each.new)} for {_quoted(each.old)}" if each.new.strip() else f"without {_quoted(each.old)}"
-            for each in self.replace
-        ]
+        parts += [each.title for each in self.replace]
         title = ", ".join([*parts, f"on {self.model}"] if self.model else parts) or "with no edit"
         return title[0].upper() + title[1:]
 

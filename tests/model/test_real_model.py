@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,6 +17,7 @@ from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 from tests.model.conftest import llama_server
 from tests.observatory_app.measuring.support import verdicts, wifi_turn
 from tests.support.browser import log_in
+from tests.support.processes import PROJECT
 from tests.support.turns import AGENT, turn_id
 from tests.support.waiting import wait_for
 
@@ -130,3 +133,11 @@ def test_a_template_that_opens_a_thought_has_it_closed(tmp_path):
             scores.append(find_scorer(Endpoint(transport)).score(Chat.of("Say good day."), "Good day."))
 
     assert scores[0].log_probability == pytest.approx(scores[1].log_probability, abs=1.5)
+
+
+def test_the_evaluation_still_runs(llama_url):
+    command = [sys.executable, "-m", "benchmarks.influence", "report", "--every", "99", "--only", "score"]
+
+    printed = subprocess.check_output([*command, "--url", llama_url], cwd=PROJECT, text=True)
+
+    assert "| One cause: it is first | 1 of 1 | 1 of 1 |" in printed

@@ -24,6 +24,8 @@ _WORD = (
 )
 _MANY_WORDS = linear_pattern(rf"(?:\\n)?(?:{_WORD}{_GAP}){{{_FEWEST - 1},}}{_WORD}")
 _TOKEN = re.compile(r"\\[nr]|((?:[^\W\d_]|[\u0300-\u036f\u3099\u309a])+)")
+# Splitting ASCII by this table is several times quicker than by _TOKEN.
+_ONLY_LETTERS = "".join(chr(code) if chr(code).isalpha() else " " for code in range(128))
 _LABEL = re.compile(
     r"(?i)(?:seed|mnemonic|recovery|backup|secret|wallet|phrase|words|semilla|助记词|助記詞|сид|фраза)"
     r"[^\n.?!]{0,30}[\W\d]*\Z"
@@ -60,7 +62,9 @@ def _all_words() -> frozenset[str]:
 
 
 def _has_enough_listed_words(text: str) -> bool:
-    return sum(map(_all_words().__contains__, _TOKEN.findall(_plain(text)))) >= _FEWEST - _MOST_TYPOS
+    plain = _plain(text)
+    words = plain.translate(_ONLY_LETTERS).split() if plain.isascii() and "\\" not in plain else _TOKEN.findall(plain)
+    return sum(map(_all_words().__contains__, words)) >= _FEWEST - _MOST_TYPOS
 
 
 def _plain(word: str) -> str:

@@ -19,6 +19,7 @@ def test_a_fix_passes_and_the_same_checks_fail_without_it(api, model):
 
     fixed, unfixed = replay(api, replace=FIX, **checks), replay(api, context=STALE, **checks)
 
+    assert fixed["summary"].startswith("With “19:30.” for “22:45.”, 1 of 1 reply changed")
     assert verdicts(fixed) == {1: "changed", 2: "skipped", 3: "skipped"}
     assert [each["passed"] for each in fixed["turns"]] == [True, None, None]
     assert (fixed["turns"][0]["reruns"], fixed["turns"][0]["replies"]) == (["At 22:45."] * 3, ["At 19:30."] * 2)
@@ -126,6 +127,7 @@ def test_a_turn_without_a_reply_neither_changes_nor_passes_and_the_others_run(ap
     [
         ("At 10:45 pm.", "22:45", True),
         ("It is 45 euros.", "4", False),
+        ("It is -5 outside.", "5", False),
         ("Fee: 4.50", "fee: 4", False),
         ("Zoë  will\ncome.", "zoe will come", True),
         ("<think>22:45</think>Soon.", "22:45", False),
