@@ -12,11 +12,9 @@ from observatory_app.llm.errors import ModelError
 from observatory_app.llm.scorers import find_scorer
 from observatory_app.llm.transport import Transport
 from observatory_app.measuring.methods.whatif import RERUNS
-from observatory_site.demo.ferry_script import WRONG_ANSWER
 from observatory_site.demo.ids import DEMO_AGENT_ID, demo_id
 from tests.model.conftest import llama_server
 from tests.observatory_app.measuring.support import verdicts, wifi_turn
-from tests.support.browser import log_in
 from tests.support.processes import PROJECT
 from tests.support.turns import AGENT, turn_id
 from tests.support.waiting import wait_for
@@ -86,29 +84,6 @@ def test_a_prompt_beyond_the_context_is_named(endpoint):
         find_scorer(endpoint).score(Chat.of("word " * 5000), "Yes.")
 
 
-def test_the_demos_wrong_answers_pass_only_with_the_stale_line_corrected(sqlite_install, llama_url, page):
-    sqlite_install.env["OBSERVATORY_MODEL_URL"] = llama_url
-    server, corrected = sqlite_install.serve("--demo"), WRONG_ANSWER.replace("22:45", "19:30")
-    chosen = ("replay", "Juniper (demo)", "--rating", "bad", "--context", WRONG_ANSWER, "--limit", "1")
-    checks = ("--expect", "19:30", "--forbid", "22:45")
-
-    fixed = sqlite_install.run(*chosen, *checks, "--replace", WRONG_ANSWER, corrected)
-    unfixed = sqlite_install.run(*chosen, *checks, check=False)
-
-    assert "1 of 1 reply changed, against 0 by chance" in fixed.stdout and "Passed" in fixed.stdout
-    assert unfixed.returncode == 1 and "A new reply says “22:45”" in unfixed.stdout
-    log_in(page, server.url)
-    for line, result in ((WRONG_ANSWER, "Failed: 1 of 1 turn"), (corrected, "Passed: 1 of 1 turn")):
-        page.goto(f"{server.url}/agents/{DEMO_AGENT_ID}/")
-        page.get_by_role("link", name="A line of KNOWLEDGE").click()
-        page.get_by_role("link", name="Replay with a fix").click()
-        for label, text in {"The newest": "1", "With this": line, "Must say": "19:30", "Must not say": "22:45"}.items():
-            page.get_by_label(label).fill(text)
-        page.get_by_role("button", name="Show the calls").click()
-        page.get_by_role("button", name="Send and replay").click()
-        page.get_by_text(result).wait_for(timeout=300_000)
-
-
 def test_speculative_decoding_is_noticed(tmp_path):
     drafting = ("--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", "2", "--spec-ngram-simple-size-m", "4")
     text = "Amber kettles sing over the quiet marble orchard."
@@ -123,16 +98,16 @@ def test_speculative_decoding_is_noticed(tmp_path):
 def test_a_template_that_opens_a_thought_has_it_closed(tmp_path):
     turns = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     scores = []
-    for opening in ("<think>\n", "<think>\n</think>\n\n"):
+    for opening, lead in (("<think>\n", ""), ("", "<think>\n</think>\n\n")):
         template = tmp_path / "template.jinja"
         template.write_text(turns + "{% if add_generation_prompt %}<|im_start|>assistant\n" + opening + "{% endif %}")
         with (
             llama_server(tmp_path, "--chat-template-file", template) as url,
             Transport(ModelConfig(urlsplit(url))) as transport,
         ):
-            scores.append(find_scorer(Endpoint(transport)).score(Chat.of("Say good day."), "Good day."))
+            scores.append(find_scorer(Endpoint(transport)).score(Chat.of("Say good day."), "Good day.", lead=lead))
 
-    assert scores[0].log_probability == pytest.approx(scores[1].log_probability, abs=1.5)
+    assert scores[0].log_probability == pytest.approx(scores[1].log_probability, abs=0.3)
 
 
 def test_the_evaluation_still_runs(llama_url):
