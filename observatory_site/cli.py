@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import sys
@@ -40,8 +41,12 @@ def main() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
 
+    # What is imported lasts as long as the process, so collecting it would only slow the start and the exit.
+    gc.disable()
     try:
         django.setup()
     except ImproperlyConfigured as error:
         sys.exit(f"observatory: {error}")
+    gc.freeze()
+    gc.enable()
     execute_from_command_line(sys.argv)

@@ -22,8 +22,17 @@ from tests.support.processes import Install, postgres_database
 from tests.support.spans import Exporter
 from tests.support.turns import AGENT
 
-PROCESS_FIXTURES = {"install", "sqlite_install", "migrated", "browser"}
-SLOW_FILES = ("test_eliza_plugin", "test_crawl", "test_browser", "test_durability", "test_stores", "test_setup")
+PROCESS_FIXTURES = {"install", "sqlite_install", "migrated", "page"}
+SLOW_FILES = (
+    "test_eliza_plugin",
+    "test_crawl",
+    "test_browser",
+    "test_durability",
+    "test_stores",
+    "test_setup",
+    "test_clients",
+    "test_processes",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -111,7 +120,7 @@ def no_prices_of_an_earlier_test():
     own_prices.cache_clear()
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
         fixtures = set(item.fixturenames)
@@ -121,6 +130,8 @@ def pytest_collection_modifyitems(config, items):
         may_render = fixtures & {"client", "admin_client"} or re.search("observatory_site|admin|page", item.nodeid)
         if not may_render or fixtures & PROCESS_FIXTURES:
             item.add_marker("no_cover")
+    # The marks above must be there for `-m`, and the order below must replace pytest-django's.
+    yield
     other = "once" if os.environ.get("TEST_DATABASE_URL") else "postgres"
     items[:] = [item for item in items if not item.get_closest_marker(other)]
     # A slow file that began last would leave the other workers idle.

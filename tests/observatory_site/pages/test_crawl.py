@@ -33,7 +33,7 @@ def is_worth_fetching(kind, times_seen):
     path, parameters = kind
     if path.startswith("/admin/") and len(parameters) > 1:
         return False
-    return times_seen < (5 if not parameters else 3 if len(parameters) == 1 else 1)
+    return times_seen < (3 if not parameters else 2 if len(parameters) == 1 else 1)
 
 
 def crawl(page, server):

@@ -135,9 +135,9 @@ def test_the_list_counts_all_its_matches(api, admin_client, monkeypatch, query, 
 def test_a_count_that_stopped_early_says_so(api, admin_client, monkeypatch, bound):
     monkeypatch.setattr(turn_list, "_PAGE", 1)
     monkeypatch.setattr(counts, bound, 2)
-    api.send(*(turn(number, tags=["old"]) for number in range(1, 5)))
+    api.send(*(turn(number, metadata={"age": "old"}) for number in range(1, 5)))
 
-    assert "At least 2 turns Counting stopped early" in visit(admin_client, TURNS, tag="old")
+    assert "At least 2 turns Counting stopped early" in visit(admin_client, TURNS, metadata="age=old")
     assert "4 turns" in visit(admin_client, TURNS)
 
 
