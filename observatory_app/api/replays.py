@@ -21,7 +21,7 @@ from observatory_app.replay.lifetime import replays_of
 from observatory_app.replay.plans import DEFAULT_TURNS, parse_limit, plan_replay
 from observatory_app.replay.replays import cancel_replay, start_replay
 from observatory_app.replay.shapes import ReplayData, present_replay
-from observatory_app.replay.trials import BadReplay, Trial
+from observatory_app.replay.trials import Trial
 from observatory_app.search.filters import TurnFilterSet
 
 
@@ -63,8 +63,6 @@ class ReplayViewSet(AgentViewSet):
             limit, filters = parse_limit(asked.get("limit")), filterset.checked()
             plan = plan_replay(self.agent, trial, filterset.qs, filters, limit=limit)
             replay = start_replay(plan, actor=actor_of(request))
-        except BadReplay as error:
-            raise ApiError.invalid(error.field, error.cause) from None
         except ModelError as error:
             raise ApiError(error.code, error.message, status=409) from None
         # A key that may only measure must not read recorded text, and a quick server may already have written some.

@@ -14,7 +14,8 @@ from observatory_app.models import Agent, ReplayedTurn, Turn
 from observatory_app.pricing import Tokens, cost_of
 from observatory_app.replay.cases import EDITED_SAMPLES, RERUNS, Case, fingerprint
 from observatory_app.replay.savings import Saving, monthly_saving, tokens_saved
-from observatory_app.replay.trials import BadReplay, Trial
+from observatory_app.replay.trials import Trial
+from observatory_app.search.filters import BadFilter
 from observatory_app.search.prompts import TURNS_PER_REQUEST, prompts_hold
 from observatory_app.storage.paging import TURN_ORDER, in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
@@ -105,7 +106,7 @@ def plan_replay(
 def parse_limit(value: object) -> int:
     text = str(DEFAULT_TURNS if value in (None, "") else value)
     if not (text.isascii() and text.isdigit() and len(text) < 10 and 1 <= int(text) <= limits.REPLAY_TURNS):
-        raise BadReplay("limit", f"must be a whole number from 1 to {limits.REPLAY_TURNS:,}")
+        raise BadFilter("limit", f"must be a whole number from 1 to {limits.REPLAY_TURNS:,}")
     return int(text)
 
 

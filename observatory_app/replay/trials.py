@@ -10,6 +10,7 @@ from observatory_app import limits
 from observatory_app.llm.chats import Chat
 from observatory_app.measuring.subject import removable_spans, request_without
 from observatory_app.replay.checks import says
+from observatory_app.search.filters import BadFilter
 from observatory_app.text.cutting import clip
 from observatory_app.text.edits import Edit, in_order
 from observatory_app.text.folding import fold_loosely
@@ -19,12 +20,6 @@ from observatory_app.turns.edits import edit_call
 from observatory_app.turns.records import Call
 
 _QUOTED_CHARS = 60
-
-
-class BadReplay(ValueError):
-    def __init__(self, field: str, cause: str) -> None:
-        super().__init__(f"{field} {cause}")
-        self.field, self.cause = field, cause
 
 
 def _as_stored(text: str) -> str:
@@ -91,7 +86,7 @@ class Trial(BaseModel):
             first = error.errors()[0]
             field, *inside = (part for part in first["loc"] if isinstance(part, str) and part.isidentifier())
             cause = "must be an object with old and new" if first["type"] == "model_type" else first["msg"]
-            raise BadReplay(field, ": ".join(["is refused", *inside, cause.removeprefix("Value error, ")])) from None
+            raise BadFilter(field, ": ".join(["is refused", *inside, cause.removeprefix("Value error, ")])) from None
 
     @property
     def has_edit(self) -> bool:

@@ -16,7 +16,8 @@ from observatory_app.models import Agent, Tally
 from observatory_app.permissions import MEASURE
 from observatory_app.replay.plans import DEFAULT_TURNS, Plan, parse_limit, plan_replay
 from observatory_app.replay.replays import start_replay
-from observatory_app.replay.trials import BadReplay, Trial
+from observatory_app.replay.trials import Trial
+from observatory_app.search.filters import BadFilter
 from observatory_site.pages.common import page
 from observatory_site.pages.period import Period, with_period
 from observatory_site.pages.turn_filters import TurnFilters
@@ -49,7 +50,7 @@ def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpRespon
             if "start" in request.POST and request.POST.get("shown", shown) == shown:
                 return redirect("replay", agent.uuid, start_replay(plan, actor=request.user.get_username()).pk)
             context |= _offer(plan) | {"shown": shown}
-    except BadReplay as error:
+    except BadFilter as error:
         context["problems"] = [f"{_LABELS[error.field]} {error.cause}."]
     except ModelError as error:
         context["problems"] = [error.message]
@@ -79,7 +80,7 @@ def _form(request: HttpRequest) -> dict[str, str]:
 
 def _trial(form: dict[str, str]) -> Trial:
     if form["new"].strip() and not form["old"].strip():
-        raise BadReplay("replace", "needs the text to replace")
+        raise BadFilter("replace", "needs the text to replace")
     is_replaced = form["old"].strip() and form["old"] != form["new"]
     return Trial.parse(
         {

@@ -10,7 +10,8 @@ from observatory_app.models import Replay, Turn
 from observatory_app.replay.plans import DEFAULT_TURNS, Plan, parse_limit, plan_replay
 from observatory_app.replay.replays import cancel_replay, start_replay_here
 from observatory_app.replay.shapes import ReplayData, present_replay
-from observatory_app.replay.trials import BadReplay, Trial
+from observatory_app.replay.trials import Trial
+from observatory_app.search.filters import BadFilter
 from observatory_app.templatetags.display import counted
 from observatory_app.text.money import dollars
 from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents, printable
@@ -44,7 +45,7 @@ class Command(StoreCommand):
             if options["dry_run"]:
                 return
             data = self._replay(plan)
-        except BadReplay as error:
+        except BadFilter as error:
             raise CommandError(f"--{error}") from None
         except ModelError as error:
             raise CommandError(error.message) from None
@@ -87,7 +88,7 @@ def _offer(plan: Plan) -> str:
 
 
 def _described(data: ReplayData) -> str:
-    lines = ["".join(each if each.isprintable() else " " for each in data["summary"])]
+    lines = [printable(data["summary"], most_chars=None)]
     if data["comparedBy"]:
         model = printable(data["model"]) + " (proxy)" * data["proxy"]
         lines += [f"Replayed on {model}; replies were compared by {data['comparedBy']}.", *data["notes"]]
