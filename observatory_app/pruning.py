@@ -10,10 +10,9 @@ from django.db.models import QuerySet
 from observatory_app import times
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.tasks import task
-from observatory_app.models import Agent, ProviderEntry, Turn, TurnOutputs
-from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.models import Agent, ProviderEntry, Turn
 from observatory_app.storage.locks import agent_transaction, let_others_write
-from observatory_app.storage.packing import without_outputs
+from observatory_app.storage.window import drop_oldest_entries
 from observatory_app.storage.writes import remove_turns
 
 # Each step is its own transaction, so that other writers can run between steps.
@@ -50,9 +49,9 @@ def prune_agent(
             let_others_write()
         with agent_transaction(agent.uuid) as agent:
             entries_before = agent.entry_count
-            removed = remove_turns(agent, _expired(agent).order_by("timestamp")[:TURNS_PER_STEP])
+            removed = remove_turns(agent, _expired(agent)[:TURNS_PER_STEP]) if agent.age_limit_days else []
             if len(removed) < TURNS_PER_STEP:
-                _drop_oldest_entries(agent, min(_excess_entries(agent), ENTRIES_PER_STEP))
+                drop_oldest_entries(agent, min(_excess_entries(agent), ENTRIES_PER_STEP))
         pruned.turns += len(removed)
         pruned.entries += entries_before - agent.entry_count
         steps -= 1
@@ -73,7 +72,7 @@ def clear_entries(agent: Agent) -> int:
     wanted, cleared = agent.entry_count, 0
     while cleared < wanted:
         with agent_transaction(agent.uuid) as agent:
-            dropped = _drop_oldest_entries(agent, min(wanted - cleared, ENTRIES_PER_STEP))
+            dropped = drop_oldest_entries(agent, min(wanted - cleared, ENTRIES_PER_STEP))
         if not dropped:
             break
         cleared += dropped
@@ -101,24 +100,5 @@ def _excess_entries(agent: Agent) -> int:
 def _expired(agent: Agent) -> QuerySet[Turn]:
     if not agent.age_limit_days:
         return Turn.objects.none()
-    return Turn.objects.filter(agent=agent, timestamp__lt=max(times.now() - agent.age_limit_days * times.DAY, 0))
-
-
-def _drop_oldest_entries(agent: Agent, count: int) -> int:
-    if not count:
-        return 0
-    oldest = ProviderEntry.objects.filter(agent=agent).order_by(*ENTRY_ORDER)[:count]
-    positions: dict[int, set[int]] = {}
-    for turn_id, position in oldest.values_list("turn_id", "position"):
-        positions.setdefault(turn_id, set()).add(position)
-    dropped = ProviderEntry.objects.filter(pk__in=oldest.values("pk")).delete()[0]
-
-    partly_kept = set(ProviderEntry.objects.filter(turn__in=list(positions)).values_list("turn_id", flat=True))
-    TurnOutputs.objects.filter(pk__in=positions.keys() - partly_kept).delete()
-    for outputs in TurnOutputs.objects.filter(pk__in=partly_kept).select_related("turn__body__dictionary"):
-        packed = without_outputs(outputs, positions[outputs.pk])
-        TurnOutputs.objects.filter(pk=outputs.pk).update(packed=packed)
-    # Finding fewer rows than `entry_count` promised means that some were deleted by hand, and that none is left.
-    agent.entry_count = agent.entry_count - dropped if dropped == count else 0
-    agent.save(update_fields=["entry_count"])
-    return dropped
+    cutoff = max(times.now() - agent.age_limit_days * times.DAY, 0)
+    return Turn.objects.filter(agent=agent, timestamp__lt=cutoff).order_by("timestamp")

@@ -14,9 +14,9 @@ totals_lost = Signal()
 # It returns the number of rows that it changes, and with `dry_run` it writes nothing.
 words_removed = Signal()
 
-# This is sent with `agent` and `records` under the agent's lock, before they are stored. A receiver returns a dict of
-# the records that it wants stored in their place, by their interaction ids.
-turns_arriving = Signal()
+# This is sent with `agent` and `records` under the agent's lock, before they are stored, if anything was ever erased.
+# A receiver returns a dict of the records that it wants stored in their place, by their interaction ids.
+arriving_after_erasure = Signal()
 
 # This is sent with `agent` and `entity_id` under the agent's lock, before the user's turns are looked for.
 erasure_beginning = Signal()

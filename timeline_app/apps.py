@@ -14,4 +14,4 @@ class TimelineConfig(AppConfig):
         derived.TURN_TABLES.append(timeline_index.TIMELINE_INDEX)
         derived.TOTALS_TABLES.append(activity.ACTIVITY)
         signals.words_removed.connect(activity.edit_names)
-        signals.turns_arriving.connect(arrivals.scrub_arrivals)
+        signals.arriving_after_erasure.connect(arrivals.scrub_arrivals)

@@ -15,7 +15,8 @@ class Erasures:
     def __init__(self, agent_id: UUID, drafts: list[Draft]) -> None:
         self._agent_id, self._drafts = agent_id, drafts
         self._erased_at: dict[str, int] = {}
-        if Erasure.objects.exists():
+        self.exist = Erasure.objects.exists()
+        if self.exist:
             users = {user for draft in drafts if (user := draft.fields.get("entity_id"))}
             digests = [Erasure.digest_of(agent_id, key) for key in possible_ids(drafts) | users]
             digests += [Erasure.digest_of(None, user) for user in users]

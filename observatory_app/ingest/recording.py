@@ -70,8 +70,10 @@ def store_drafts(
 ) -> list[TurnRecord]:
     """The caller holds the agent's lock, and calls `announce` once it has committed."""
     agent.last_contact = times.now()
-    ready = _merge_with_stored(agent, drafts, as_new or {}, agent.last_contact)
-    _let_receivers_change(agent, ready)
+    erasures = Erasures(agent.uuid, drafts)
+    ready = _merge_with_stored(agent, drafts, as_new or {}, erasures, agent.last_contact)
+    if erasures.exist:
+        _scrub(agent, ready)
     agent.name = next((draft.agent_name for draft in reversed(drafts) if draft.agent_name), agent.name)
     store_turns(agent, list(ready.values()))
     attach_waiting(agent, [each.record.turn for each in ready.values()])
@@ -86,12 +88,11 @@ def announce(agent: Agent, records: list[TurnRecord]) -> None:
 
 
 def _merge_with_stored(
-    agent: Agent, drafts: list[Draft], as_new: dict[tuple[Any, ...], ReadyTurn], received_at: int
+    agent: Agent, drafts: list[Draft], as_new: dict[tuple[Any, ...], ReadyTurn], erasures: Erasures, received_at: int
 ) -> dict[UUID, ReadyTurn]:
     known = Turn.objects.filter(agent=agent, interaction_id__in=possible_ids(drafts))
     # Nearly every turn is new, and building the query for whole turns takes longer than asking whether there are any.
     stored = {turn.interaction_id: turn for turn in with_contents(known)} if known.exists() else {}
-    erasures = Erasures(agent.uuid, drafts)
     groups = group_by_turn(drafts, erasures.taken_ids() | {key: Identity.of(turn) for key, turn in stored.items()})
     ready = {}
     for key, copies in groups.items():
@@ -117,9 +118,9 @@ def _merge_with_stored(
     return ready
 
 
-def _let_receivers_change(agent: Agent, ready: dict[UUID, ReadyTurn]) -> None:
+def _scrub(agent: Agent, ready: dict[UUID, ReadyTurn]) -> None:
     records = [each.record for each in ready.values()]
-    for _, changed in signals.turns_arriving.send(Turn, agent=agent, records=records):
+    for _, changed in signals.arriving_after_erasure.send(Turn, agent=agent, records=records):
         for key, record in cast(dict[UUID, TurnRecord], changed).items():
             ready[key] = make_ready(record, replaces=ready[key].replaces)
 

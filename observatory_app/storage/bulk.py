@@ -1,6 +1,6 @@
 """Writes each turn's rows with plain `executemany` or COPY, because the ORM would cost more than the database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -10,13 +10,25 @@ from pydantic_core import to_json
 
 
 def insert_objects(model: type[models.Model], objects: Sequence[models.Model]) -> None:
-    """Works like `bulk_create` for fields of numbers, text, ids and JSON, but does not set the primary keys."""
+    """Works like `bulk_create` for fields of numbers, text, ids and JSON. Call it inside a transaction."""
+    if not objects:
+        return
     columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
-    values_of = attrgetter(*columns)
-    insert_rows(model, columns, [[_for_driver(value) for value in values_of(each)] for each in objects])
+    rows = [*map(attrgetter(*columns), objects)]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(f"{_insert_from_json(model, columns)} RETURNING id", [_as_json(columns, rows)])
+            keys: Iterable[int] = [key for (key,) in cursor.fetchall()]
+        else:
+            insert_rows(model, columns, [[*map(_for_sqlite, row)] for row in rows])
+            # SQLite has one writer at a time, so the new keys follow one another.
+            (last,) = cursor.execute("SELECT last_insert_rowid()").fetchone()
+            keys = range(last - len(rows) + 1, last + 1)
+    for each, key in zip(objects, keys, strict=True):
+        each.pk = key
 
 
-def _for_driver(value: object) -> object:
+def _for_sqlite(value: object) -> object:
     return value.hex if type(value) is UUID else to_json(value).decode() if type(value) in (list, dict) else value
 
 
@@ -61,10 +73,17 @@ def add_to_rows(
     on_conflict = f"ON CONFLICT ({', '.join(map(quote, identity))}) DO UPDATE SET {sums}"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            # Sending the rows as one JSON text takes a single statement, whereas `executemany` would plan one for each.
-            source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
-            objects = to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
-            cursor.execute(f"INSERT INTO {table} ({names}) {source} {on_conflict}", [objects])
+            cursor.execute(f"{_insert_from_json(model, columns)} {on_conflict}", [_as_json(columns, rows)])
         else:
             blanks = ", ".join(["%s"] * len(columns))
             cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({blanks}) {on_conflict}", rows)
+
+
+def _insert_from_json(model: type[models.Model], columns: Sequence[str]) -> str:
+    """Sending the rows as one JSON text takes a single statement, whereas `executemany` would plan one for each."""
+    table, names = connection.ops.quote_name(model._meta.db_table), ", ".join(map(connection.ops.quote_name, columns))
+    return f"INSERT INTO {table} ({names}) SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+
+
+def _as_json(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    return to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()

@@ -5,6 +5,7 @@ age limit.
 """
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 from observatory_app.models import Agent, Dictionary, Turn, TurnBody
 from observatory_app.storage.frames import compress, compressor_against, decompress
@@ -18,6 +19,11 @@ _MOST_BYTES = 2**18
 # A turn this many times longer than the dictionary becomes the next one, because it holds more of the templates.
 # In elizaOS, that is a turn that was answered and then reflected on.
 _REPLACEMENT_RATIO = 1.5
+# Every batch asks this, and the ORM takes longer to build the query than the database takes to answer it.
+_NEWEST = (
+    f"SELECT *, (SELECT COUNT(*) FROM {TurnBody._meta.db_table} WHERE dictionary_id = newest.id) AS turns "
+    f"FROM {Dictionary._meta.db_table} AS newest WHERE agent_id = %s ORDER BY id DESC LIMIT 1"
+)
 
 
 def compress_call_texts(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> list[tuple[int | None, bytes]]:
@@ -46,8 +52,8 @@ def retire_dictionaries(turn_ids: Sequence[int]) -> None:
 
 
 def _dictionary_for(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> Dictionary | None:
-    newest = Dictionary.objects.filter(agent=agent).order_by("-pk").first()
-    if newest and (_is_damaged(newest) or TurnBody.objects.filter(dictionary=newest).count() >= TURNS_PER_DICTIONARY):
+    newest: Any = next(iter(Dictionary.objects.raw(_NEWEST, [agent.pk])), None)
+    if newest and (newest.turns >= TURNS_PER_DICTIONARY or _is_damaged(newest)):
         newest = None
     # A running turn would make a poor dictionary, because it is about to be rewritten.
     if finished := [(turn, text) for turn, text in texts if turn.is_finished]:
@@ -55,7 +61,7 @@ def _dictionary_for(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> Dictio
         content = text[:_MOST_BYTES]
         if newest is None or len(content) > _REPLACEMENT_RATIO * newest.size:
             return Dictionary.objects.create(agent=agent, source=source, size=len(content), packed=compress(content))
-    return newest
+    return cast(Dictionary | None, newest)
 
 
 def _compressed_alone(body: TurnBody) -> bytes:

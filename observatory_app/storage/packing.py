@@ -6,13 +6,15 @@ from django.core.exceptions import ObjectDoesNotExist
 from pydantic_core import from_json, to_json
 from zstandard import ZstdError
 
-from observatory_app.models import Turn, TurnBody, TurnOutputs
+from observatory_app.models import Turn, TurnBody
 from observatory_app.storage.formats import READERS, format2
 from observatory_app.storage.frames import compress, compress_quickly, decompress
 from observatory_app.turns.records import Damage, TurnRecord
 
 # These are what zstd, the JSON parser and the readers raise on bytes that are cut, altered or missing.
 UNREADABLE = (ZstdError, MemoryError, ValueError, TypeError, LookupError, AttributeError, ObjectDoesNotExist)
+
+Frame = bytes | memoryview
 
 
 class Packed(NamedTuple):
@@ -65,14 +67,14 @@ def unpack(turn: Turn, *, up_to: Damage) -> TurnRecord:
 
 
 def unpack_call_texts(body: TurnBody) -> bytes:
-    return decompress(body.call_texts, against=decompress(body.dictionary.packed) if body.dictionary else None)
+    return _unpack_call_texts(body.call_texts, body.dictionary.packed if body.dictionary else None)
 
 
-def without_outputs(outputs: TurnOutputs, positions: set[int]) -> bytes:
+def without_outputs(outputs: Frame, packed_texts: Frame, dictionary: Frame | None, positions: set[int]) -> bytes:
     """In every format the frame is a list with null for a pruned entry, so the turn keeps its format."""
     try:
-        call_texts = unpack_call_texts(outputs.turn.body)
-        stored = _unpack_outputs(outputs.packed, call_texts)
+        call_texts = _unpack_call_texts(packed_texts, dictionary)
+        stored = _unpack_outputs(outputs, call_texts)
     except UNREADABLE:
         return b""
     kept = [None if at in positions else each for at, each in enumerate(stored)]
@@ -87,5 +89,9 @@ def _pack_outputs(outputs: list[Any], call_texts: bytes) -> bytes | None:
     return compress_quickly(to_json(outputs, inf_nan_mode="strings"), against=call_texts) if any(outputs) else None
 
 
-def _unpack_outputs(outputs: bytes | memoryview, call_texts: bytes) -> list[Any]:
+def _unpack_call_texts(call_texts: Frame, dictionary: Frame | None) -> bytes:
+    return decompress(call_texts, against=None if dictionary is None else decompress(dictionary))
+
+
+def _unpack_outputs(outputs: Frame, call_texts: bytes) -> list[Any]:
     return list(from_json(decompress(outputs, against=call_texts)))

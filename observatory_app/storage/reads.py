@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 
 from observatory_app.models import ProviderEntry, Turn
 from observatory_app.storage.packing import unpack
@@ -24,6 +24,11 @@ def with_prompts(turns: QuerySet[Turn]) -> QuerySet[Turn]:
 
 def with_outlines(turns: QuerySet[Turn]) -> QuerySet[Turn]:
     return turns.select_related("body").defer("body__call_texts")
+
+
+def load_scores(turns: Sequence[Turn]) -> None:
+    """Prefetching builds a query set for each turn that it is given, and few turns have scores."""
+    prefetch_related_objects([turn for turn in turns if turn.is_scored], "scores")
 
 
 def read_record(turn: Turn) -> TurnRecord:

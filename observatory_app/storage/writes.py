@@ -43,7 +43,7 @@ def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
     for each in ready:
         if each.replaces:
             each.record.turn.save(force_update=True)
-    _insert_turns(agent, [each.record.turn for each in ready if not each.replaces])
+    insert_objects(Turn, [each.record.turn for each in ready if not each.replaces])
 
     frames = compress_call_texts(agent, [(r.record.turn, r.packed.call_texts) for r in ready])
     bodies = [(r.record.turn.pk, formats.NEWEST, r.packed.outline, *f) for r, f in zip(ready, frames, strict=True)]
@@ -84,13 +84,6 @@ def _ask_for_recount(agent: Agent, removed: Sequence[TurnRecord]) -> None:
     """What a turn added to the totals is in its outline, so without that it cannot be taken out again."""
     if any(record.damage is Damage.OUTLINE for record in removed):
         signals.totals_lost.send(Agent, agent=agent)
-
-
-def _insert_turns(agent: Agent, turns: list[Turn]) -> None:
-    insert_objects(Turn, turns)
-    by_id = {turn.interaction_id: turn for turn in turns}
-    for pk, key in Turn.objects.filter(agent=agent, interaction_id__in=list(by_id)).values_list("pk", "interaction_id"):
-        by_id[key].pk = pk
 
 
 def _remove_parts(agent: Agent, turn_ids: list[int]) -> None:

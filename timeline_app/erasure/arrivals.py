@@ -21,7 +21,7 @@ _IDS_PER_QUERY = 5_000
 
 
 def scrub_arrivals(agent: Agent, records: list[TurnRecord], **_: Any) -> dict[UUID, TurnRecord]:
-    """Receives `turns_arriving`. Only a hash of the user's id is kept, so the turn itself must show what is theirs."""
+    """Receives `arriving_after_erasure`. Only a hash of the id is kept, so the turn itself must show what is theirs."""
     recent = Erasure.objects.filter(erased_at__gt=min((each.turn.timestamp for each in records), default=0) - _GRACE)
     if not records or not recent.exists():
         return {}

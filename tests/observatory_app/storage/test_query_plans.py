@@ -108,8 +108,7 @@ def test_a_batch_takes_as_many_queries_as_a_single_turn(stored, api):
             api.send(*(prompted(number, texts=SHARED, entityId=str(UUID(int=number))) for number in numbers))
         return len(captured)
 
-    # On PostgreSQL one more sets the time to wait for the agent's lock.
-    assert queries(100) == queries(*range(200, 240)) <= (21 if connection.vendor == "postgresql" else 20)
+    assert queries(100) == queries(*range(200, 240)) <= 18
     assert Turn.objects.count() == 101
 
 
