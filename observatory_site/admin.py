@@ -27,6 +27,8 @@ _LAST_ADMINISTRATOR = (
 # The settings switch off the two logs, so their lists would always be empty.
 admin.site.unregister([User, Group, AccessAttempt, AccessLog, AccessFailureLog])
 apps.get_app_config("axes").verbose_name = "Failed logins"
+# Everywhere else, a user is somebody who talks to an agent.
+User._meta.verbose_name, User._meta.verbose_name_plural = "operator", "operators"
 
 
 def _administrators() -> QuerySet[User]:

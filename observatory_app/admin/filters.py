@@ -17,6 +17,7 @@ from observatory_app.models import ASPECT_BITS, Agent, Rating, Status, Tally, Tu
 from observatory_app.models.entries import has_aspect
 from observatory_app.models.flags import ANY, FLAGS, has_flag, is_bad
 from observatory_app.models.turns import has_label, has_provider, has_status
+from observatory_app.search import rare
 from observatory_app.search.fields import parse_choices
 from observatory_app.text.cutting import clip
 
@@ -44,6 +45,9 @@ class ChoiceFilter(admin.SimpleListFilter):
     def condition(self, value: str, via: str) -> Q:
         raise NotImplementedError
 
+    def narrowed(self, rows: QuerySet[Any], value: str) -> QuerySet[Any]:
+        return rows.filter(self.condition(value, path_to_turn(rows)))
+
     def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
         # A filter that is in force must be seen, even if its value is not among the commonest.
         names = [*self.names(chosen_agent(request)), *filter(None, [self.value()])]
@@ -56,7 +60,7 @@ class ChoiceFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         value = self.value()
         try:
-            return queryset.filter(self.condition(value, path_to_turn(queryset))) if value else queryset
+            return self.narrowed(queryset, value) if value else queryset
         except ValueError as error:
             return refuse_filter(request, queryset, f"The filter {self.parameter_name} {error}.")
 
@@ -92,6 +96,18 @@ class StatusFilter(ChoiceFilter):
         return has_status(*parse_choices(value, Status.values), via=via)
 
 
+class LabelFilter(ChoiceFilter):
+    """For lists with one row a turn. The tallies of these kinds count the turns that meet its condition."""
+
+    kinds: list[str]
+
+    def narrowed(self, rows: QuerySet[Any], value: str) -> QuerySet[Any]:
+        def has_it(via: str = "") -> Q:
+            return self.condition(value, via)
+
+        return rare.with_label(rows, has_it, kinds=self.kinds, name=value, via=path_to_turn(rows))
+
+
 class ActionFilter(ChoiceFilter):
     title, parameter_name = "action", "action_name"
 
@@ -100,6 +116,10 @@ class ActionFilter(ChoiceFilter):
 
     def condition(self, value: str, via: str) -> Q:
         return has_label("action", value, via=via)
+
+
+class TurnActionFilter(LabelFilter, ActionFilter):
+    kinds = [Tally.Kind.ACTION]
 
 
 class ProviderFilter(ChoiceFilter):
@@ -112,8 +132,8 @@ class ProviderFilter(ChoiceFilter):
         return Q(provider_name=value)
 
 
-class TurnProviderFilter(ProviderFilter):
-    title = "provider (requested or run)"
+class TurnProviderFilter(LabelFilter, ProviderFilter):
+    title, kinds = "provider (requested or run)", [Tally.Kind.PROVIDER, Tally.Kind.ASKED]
 
     def condition(self, value: str, via: str) -> Q:
         return has_provider(value, via=via) | has_label("asked", value, via=via)

@@ -40,7 +40,7 @@ class ConversationAdmin(RecordedAdmin):
         filters.DateRangeFilter,
         filters.AgentFilter,
         filters.StatusFilter,
-        filters.ActionFilter,
+        filters.TurnActionFilter,
         filters.TurnProviderFilter,
         filters.RatingFilter,
         filters.FlagFilter,

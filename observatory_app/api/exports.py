@@ -10,6 +10,7 @@ from observatory_app.api.errors import ApiError
 from observatory_app.models import Turn
 from observatory_app.permissions import EXPORT
 from observatory_app.search.filters import TurnFilterSet
+from observatory_app.search.prompts import Scan
 from observatory_app.transfer.downloads import as_download
 from observatory_app.transfer.export_audit import ExportAudit
 from observatory_app.transfer.exports import FORMATS, export_turns
@@ -40,6 +41,6 @@ class ExportViewSet(AgentViewSet):
 
         def begin() -> Iterator[str]:
             audit = ExportAudit(actor_of(request), self.agent_id, "turns", form, filters)
-            return export_turns(filterset.qs, form, audit, context=filters["context"], thought=thought)
+            return export_turns(filterset.qs, form, audit, scan=Scan.of(filters), thought=thought)
 
         return as_download(begin, "turns", form)

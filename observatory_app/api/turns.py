@@ -27,7 +27,7 @@ from observatory_app.ingest.recording import record_batch
 from observatory_app.models import Turn
 from observatory_app.permissions import READ, WRITE
 from observatory_app.search.filters import TurnFilterSet
-from observatory_app.search.prompts import find_turns
+from observatory_app.search.prompts import Scan, find_turns
 from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.serializers import present_listed, present_whole
@@ -77,8 +77,9 @@ class TurnViewSet(AgentViewSet):
         """List turns without their entries and model calls, newest first."""
         pages = KeysetPagination()
         limit, after = pages.limit(request), pages.position(request)
-        turns = self.filter_queryset(self.agent.turn_set.all())
-        found = find_turns(turns, context=request.query_params.get("context"), limit=limit, after=after)
+        filterset = TurnFilterSet(request.query_params, self.agent.turn_set.all())
+        scan = Scan.of(filterset.checked())
+        found = find_turns(filterset.qs, scan=scan, limit=limit, after=after)
         data: TurnList = {
             "count": len(found.rows),
             "turns": [present_listed(turn) for turn in found.rows],

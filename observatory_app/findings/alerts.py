@@ -7,6 +7,7 @@ from uuid import uuid4
 from django.conf import settings
 
 from observatory_app import times
+from observatory_app.findings.kind import Kind
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
@@ -23,11 +24,12 @@ class Undelivered(Exception):
     """Its message names no address, since those hold secrets."""
 
 
-def announce(finding: Finding, seen_at: int) -> None:
+def announce(finding: Finding, kind: Kind, seen_at: int) -> None:
     """The caller holds the agent's lock, so each change of state is announced once however many servers look."""
     if finding.is_open == finding.is_announced:
         return
-    if finding.is_open and (finding.is_muted or not _is_live(finding, seen_at) or not settings.OBSERVATORY_ALERT_URLS):
+    is_wanted = settings.OBSERVATORY_ALERT_URLS and not finding.is_muted
+    if finding.is_open and not (is_wanted and _is_live(finding, kind, seen_at)):
         return
     finding.is_announced = finding.is_open
     finding.save(update_fields=["is_announced"])
@@ -70,10 +72,10 @@ def scheme_of(address: str) -> str:
     return f"{address.partition('://')[0]}://…"
 
 
-def _is_live(finding: Finding, seen_at: int) -> bool:
+def _is_live(finding: Finding, kind: Kind, seen_at: int) -> bool:
     agent, watch = finding.agent, Watch.objects.filter(agent=finding.agent_id).first()
     # Silence is live if the last turn before it arrived as it happened.
-    latest = (agent.last_contact or 0) if finding.kind == "quiet" else times.now()
+    latest = (agent.last_contact or 0) if kind.is_absence else times.now()
     return not agent.is_demo and seen_at > max(latest - _LIVE, watch.imported_until if watch else 0)
 
 

@@ -37,6 +37,16 @@ class Candidate:
     details: dict[str, Any] = field(default_factory=dict)
 
 
+class Remedy(NamedTuple):
+    """Either a line to replace, or a provider to leave out."""
+
+    label: str
+    line: str = ""
+    # This is None if the operator must write it.
+    new_line: str | None = None
+    without: str = ""
+
+
 class Kind(NamedTuple):
     name: str
     find: Callable[[History], Iterable[Candidate]]
@@ -45,8 +55,12 @@ class Kind(NamedTuple):
     is_trouble: bool = False
     # This returns the recorded text that a finding concerns, if its turns still hold it.
     quote: Callable[[Finding, Sequence[TurnRecord]], str | None] = lambda *_: None
-    # This labels the button that begins a replay, for the kinds where an edit of the prompt may help.
-    trial: str = ""
+    # This is given what `quote` returned, and suggests an edit of the prompt to replay.
+    remedy: Callable[[Finding, Sequence[TurnRecord], str | None], Remedy | None] = lambda *_: None
+    # An event stays a fact when a later, thinner sample no longer shows it.
+    is_event: bool = False
+    # This is set if the trouble is that no turn arrives.
+    is_absence: bool = False
 
 
 def digest(*parts: object) -> str:

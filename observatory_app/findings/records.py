@@ -21,8 +21,7 @@ def keep(history: History, kind: Kind, found: Sequence[Candidate], *, among: Col
     stored = Finding.objects.filter(agent=history.agent, kind=kind.name)
     unconfirmed = stored.filter(is_open=True).exclude(key__in=[each.key for each in found])
     unconfirmed = unconfirmed if among is None else unconfirmed.filter(provider_name__in=among)
-    if kind.name == "prompt-change":
-        # A change stays a fact when a thinner sample no longer shows it.
+    if kind.is_event:
         unconfirmed = unconfirmed.filter(since__lt=history.start)
     if not found and not unconfirmed.exists():
         return
@@ -33,11 +32,11 @@ def keep(history: History, kind: Kind, found: Sequence[Candidate], *, among: Col
             )
             _update(finding, candidate)
             if kind.is_trouble:
-                announce(finding, candidate.seen_at)
+                announce(finding, kind, candidate.seen_at)
         for finding in unconfirmed.all():
             finding.is_open, finding.resolved_at = False, history.end
             finding.save()
-            announce(finding, history.end)
+            announce(finding, kind, history.end)
 
 
 def drop_unsupported(agent: Agent) -> None:

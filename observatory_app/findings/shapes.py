@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from typing_extensions import TypedDict
 
-from observatory_app.findings.kind import Kind
+from observatory_app.findings.kind import Kind, Remedy
 from observatory_app.findings.kinds import KINDS
 from observatory_app.models import Agent, Evidence, Finding, Turn
 from observatory_app.storage.reads import read_prompts, with_prompts
@@ -48,8 +48,17 @@ class Shown(NamedTuple):
         return cls(finding, kind, records, text and text[:_QUOTED_CHARS])
 
     @property
+    def remedy(self) -> Remedy | None:
+        return self.kind.remedy(self.finding, self.records, self.text)
+
+    @property
     def is_error(self) -> bool:
         return bool(self.finding.details.get("quotes") == "error")
+
+    @property
+    def is_line(self) -> bool:
+        """Says whether the finding blames the line that it quotes."""
+        return bool(self.finding.details.get("quotes") == "line")
 
 
 def findings_in(agent: Agent, state: str | None) -> QuerySet[Finding]:

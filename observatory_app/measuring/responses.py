@@ -4,6 +4,8 @@ import json
 import re
 from typing import Literal, NamedTuple
 
+from observatory_app.text.json_parts import spellings
+
 Part = Literal["reply", "decision", "response", "sentence"]
 
 _FIELDS = {"reply": "text|message|reply|answer", "decision": "actions?|decision"}
@@ -41,7 +43,7 @@ def find_target(response: str, *, reply: str, is_decision: bool) -> Target:
 
 def sentence_of(whole: Target, sentence: str, *, earlier_copies: int) -> Target | None:
     """Returns the target that is one sentence of `whole`, with all before it as the lead."""
-    for form in _spellings(sentence):
+    for form in spellings(sentence):
         starts = [found.start() for found in re.finditer(re.escape(form), whole.text)]
         if starts:
             return Target("sentence", whole.lead + whole.text[: starts[min(earlier_copies, len(starts) - 1)]], form)
@@ -101,11 +103,7 @@ def _field(response: str, part: Part) -> tuple[int, int] | None:
 
 
 def _place_of(reply: str, response: str) -> tuple[int, int] | None:
-    for form in _spellings(reply):
+    for form in spellings(reply):
         if form and (start := response.rfind(form)) >= 0:
             return start, start + len(form)
     return None
-
-
-def _spellings(text: str) -> tuple[str, ...]:
-    return text, json.dumps(text, ensure_ascii=False)[1:-1], json.dumps(text)[1:-1]

@@ -49,6 +49,10 @@ class ReplayedTurn(models.Model):
     # This is set when the reruns of the unchanged call differed in the way that would have counted as a change.
     is_chance = models.BooleanField(default=False)
     passed = models.BooleanField(null=True)
+    # This is set when the replies stayed the same, but even the reruns are unlike the recorded reply.
+    is_unlike = models.BooleanField(default=False)
+    # This is set when the recorded reply fails the checks, and the reruns meet them with no edit.
+    passes_anyway = models.BooleanField(default=False)
     # These say why it was skipped or inconclusive, and which checks it failed.
     reasons = models.JSONField(default=list)
     reruns = models.JSONField(default=list)

@@ -33,6 +33,8 @@ class Tally(RunningTotal):
         PROVIDER = "provider"
         MODEL = "model"
         TAG = "tag"
+        # This counts the turns that requested a provider, whether or not it ran.
+        ASKED = "asked"
 
     kind = models.CharField(max_length=10, choices=Kind.choices)
     span = models.BigIntegerField()

@@ -15,8 +15,8 @@ from observatory_app.pricing import Tokens, cost_of
 from observatory_app.replay.cases import EDITED_SAMPLES, RERUNS, Case, fingerprint
 from observatory_app.replay.savings import Saving, monthly_saving, tokens_saved
 from observatory_app.replay.trials import Trial
-from observatory_app.search.filters import BadFilter
-from observatory_app.search.prompts import TURNS_PER_REQUEST, prompts_hold
+from observatory_app.search.filters import BadFilter, spoken_name
+from observatory_app.search.prompts import TURNS_PER_REQUEST, Scan
 from observatory_app.storage.paging import TURN_ORDER, in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
 
@@ -91,10 +91,10 @@ def plan_replay(
     limit: int,
     most_read: int | None = TURNS_PER_REQUEST,
 ) -> Plan:
-    """Takes the newest of `turns`, which have been narrowed by all the `filters` but `context`."""
-    plan, context = Plan(agent, trial, _described(filters)), filters.get("context")
+    """Takes the newest of `turns`, which have been narrowed by all the `filters` but those of a Scan."""
+    plan, scan = Plan(agent, trial, _described(filters)), Scan.of(filters)
     for read, turn in enumerate(_newest(turns)):
-        is_match = not context or prompts_hold(turn, context)
+        is_match = not scan or scan.matches(turn)
         if read == most_read or (is_match and len(plan.turns) == limit):
             plan.has_more = True
             break
@@ -116,4 +116,4 @@ def _newest(turns: QuerySet[Turn]) -> Iterator[Turn]:
 
 def _described(filters: Mapping[str, Any]) -> str:
     used = {name: ",".join(value) if isinstance(value, list) else value for name, value in filters.items() if value}
-    return ", ".join(f"{name}={value}" if name in _SHOWN_FILTERS else name for name, value in sorted(used.items()))
+    return ", ".join(f"{name} {used[name]}" if name in _SHOWN_FILTERS else spoken_name(name) for name in sorted(used))

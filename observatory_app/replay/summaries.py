@@ -9,7 +9,6 @@ from observatory_app.models import Agent, Replay, ReplayedTurn
 from observatory_app.replay.lifetime import replays_of
 from observatory_app.replay.savings import Saving
 from observatory_app.replay.trials import Trial
-from observatory_app.replay.verdicts import PASSES_ANYWAY, UNLIKE_THE_RECORD
 from observatory_app.templatetags.display import counted, percent
 from observatory_app.text.money import dollars
 
@@ -42,8 +41,8 @@ class Summary:
             "by_chance": Q(is_chance=True),
             "passes": Q(passed=True),
             "failures": Q(passed=False),
-            "unlike": Q(reasons__icontains=UNLIKE_THE_RECORD),
-            "passes_anyway": Q(reasons__icontains=PASSES_ANYWAY),
+            "unlike": Q(is_unlike=True),
+            "passes_anyway": Q(passes_anyway=True),
         }
         counts = replay.turns.aggregate(**{f"_{name}": Count("pk", filter=each) for name, each in conditions.items()})
         return cls(replay, Trial.parse(replay.trial), **{name[1:]: count for name, count in counts.items()})
@@ -133,8 +132,10 @@ class Summary:
         low, high = map(percent, self.interval)
         parts = [f"Of turns like these, between {low} and {high} would change (95% interval)."]
         if self.trial.has_edit and self.changed:
-            within = "Chance could explain that many." if self.by_chance else "That is too few to rule out chance."
-            parts.insert(0, "That is more than chance explains." if self.is_beyond_chance else within)
+            within = (
+                "Chance could explain that many changes." if self.by_chance else "Too few changed to rule out chance."
+            )
+            parts.insert(0, "More replies changed than chance explains." if self.is_beyond_chance else within)
         if self.inconclusive:
             parts.append("That leaves out the inconclusive ones, any of which may have changed.")
         if self.unlike:
@@ -159,14 +160,16 @@ class Summary:
         return ", and ".join(filter(None, [tokens, f"it {'saves' if monthly > 0 else 'adds'} {money}"]))
 
 
-def latest_without(agent: Agent, provider_name: str) -> Summary | None:
-    """Returns the latest finished replay whose only edit was to leave this provider out."""
-    done = replays_of(agent).filter(state=Replay.State.DONE).order_by("-created_at")
-    for replay in done:
-        if replay.trial["without"] == [provider_name] and not (replay.trial["replace"] or replay.trial["model"]):
-            summary = Summary.of(replay)
-            if summary.ran:
-                return summary
+def latest_replay(agent: Agent, *, without: str = "", line: str = "") -> Summary | None:
+    """Returns the latest finished replay whose only edit was to leave this provider out, or to change this line."""
+    for replay in replays_of(agent).filter(state=Replay.State.DONE).order_by("-created_at"):
+        trial = Trial.parse(replay.trial)
+        if without:
+            is_it = trial.without == [without] and not trial.replace
+        else:
+            is_it = bool(trial.replace) and not trial.without and all(each.old in line for each in trial.replace)
+        if is_it and not trial.model and (summary := Summary.of(replay)).ran:
+            return summary
     return None
 
 

@@ -1,6 +1,5 @@
 """What a replay tries: an edit of the request, and the checks that the new replies must meet."""
 
-import json
 import re
 from typing import Annotated, Any, TypeVar
 
@@ -14,6 +13,7 @@ from observatory_app.search.filters import BadFilter
 from observatory_app.text.cutting import clip
 from observatory_app.text.edits import Edit, in_order
 from observatory_app.text.folding import fold_loosely
+from observatory_app.text.json_parts import spellings
 from observatory_app.text.json_text import storable
 from observatory_app.text.masking import mask_text
 from observatory_app.turns.edits import edit_call
@@ -61,11 +61,9 @@ class Replacement(BaseModel):
     def patterns(self) -> dict[str, str]:
         """Maps each spelling of the old text to the new one. A tool's result often holds it as escaped JSON."""
         # A form sends every line break as CRLF, so it cannot tell which kind the prompt has.
-        lines = self.old.split("\n")
-        found = {r"\r?\n".join(map(re.escape, lines)): self.new}
-        for is_ascii in (False, True):
-            *escaped, new = (json.dumps(each, ensure_ascii=is_ascii)[1:-1] for each in (*lines, self.new))
-            found.setdefault(r"(?:\\r)?\\n".join(map(re.escape, escaped)), new)
+        breaks, found = (r"\r?\n", r"(?:\\r)?\\n", r"(?:\\r)?\\n"), dict[str, str]()
+        for line_break, new, *lines in zip(breaks, *map(spellings, (self.new, *self.old.split("\n"))), strict=True):
+            found.setdefault(line_break.join(map(re.escape, lines)), new)
         return found
 
 

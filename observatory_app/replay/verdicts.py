@@ -20,9 +20,8 @@ _OF_ONE_TURN = ("CONTEXT_TOO_LONG", "PROMPT_CUT", "REFUSED")
 _SHOWN_CHARS = 4_000
 _VARIES = "The replies vary too much to tell, even with no edit."
 _LEAST_RESEMBLANCE = 0.25
-# The summary counts the turns that have these reasons. Each is longer than a check's text as a reason quotes it.
-UNLIKE_THE_RECORD = "Even with no edit, this model's replies are unlike the recorded one."
-PASSES_ANYWAY = "The replies meet the checks with no edit too, so they do not show a fix."
+_UNLIKE_THE_RECORD = "Even with no edit, this model's replies are unlike the recorded one."
+_PASSES_ANYWAY = "The replies meet the checks with no edit too, so they do not show a fix."
 
 
 class Outcome(NamedTuple):
@@ -32,6 +31,8 @@ class Outcome(NamedTuple):
     reasons: list[str]
     is_chance: bool = False
     passed: bool | None = None
+    is_unlike: bool = False
+    passes_anyway: bool = False
     reruns: list[str] = []
     replies: list[str] = []
 
@@ -54,13 +55,13 @@ def replay_turn(case: Case, judge: Judge, editing: Writer) -> Outcome:
     if any(each.is_cut for each in new):
         outcome.reasons.append("A new reply reached the token limit, so only its beginning was read.")
     passed = bool(said) and not failed if trial.has_checks else None
-    if trial.has_edit and outcome.verdict == Verdict.SAME and _are_unlike(case.recorded, reruns):
-        outcome.reasons.append(UNLIKE_THE_RECORD)
-    if trial.has_edit and passed and _mend_nothing(case, reruns):
-        outcome.reasons.append(PASSES_ANYWAY)
+    is_unlike = trial.has_edit and outcome.verdict == Verdict.SAME and _are_unlike(case.recorded, reruns)
+    passes_anyway = trial.has_edit and bool(passed) and _mend_nothing(case, reruns)
     return outcome._replace(
-        reasons=[*failed, *outcome.reasons],
+        reasons=[*failed, *outcome.reasons, *[_UNLIKE_THE_RECORD] * is_unlike, *[_PASSES_ANYWAY] * passes_anyway],
         passed=passed,
+        is_unlike=is_unlike,
+        passes_anyway=passes_anyway,
         reruns=_shown(reruns) if trial.has_edit else [],
         replies=_shown(new),
     )

@@ -1,6 +1,7 @@
 """The filters that the API, the pages and the commands share."""
 
 import re
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -30,6 +31,18 @@ from observatory_app.storage.shortlists import shortlisted
 Turns = QuerySet[Turn]
 _SCORE_CONDITION = re.compile(r"(?P<name>.+?) ?(?P<sign>[<>]=?|=) ?(?P<value>true|false|-?[0-9]{1,16}(\.[0-9]+)?)")
 _COMPARISONS = {"=": "value", "<": "value__lt", "<=": "value__lte", ">": "value__gt", ">=": "value__gte"}
+_SPOKEN_NAMES = {
+    "q": "text",
+    "context": "text in a prompt",
+    "drewOn": "a reply that drew on it",
+    "entityId": "user",
+    "roomId": "room",
+    "providerName": "provider",
+}
+
+
+def spoken_name(filter_name: str) -> str:
+    return _SPOKEN_NAMES.get(filter_name, filter_name)
 
 
 class BadFilter(ValueError):
@@ -80,6 +93,7 @@ class TurnFilterSet(PeriodFilterSet):
     q = TextFilter(method="search", label="Literal text in the question, thought or reply")
     words = WordsFilter(method="with_words", label='Words in the question, thought or reply, in any order; "a phrase"')
     context = TextFilter(method="left_to_the_scan", label="Text in a prompt")
+    drewOn = FlagFilter(method="left_to_the_scan", label="If true, the reply also drew on the text of `context`")
     entityId = IdFilter(field_name="entity_id", label="This user's turns")
     roomId = IdFilter(field_name="room_id", label="This room's turns")
     status = any_of(Status.values, method="with_status", label="Turns with any of these statuses")
@@ -99,14 +113,21 @@ class TurnFilterSet(PeriodFilterSet):
         model = Turn
         fields: list[str] = []
 
+    @property
+    def errors(self) -> Any:
+        form = self.form
+        if form.is_valid() and form.cleaned_data.get("drewOn") and not form.cleaned_data.get("context"):
+            form.add_error("drewOn", "needs a text in a prompt (context)")
+        return form.errors
+
     def search(self, turns: Turns, name: str, text: str) -> Turns:
         return matching(turns, text)
 
     def with_words(self, turns: Turns, name: str, words: list[str]) -> Turns:
         return matching_words(turns, words)
 
-    def left_to_the_scan(self, turns: Turns, name: str, text: str) -> Turns:
-        """Filters nothing, because the database cannot read prompts. Callers pass `context` on to search/prompts.py."""
+    def left_to_the_scan(self, turns: Turns, name: str, value: object) -> Turns:
+        """Filters nothing, because the database cannot read prompts. Callers apply a `search.prompts.Scan`."""
         return turns
 
     def with_status(self, turns: Turns, name: str, statuses: list[str]) -> Turns:
@@ -117,10 +138,11 @@ class TurnFilterSet(PeriodFilterSet):
         return turns.filter(Q(stored_status__in=stored), has_status(*statuses))
 
     def with_label(self, turns: Turns, name: str, value: str) -> Turns:
-        return rare.with_label(turns, has_label(name, value), kind=name, name=value)
+        return rare.with_label(turns, partial(has_label, name, value), kinds=[name], name=value)
 
     def with_provider(self, turns: Turns, name: str, provider_name: str) -> Turns:
-        return rare.with_label(turns, has_provider(provider_name), kind=Tally.Kind.PROVIDER, name=provider_name)
+        has_it = partial(has_provider, provider_name)
+        return rare.with_label(turns, has_it, kinds=[Tally.Kind.PROVIDER], name=provider_name)
 
     def with_metadata(self, turns: Turns, name: str, pairs: list[str]) -> Turns:
         return turns.filter(*(has_label("meta", pair) for pair in pairs))

@@ -26,6 +26,8 @@ SAMPLE_SIZE = 200
 _TURNS_PER_STEP = 20
 # An agent that is running always has a few new turns, and those should not cut its sample short.
 _NEARLY_ALL = 0.9
+# The first few turns of a sample would give one provider all the credit.
+_FEWEST_SHOWN = 20
 
 
 @dataclass
@@ -47,7 +49,8 @@ class Shares:
         return self.sourced.total()
 
     def of_sources(self, name: str) -> float | None:
-        return self.sourced[name] / self.sourced.total() if self.sourced else None
+        is_early = self.is_growing and self.turns < _FEWEST_SHOWN
+        return self.sourced[name] / self.sourced.total() if self.sourced and not is_early else None
 
     def of_tokens(self, name: str) -> float | None:
         return self.tokens[name] / self.tokens.total() if self.tokens else None

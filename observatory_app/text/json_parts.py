@@ -1,5 +1,6 @@
 """Cuts JSON into small records without parsing it, so that each is an exact piece of the text, cut short or not."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -96,3 +97,8 @@ def _records(node: _Node) -> Iterator[list[Field]]:
 
 def _lists_objects(node: _Node) -> bool:
     return node.opening == "[" and any(child.opening for child in node.children)
+
+
+def spellings(text: str) -> tuple[str, ...]:
+    """Returns the text as it is, as JSON escapes it, and as JSON that is only ASCII does."""
+    return text, json.dumps(text, ensure_ascii=False)[1:-1], json.dumps(text)[1:-1]

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from observatory_app.models import ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
-from observatory_app.search.prompts import prompts_hold
+from observatory_app.search.prompts import Scan
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
 from observatory_app.storage.reads import read_entries, read_prompts, read_record, with_contents, with_prompts
 from observatory_app.transfer.export_audit import ExportAudit
@@ -34,7 +34,7 @@ def export_turns(
     form: str,
     audit: ExportAudit | None = None,
     *,
-    context: str | None = None,
+    scan: Scan | None = None,
     thought: bool = False,
 ) -> Iterator[str]:
     """Exports the oldest first, so that an import stores turns of the same millisecond in the same order."""
@@ -43,11 +43,11 @@ def export_turns(
         turns = turns.filter(stored_status=Status.RESPONDED).exclude(response_text="").exclude(question_text="")
     if form == "jsonl":
         turns = with_contents(turns)
-    elif form == "chat" or context:
+    elif form == "chat" or scan:
         turns = with_prompts(turns)
     rows: Iterable[Turn] = itertools.chain.from_iterable(in_chunks(turns, TURN_ORDER, size=100, ordering=oldest_first))
-    if context:
-        rows = (turn for turn in rows if prompts_hold(turn, context))
+    if scan:
+        rows = filter(scan.matches, rows)
     if audit:
         rows = audit.counting(rows, lambda turn: turn.agent)
     if form == "csv":

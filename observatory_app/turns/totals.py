@@ -91,6 +91,8 @@ class Totals:
             self.by_kind[Kind.ACTION][action].turns += 1
         for tag in set(turn.tags):
             self.by_kind[Kind.TAG][tag].turns += 1
+        for name in set(turn.providers):
+            self.by_kind[Kind.ASKED][name].turns += 1
         for name in {*(entry.provider_name for entry in record.entries), *record.section_only_providers()}:
             providers[name].turns += 1
         for entry in record.entries:

@@ -10,6 +10,11 @@ from observatory_app import times
 from observatory_app.analysis.series import Bucket, Series
 
 
+class Point(NamedTuple):
+    timestamp: int
+    value: float
+
+
 class Block(NamedTuple):
     kind: str
     value: int

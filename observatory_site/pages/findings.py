@@ -15,22 +15,28 @@ from observatory_app.analysis.diff import diff_text
 from observatory_app.analysis.periods import statuses_between
 from observatory_app.analysis.series import Series
 from observatory_app.findings.alerts import scheme_of, send
-from observatory_app.findings.kind import Bar
-from observatory_app.findings.parts import calls_by_purpose, texts_by_provider
+from observatory_app.findings.kind import Bar, Remedy
+from observatory_app.findings.kinds.prompt_change import change_of_line, texts_around
 from observatory_app.findings.shapes import STATES, Shown, findings_in, order_of
-from observatory_app.models import Agent, Finding, Status, Tally
-from observatory_app.replay.summaries import latest_without
+from observatory_app.models import Agent, Finding, Status, Tally, Watch
+from observatory_app.replay.summaries import latest_replay
+from observatory_app.search.prompts import Scan
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.paging import newest_first
 from observatory_site.pages.charts import ColumnChart, column_chart
 from observatory_site.pages.common import page
-from observatory_site.pages.diff_layout import DiffView, view_diff
-from observatory_site.pages.links import cut_query, fix_query
+from observatory_site.pages.diff_layout import view_diff
+from observatory_site.pages.links import cut_query, line_query, linkable
 from observatory_site.pages.paging import page_of
 
 _PAGE, _ON_OVERVIEW = 25, 8
 _CHARTED_AROUND = 7 * times.DAY
-_COUNTER_NAMES = {"errors": "errors", "empty": "empty outputs", "microseconds": "ms in all", "prompt_tokens": "tokens"}
+_COUNTER_NAMES = {
+    "errors": "errors",
+    "empty": "empty outputs",
+    "microseconds": "ms in all",
+    "prompt_tokens": "prompt tokens",
+}
 
 
 def leading_findings(agent: Agent) -> dict[str, Any]:
@@ -38,6 +44,7 @@ def leading_findings(agent: Agent) -> dict[str, Any]:
     return {
         "findings": [*map(Shown.of, newest_first(found, order_of("open"))[:_ON_OVERVIEW])],
         "open_count": found.count(),
+        "empty": _none_in(agent, "open"),
     }
 
 
@@ -50,7 +57,8 @@ def finding_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     found = page_of(request, rows, order_of(state), _PAGE)
     context = {
         "agent": agent,
-        "tab": "overview",
+        "tab": "findings",
+        "empty": _none_in(agent, state),
         "state": state,
         "states": [*((each, each.capitalize()) for each in STATES), ("changes", "Change log")],
         "found": found,
@@ -65,20 +73,22 @@ def finding_list(request: HttpRequest, agent: Agent) -> HttpResponse:
 def finding_page(request: HttpRequest, agent: Agent, finding_id: int) -> HttpResponse:
     shown = Shown.of(finding := _finding_or_404(agent, finding_id))
     bars = [Bar(*each) for each in finding.details["bars"]]
-    top = max((bar.value for bar in bars), default=0) or 1
-    bounds = {"since": finding.since, "until": finding.resolved_at and finding.resolved_at + 1}
-    query = finding.details.get("filter", {}) | {name: at for name, at in bounds.items() if at}
+    # Shares are drawn against the whole, and amounts against the largest.
+    top = max([1, *(bar.value for bar in bars)])
+    remedy, texts, name = shown.remedy, texts_around(finding, shown.records), finding.provider_name
     context = {
         "agent": agent,
-        "tab": "overview",
+        "tab": "findings",
         "shown": shown,
         "finding": finding,
         "bars": [bar._replace(value=bar.value / top) for bar in bars],
         "chart": _chart(agent, finding),
-        "diff": _diff(shown),
-        "turns_query": urlencode(query) if "filter" in finding.details else "",
-        "replay_query": _replay_query(shown),
-        "replayed": latest_without(agent, finding.provider_name) if finding.kind == "dead-weight" else None,
+        "diff": texts and view_diff(name or "The template", diff_text(*texts), is_provider=bool(name)),
+        "change": change_of_line(agent, name, shown.text) if shown.is_line and shown.text else None,
+        "turns_query": _turns_query(shown),
+        "remedy": remedy,
+        "replay_query": remedy and _replay_query(shown, remedy),
+        "replayed": remedy and latest_replay(agent, without=remedy.without, line=remedy.line),
     }
     return render(request, "pages/finding.html", context)
 
@@ -104,18 +114,43 @@ def send_test_alert(request: HttpRequest, agent: Agent) -> HttpResponse:
     return redirect("findings", agent.uuid)
 
 
+def _none_in(agent: Agent, state: str) -> str:
+    examined_at = Watch.objects.filter(agent=agent).values_list("examined_at", flat=True).first()
+    if not examined_at:
+        return "The turns have not been looked through yet."
+    none = "No change is on record." if state == "changes" else f"No finding is {state}."
+    return (
+        f"{none} The newest turns have not been looked through yet."
+        if examined_at < (agent.last_contact or 0)
+        else none
+    )
+
+
 def _finding_or_404(agent: Agent, finding_id: int) -> Finding:
     if finding := findings_in(agent, None).filter(pk=finding_id).first():
         return finding
     raise Http404("There is no such finding. It goes when the turns behind it are pruned or erased.")
 
 
-def _replay_query(shown: Shown) -> str:
-    if not shown.kind.trial:
+def _turns_query(shown: Shown) -> str:
+    finding = shown.finding
+    if "filter" not in finding.details:
         return ""
-    if shown.text:
-        return fix_query(shown.text, **shown.finding.details.get("filter", {}))
-    return cut_query(shown.finding.provider_name) if shown.finding.provider_name else ""
+    bounds = {"since": finding.since, "until": finding.resolved_at and finding.resolved_at + 1}
+    query = finding.details["filter"] | {name: at for name, at in bounds.items() if at}
+    return line_query(shown.text, drew_on=False, **query) if shown.is_line and shown.text else urlencode(query)
+
+
+def _replay_query(shown: Shown, remedy: Remedy) -> str:
+    if remedy.without:
+        return cut_query(remedy.without)
+    # A reply about something else would fail a check of the line's wording. An instruction is drawn on by none.
+    scan = Scan(remedy.line, drew_on=True)
+    drew_on = shown.is_line and any(scan.matches(record.turn) for record in shown.records)
+    # A replacement would not fit a line that was cut for the address.
+    fits = remedy.new_line is not None and all(each == linkable(each) for each in (remedy.line, remedy.new_line))
+    new = {"new": remedy.new_line} if fits else {}
+    return line_query(remedy.line, drew_on=drew_on, **shown.finding.details.get("filter", {}), **new)
 
 
 def _chart(agent: Agent, finding: Finding) -> ColumnChart | None:
@@ -132,13 +167,3 @@ def _chart(agent: Agent, finding: Finding) -> ColumnChart | None:
     unit, label = 1000 if counter == "microseconds" else 1, _COUNTER_NAMES[counter]
     counts = [{label: each[name] // unit} for each in series.counts(Tally.Kind.PROVIDER, counter, [name])]
     return column_chart(series, [label], counts, providerName=name)
-
-
-def _diff(shown: Shown) -> DiffView | None:
-    """Its two turns are the first with the new text, and the last with the old."""
-    details, name = shown.finding.details, shown.finding.provider_name
-    calls = [call for record in shown.records if (call := calls_by_purpose(record).get(details.get("purpose", "")))]
-    if not details.get("diff") or len(calls) != 2 or any(record.damage for record in shown.records):
-        return None
-    new, old = (texts_by_provider(call).get(name) for call in calls)
-    return view_diff(name or "The template", diff_text(old, new), is_provider=bool(name))

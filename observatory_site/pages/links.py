@@ -12,9 +12,9 @@ def linkable(text: str) -> str:
     return text.encode()[:_LINKED_BYTES].decode(errors="ignore").rsplit(maxsplit=1)[0]
 
 
-def fix_query(line: str, **filters: str) -> str:
-    """Begins a replay of the turns that got the line, with the line ready to be corrected."""
-    return urlencode({**filters, "context": linkable(line)})
+def line_query(line: str, *, drew_on: bool = True, **more: object) -> str:
+    """Leads to the turns that got the line. A replay of them begins with the line ready to be corrected."""
+    return urlencode({**more, "context": linkable(line)} | ({"drewOn": "true"} if drew_on else {}))
 
 
 def cut_query(provider_name: str) -> str:

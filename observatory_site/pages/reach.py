@@ -18,12 +18,24 @@ from observatory_app.transfer.downloads import as_download
 from observatory_app.transfer.export_audit import ExportAudit
 from observatory_app.transfer.spreadsheets import csv_lines, utc_time
 from observatory_site.pages.common import page, poll_ended, wants_fragment
+from observatory_site.pages.links import line_query
 from observatory_site.pages.paging import page_of
 
 _GLANCE_SECONDS = 1
 _PAGE = 100
 _ORDER = ("repeated", "turns", "pk")
-_COLUMNS = ("entityId", "entityName", "turns", "repeated", "echoed", "firstSeen", "lastSeen", "latestInteractionId")
+_COLUMNS = (
+    "entityId",
+    "entityName",
+    "turns",
+    "repeated",
+    "echoed",
+    "firstSeen",
+    "lastSeen",
+    "latestInteractionId",
+    "toldAt",
+    "reply",
+)
 
 
 @page()
@@ -56,7 +68,9 @@ def reach_page(request: HttpRequest, agent: Agent, reach_id: UUID) -> HttpRespon
         last=Max("last_seen"),
     )
     found = page_of(request, _users(reach), _ORDER, _PAGE)
-    return render(request, "pages/reach.html", context | {"totals": totals, "found": found, "is_ranked": True})
+    query = line_query(reach.text, drew_on=totals["drawn"] > totals["echoes"])
+    context |= {"totals": totals, "found": found, "is_ranked": True, "line_query": query}
+    return render(request, "pages/reach.html", context)
 
 
 @page(EXPORT.permission)
@@ -86,4 +100,5 @@ def _users(reach: Reach) -> QuerySet[ReachedUser]:
 def _row(user: ReachedUser) -> list[object]:
     who = [str(user.entity_id or ""), user.turn.entity_name if user.entity_id else ""]
     seen = map(utc_time, (user.first_seen, user.last_seen))
-    return [*who, user.turns, user.repeated, user.echoed, *seen, str(user.turn.interaction_id)]
+    told = [utc_time(user.turn.timestamp), user.turn.response_text] if user.repeated else ["", ""]
+    return [*who, user.turns, user.repeated, user.echoed, *seen, str(user.turn.interaction_id), *told]

@@ -17,7 +17,7 @@ from observatory_app.permissions import MEASURE
 from observatory_app.replay.plans import DEFAULT_TURNS, Plan, parse_limit, plan_replay
 from observatory_app.replay.replays import start_replay
 from observatory_app.replay.trials import Trial
-from observatory_app.search.filters import BadFilter
+from observatory_app.search.filters import BadFilter, spoken_name
 from observatory_site.pages.common import page
 from observatory_site.pages.period import Period, with_period
 from observatory_site.pages.turn_filters import TurnFilters
@@ -64,10 +64,14 @@ def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpRespon
         "form": form,
         "providers": sorted(providers),
         "most_turns": limits.REPLAY_TURNS,
-        "filters": [(name, value) for name, values in turns_query.lists() for value in values if value],
+        "filters": [_spoken(name, value) for name, values in turns_query.lists() for value in values if value],
         "turns_query": turns_query.urlencode(),
     }
     return render(request, "pages/replay_form.html", context)
+
+
+def _spoken(name: str, value: str) -> str:
+    return spoken_name(name) if (name, value) == ("drewOn", "true") else f"{spoken_name(name)}: {value}"
 
 
 def _form(request: HttpRequest) -> dict[str, str]:
@@ -75,7 +79,7 @@ def _form(request: HttpRequest) -> dict[str, str]:
         return {name: request.POST.get(name, "") for name in _FIELDS}
     line = request.GET.get("context", "")
     suggested = {"old": line, "new": line, "limit": str(DEFAULT_TURNS)}
-    return {name: request.GET.get(name) or suggested.get(name, "") for name in _FIELDS}
+    return {name: request.GET.get(name, suggested.get(name, "")) for name in _FIELDS}
 
 
 def _trial(form: dict[str, str]) -> Trial:

@@ -10,8 +10,9 @@ from observatory_app.models import Agent
 from observatory_app.sources.lines import QUESTION, TEMPLATE
 from observatory_app.sources.samples import Scope
 from observatory_app.sources.shares import Shares, source_shares
-from observatory_site.pages.common import Menu, page, poll_ended, wants_fragment
+from observatory_site.pages.common import Menu, page, wants_fragment
 from observatory_site.pages.period import Period, bad_period, with_period
+from observatory_site.pages.samples import sample_progress
 from timeline_app.models import Activity
 
 _ROOMS_OFFERED = 200
@@ -49,9 +50,3 @@ def compare_rooms(request: HttpRequest, agent: Agent, period: Period) -> HttpRes
         "samples": samples,
     }
     return render(request, "pages/rooms_compared.html", context)
-
-
-def sample_progress(request: HttpRequest, samples: list[Shares]) -> HttpResponse:
-    if any(each.is_growing for each in samples):
-        return render(request, "parts/sample_progress.html", {"samples": samples})
-    return poll_ended()

@@ -14,7 +14,7 @@ from observatory_app.sources.origins import Origin
 from observatory_app.sources.tracing import BadRange, Source, Support, credited_to, parse_range
 from observatory_app.templatetags.display import exact
 from observatory_app.text.patterns import Span
-from observatory_site.pages.links import fix_query, linkable
+from observatory_site.pages.links import line_query, linkable
 from observatory_site.pages.prompts import Mark
 
 _UNCLAIMED = {QUESTION: "the question", TEMPLATE: "template"}
@@ -43,7 +43,7 @@ class LineView:
 
     @property
     def replay_query(self) -> str:
-        return fix_query(self._first_text)
+        return line_query(self._first_text)
 
     @property
     def _first_text(self) -> str:

@@ -77,7 +77,7 @@ class TurnFilters:
     def menus(self) -> dict[str, Menu]:
         agent = self._agent
         labels_by_parameter = {
-            "rating": {"good": "good", "bad": "bad", "none": "not rated"},
+            "rating": {"good": "good", "bad": "bad, or a thumb down", "none": "no operator's rating"},
             "flag": {ANY: "any flag"} | {label: flag_name(label) for label in FLAGS},
             "period": {key: f"the last {preset.label}" for key, preset in PRESETS.items()},
             "entityId": self._names(Activity.Kind.USER, self._asked["entityId"]),

@@ -12,7 +12,7 @@ from observatory_app.permissions import EXPORT
 from observatory_app.search.closest import closest_matches
 from observatory_app.search.counts import TurnCount, count_turns
 from observatory_app.search.orders import BY_TIME, ORDERS
-from observatory_app.search.prompts import find_turns
+from observatory_app.search.prompts import Scan, find_turns
 from observatory_app.storage.paging import TURN_ORDER
 from observatory_app.transfer.downloads import as_download
 from observatory_app.transfer.export_audit import ExportAudit
@@ -36,6 +36,7 @@ def turn_list(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
         "period": period,
         "problems": problems,
         "words": filters.in_use.get("words"),
+        "drew_on": request.GET.get("drewOn") == "true",
         "prompt_search": _same_search_in_prompts(request),
         "is_filtered": bool(filters.in_use or problems),
         "has_more_filters": bool(filters.in_use.keys() - {"words", "status", "metadata"} or period.error),
@@ -60,7 +61,7 @@ def export(request: HttpRequest, agent: Agent, period: Period) -> StreamingHttpR
 
     def begin() -> Iterator[str]:
         audit = ExportAudit(request.user.get_username(), agent.uuid, "turns", form, filters.in_use)
-        return export_turns(filters.matches, form, audit, context=filters.in_use.get("context"), thought=thought)
+        return export_turns(filters.matches, form, audit, scan=Scan.of(filters.in_use), thought=thought)
 
     return as_download(begin, "turns", form)
 
@@ -86,7 +87,7 @@ def _listed(request: HttpRequest, agent: Agent, filters: TurnFilters, order: str
 def _scanned(request: HttpRequest, filters: TurnFilters) -> dict[str, Any]:
     """Prompts are read one by one, newest first. That is too slow to count, sort or repeat every few seconds."""
     below = cursor_of(request, TURN_ORDER)
-    scan = find_turns(filters.matches, context=filters.in_use["context"], limit=_PAGE, after=below)
+    scan = find_turns(filters.matches, scan=Scan.of(filters.in_use), limit=_PAGE, after=below)
     return {"scan": scan, "found": Paged(scan.rows, scan.next_cursor, is_first=below is None)}
 
 

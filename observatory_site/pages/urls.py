@@ -4,6 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path, register_convert
 
 from observatory_app.ids import ID_PATTERN
 from observatory_site.pages import (
+    claims,
     connect,
     conversations,
     cost,
@@ -78,7 +79,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("reach/<id:reach_id>/export/", reach.export_reach, name="export-reach"),
     # The provider's name goes in the query, because it may hold slashes and dots that would break a path.
     path("provider/", providers.provider_page, name="provider"),
-    path("enhanced/", providers.enhanced_list, name="enhanced"),
+    path("enhanced/", claims.enhanced_list, name="enhanced"),
     path("users/", conversations.activity_list, {"kind": "user"}, name="users"),
     path("users/<id:key>/", conversations.conversation, {"kind": "user"}, name="user"),
     path("users/<id:key>/erase/", erasure.erase_page, name="erase"),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from observatory_app.findings.history import History
-from observatory_app.findings.kind import MOST_EVIDENCE, Bar, Candidate, Kind, digest, share
+from observatory_app.findings.kind import MOST_EVIDENCE, Bar, Candidate, Kind, Remedy, digest, share
 from observatory_app.findings.parts import is_context
 from observatory_app.turns.chat import is_automatic
 
@@ -29,8 +29,8 @@ def find(history: History) -> Iterator[Candidate]:
         if is_telling and not shares.sourced[name]:
             yield Candidate(
                 digest(name),
-                f"{name} takes {share(part, 1)} of the prompt tokens, and none of {shares.turns_with[name]} sampled "
-                "replies drew on it.",
+                f"{name} takes {share(part, 1)} of the prompt tokens in the latest turns, and none of "
+                f"{shares.turns_with[name]} sampled replies drew on it.",
                 since=held[0].turn.timestamp,
                 turns=[record.turn.pk for record in reversed(held[-MOST_EVIDENCE:])],
                 seen_at=held[-1].turn.timestamp,
@@ -44,5 +44,5 @@ KIND = Kind(
     "dead-weight",
     find,
     "Test it before you cut it: an instruction can matter without being quoted. Replay its turns without it.",
-    trial="Replay without it",
+    remedy=lambda finding, *_: Remedy("Replay without it", without=finding.provider_name),
 )

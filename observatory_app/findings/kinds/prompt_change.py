@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from observatory_app.analysis.usage import whole_usage
 from observatory_app.findings.changes import MODEL, Change, changes_in, seen_in
 from observatory_app.findings.history import History
-from observatory_app.findings.kind import Bar, Candidate, Kind, digest, share
-from observatory_app.findings.parts import sentences_of, texts_by_provider
-from observatory_app.models import Finding, Status
+from observatory_app.findings.kind import Bar, Candidate, Kind, Remedy, digest, share
+from observatory_app.findings.parts import calls_by_purpose, sentences_of, texts_by_provider
+from observatory_app.models import Agent, Finding, Status
 from observatory_app.text.money import dollars
 from observatory_app.turns.chat import SYSTEM, TOOLS
 from observatory_app.turns.records import TurnRecord
@@ -16,6 +16,7 @@ from observatory_app.turns.totals import TEMPLATE
 
 _SUBJECTS = {SYSTEM: "The system prompt", TOOLS: "The tool definitions", TEMPLATE: "The template"}
 _TRIED_AT_ONCE = 8
+_CHANGES_SEARCHED = 100
 
 
 def find(history: History) -> Iterator[Candidate]:
@@ -97,7 +98,7 @@ def _figures(history: History, since: int, until: int) -> list[Bar]:
         Bar("Prompt tokens a turn", usage.prompt_tokens / turns, f"{usage.prompt_tokens / turns:,.0f}"),
         Bar("Cost a turn", 0, "unknown" if usage.cost_usd is None else dollars(usage.cost_usd / turns)),
         Bar("Failed or timed out", failed, f"{share(failed, turns)} ({failed:,} of {usage.turns:,})"),
-        Bar("Rated bad", bad, f"{share(bad, turns)} ({bad:,} of {usage.turns:,})"),
+        Bar("Badly rated", bad, f"{share(bad, turns)} ({bad:,} of {usage.turns:,})"),
     ]
 
 
@@ -107,10 +108,39 @@ def _quote(finding: Finding, records: Sequence[TurnRecord]) -> str | None:
     return next((s for text in texts for s in sentences_of(text) if digest(s) in finding.details["lines"]), None)
 
 
+def texts_around(finding: Finding, records: Sequence[TurnRecord]) -> tuple[str | None, str | None] | None:
+    """Returns the part's old text and its new one, or None if the model changed or one of the two turns has gone."""
+    calls = [call for each in records if (call := calls_by_purpose(each).get(finding.details.get("purpose", "")))]
+    if not finding.details.get("diff") or len(calls) != 2 or any(record.damage for record in records):
+        return None
+    new, old = (texts_by_provider(call).get(finding.provider_name) for call in calls)
+    return old, new
+
+
+def change_of_line(agent: Agent, provider_name: str, line: str) -> Finding | None:
+    """Returns the latest change on record that brought the line in, or took it out."""
+    changes = Finding.objects.filter(agent=agent, kind=KIND.name, provider_name=provider_name).order_by("-since")
+    return next((each for each in changes[:_CHANGES_SEARCHED] if digest(line) in each.details["lines"]), None)
+
+
+def _remedy(finding: Finding, records: Sequence[TurnRecord], line: str | None) -> Remedy | None:
+    """A replay cannot put in what a prompt lacks, so there is none for text that was only removed."""
+    old, new = texts_around(finding, records) or (None, None)
+    if new and old is None and finding.provider_name:
+        return Remedy("Replay without it", without=finding.provider_name)
+    before, after = (set(sentences_of(each or "")) for each in (old, new))
+    if not line or line not in after:
+        return None
+    if after - before == {line} and len(removed := before - after) <= 1:
+        return Remedy("Replay with it undone", line, min(removed, default=""))
+    return Remedy("Replay with it edited", line)
+
+
 KIND = Kind(
     "prompt-change",
     find,
     "If nobody meant this, or the figures since are worse, undo it.",
     quote=_quote,
-    trial="Replay with it edited",
+    remedy=_remedy,
+    is_event=True,
 )

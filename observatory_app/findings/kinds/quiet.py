@@ -60,5 +60,9 @@ def _spoken(milliseconds: int) -> str:
 
 
 KIND = Kind(
-    "quiet", find, "Check that the agent is running, and that its key and this server's address still work.", True
+    "quiet",
+    find,
+    "Check that the agent is running, and that its key and this server's address still work.",
+    is_trouble=True,
+    is_absence=True,
 )

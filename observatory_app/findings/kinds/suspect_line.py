@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from observatory_app.findings.history import History
-from observatory_app.findings.kind import MOST_EVIDENCE, Bar, Candidate, Kind, digest, share
+from observatory_app.findings.kind import MOST_EVIDENCE, Bar, Candidate, Kind, Remedy, digest, share
 from observatory_app.findings.parts import is_clock, is_question, is_widespread, sentences_in
 from observatory_app.models import Finding
 from observatory_app.sources.origins import weight_in
@@ -120,5 +120,5 @@ KIND = Kind(
     "Read the line and the replies. It may be wrong, or only mark a subject on which the agent does badly.",
     is_trouble=True,
     quote=_quote,
-    trial="Replay with a fix",
+    remedy=lambda _, __, line: Remedy("Replay with a fix", line) if line else None,
 )

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from observatory_app.models import Agent, Turn
+from observatory_app.search.prompts import Scan
 from observatory_app.transfer.export_audit import ExportAudit
 from observatory_app.transfer.exports import FORMATS, export_turns
 from observatory_site.management.base import ACTOR, StoreCommand, agent_named
@@ -25,7 +26,7 @@ class Command(StoreCommand):
         turns = Turn.objects.filter(agent=Agent.known_as(agent_id)) if agent_id else Turn.objects.all()
         turns, filters = filtered(turns, options)
         audit = ExportAudit(ACTOR, agent_id, "turns", form, filters)
-        lines = export_turns(turns, form, audit, context=filters["context"], thought=options["thought"])
+        lines = export_turns(turns, form, audit, scan=Scan.of(filters), thought=options["thought"])
         try:
             for count, line in enumerate(lines):
                 self.stdout.write(line, ending="")

@@ -59,6 +59,8 @@ class Command(StoreCommand):
             lines += ["  Username: admin", f"  Password: {new_password}", "  It is shown only this once."]
         lines.append(f"  Data: {settings.OBSERVATORY_DATA_DIR if connection.vendor == 'sqlite' else 'PostgreSQL'}")
         if not Agent.objects.filter(is_demo=False).exists():
-            lines.append("Next: open that address, log in and make an API key to connect your agent.")
+            is_demo = Agent.objects.exists()
+            step = "follow docs/walk-through.md" if is_demo else "make an API key to connect your agent"
+            lines.append(f"Next: open that address, log in and {step}.")
         self.stdout.write("\n".join(lines))
         self.stdout.flush()

@@ -60,7 +60,7 @@ def test_the_audit_log_says_how_many_turns_went_where_and_holds_no_words(api, mo
     replay(api, replace=FIX, entityId=ANA, q="passenger")
 
     record = AuditRecord.objects.get(action="replay")
-    assert (record.rows, record.details["sent to"], record.details["filters"]) == (1, model.url, "entityId, q")
+    assert (record.rows, record.details["sent to"], record.details["filters"]) == (1, model.url, "user, text")
     assert "ferry" not in str(record.details)
 
 

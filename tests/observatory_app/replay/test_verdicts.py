@@ -66,7 +66,7 @@ def test_noise_counts_as_often_for_the_edit_as_against_it(api, model, monkeypatc
     data = replay(api, without="LEGAL")
 
     assert 0 < data["counts"]["changed"] < 10 and 0 < data["counts"]["byChance"] < 10
-    assert "Chance could explain that many." in data["summary"] and "more are inconclusive" in data["summary"]
+    assert "Chance could explain that many changes." in data["summary"] and "more are inconclusive" in data["summary"]
 
 
 def test_a_figure_shows_through_wording_that_always_varies(api, model):

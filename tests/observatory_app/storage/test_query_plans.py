@@ -125,3 +125,14 @@ def test_a_rare_label_is_found_through_the_tallies(stored, api, monkeypatch, que
     assert api.numbers(**query) == [104, 103, 101, 100]
     assert finding and not any(scans(*each) for each in finding)
     assert connection.vendor != "sqlite" or re.search(r"_turn USING .*(timestamp|rowid)=\?", listing)
+
+
+@pytest.mark.parametrize("model", ["observatory_app/turn", "timeline_app/timelineentry"])
+@pytest.mark.parametrize("query", [{"action_name": "REFUND"}, {"provider": "FOG"}, {"provider": "TIDES"}])
+def test_the_admin_finds_a_rare_label_through_the_tallies(stored, api, admin_client, model, query):
+    labels = {"texts": {"FOG": "Thick fog today."}, "actions": ["REFUND"], "providers": ["TIDES"]}
+    api.send(*(prompted(100 + day, timestamp=START + day * times.DAY, **labels) for day in range(3)))
+
+    rows = admin_client.get(f"/admin/{model}/", query).context["cl"].queryset
+
+    assert rows.count() == 3 and '"timestamp" IN' in str(rows.query)

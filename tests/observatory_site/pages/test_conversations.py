@@ -16,7 +16,7 @@ def test_users_are_listed_a_page_at_a_time(api, admin_client, monkeypatch):
     first = visit(admin_client, USERS)
     second = visit(admin_client, USERS + first.links["Next"])
 
-    assert first.links["user bbbbbbbb"] == f"{USERS}{BEN}/" and "Page 1 of 2" in first
+    assert first.links["user bbbbbbbb"] == f"{USERS}{BEN}/" and "1 to 1 of 2" in first
     assert second.links["Ana"] == ANAS_PAGE and second.links["Previous"] == "?page=1"
     assert "No user matches." in visit(admin_client, USERS, q="Carla")
 

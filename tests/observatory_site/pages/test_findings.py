@@ -8,6 +8,7 @@ from observatory_site.demo.ferry_script import WRONG_ANSWER
 from tests.observatory_app.test_pricing import called
 from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
 from tests.support.fortnights import findings, fortnight
+from tests.support.replies import SAID, STALE, echoes, replying
 from tests.support.turns import START, entry, turn, turn_id
 
 
@@ -27,7 +28,7 @@ def test_the_demos_overview_names_the_change_the_line_and_the_provider_a_click_f
     assert f"The line {WRONG_ANSWER}" in line and "Users who were told" in Page(
         admin_client.get(line.links["Who got this line?"], follow=True)
     )
-    assert "The commonest error The forecast service answered 502" in provider and "Over time" in provider
+    assert "The commonest error The forecast service answered 502" in provider and "WEATHER over time" in provider
     assert "provider error" in Page(admin_client.get(provider.links["More such turns"]))
     assert "LEGAL came into" in visit(admin_client, f"/agents/{DEMO_AGENT_ID}/findings/", state="changes")
 
@@ -36,7 +37,7 @@ def test_a_resolved_finding_has_its_dates_and_chart(api, admin_client):
     fortnight(api, lambda number: {"status": "failed"} if 50 <= number < 60 else {})
     found = findings(api, "resolved")["failures"]
 
-    assert "None is open." in visit(admin_client, f"{HOME}/") and "Nobody is alerted" in visit(
+    assert "No finding is open." in visit(admin_client, f"{HOME}/") and "Nobody is alerted" in visit(
         admin_client, f"{HOME}/findings/"
     )
     assert "resolved from" in visit(admin_client, f"{HOME}/findings/", state="resolved")
@@ -73,9 +74,24 @@ def test_review_walks_the_flagged_unrated_turns(api, admin_client):
     api.post(f"turns/{turn_id(3)}/scores", {"name": "feedback", "value": False, "comment": "<Wrong>", "author": "Ana"})
 
     third = visit(admin_client, visit(admin_client, f"{HOME}/").links["Review next (2 flagged)"])
-    assert "⚑ bad score" in third and "feedback: false by Ana <Wrong>" in third
+    assert "⚑ bad score" in third and "feedback: false by Ana: <Wrong>" in third
     action = f"{turn_path(3)}review/"
     first = Page(admin_client.post(action, {**third.forms[action], "rating": "bad"}, follow=True))
     assert "Question 1?" in first and "Reviewing flagged turns." in first
     assert "That was the last. These are left." in Page(admin_client.get(first.links["Skip"], follow=True))
     assert "1 turn" in admin_client.get("/admin/observatory_app/turn/?flag=provider-error").text
+
+
+def test_no_finding_is_not_claimed_for_turns_that_were_not_looked_through(api, admin_client):
+    api.send(turn(1))
+    assert "The turns have not been looked through yet." in visit(admin_client, f"{HOME}/findings/")
+    findings(api)
+    assert "No change is on record. Alerts" in visit(admin_client, f"{HOME}/findings/", state="changes")
+    api.send(turn(2))
+    assert "No finding is open. The newest turns have not" in visit(admin_client, f"{HOME}/")
+
+
+def test_the_date_beside_a_reply_is_when_the_user_was_told(api, admin_client):
+    api.send(echoes()[0], replying(2, "Hello.", {"KNOWLEDGE": STALE}, timestamp=START + times.DAY))
+
+    assert f"Ana 1 2 {SAID[0]} 2026-05-28" in visit(admin_client, f"{HOME}/reach/", text=STALE)

@@ -1,5 +1,5 @@
 from observatory_app.times import DAY
-from observatory_site.pages import providers
+from observatory_site.pages import claims
 from tests.observatory_site.pages.support import HOME, listed, turn_path, visit
 from tests.support.turns import ENHANCED, LOBBY, PRIVATE, START, entry, prompted, turn
 
@@ -20,13 +20,13 @@ def test_the_providers_page_shows_cost_errors_and_waste(api, admin_client):
     page = visit(admin_client, f"{HOME}/providers/")
 
     assert "1 turn sent about 19 prompt tokens. Most expensive first." in page
-    assert "CHARACTER – 7 37% – 1 1 – 0 0%" in page
-    assert "BROKEN – 0 0% – 1 2 15 ms ✕ 2" in page
-    assert "SILENT – 0 0% – 1 1 – 0 always empty" in page
+    assert "CHARACTER – 7 37% – 1 – 1 run 0 0%" in page
+    assert "BROKEN – 0 0% – 1 15 ms 2 runs ✕ 2" in page
+    assert "SILENT – 0 0% – 1 – 1 run 0 always empty" in page
     assert "100% 2 entries, ≈ 11 tokens" in page
     api.send(prompted(2, timestamp=START + 10**8))
     assert " 7 → 7 " in visit(admin_client, f"{HOME}/providers/")
-    assert "Templates and questions 5 26%" in page
+    assert "Template and question 5 26%" in page
 
 
 def test_links_to_a_provider_keep_the_period(api, admin_client):
@@ -42,8 +42,8 @@ def test_a_providers_page_shows_its_latest_entries_while_they_are_kept(api, admi
     api.send(prompted(1))
 
     page = visit(admin_client, PROVIDER, name="KNOWLEDGE")
-    assert "Prompt tokens (estimate) 7 Share of all prompts 37% Turns 1" in page
-    assert "Shelf 1 holds the atlases." in page and page.links["Its turn"] == turn_path(1)
+    assert "Prompt tokens (estimate) 7 Share of the tokens 37% Turns 1" in page
+    assert "Shelf 1 holds the atlases." in page and page.links["Explain its turn"] == turn_path(1)
     assert page.links["All, in the admin"].endswith("&provider=KNOWLEDGE")
 
     api.delete("plugins/observatory/entries")
@@ -94,8 +94,8 @@ def test_metrics_keep_every_digit(api, admin_client):
 
 
 def test_no_metric_or_room_vanishes_without_a_note(api, admin_client, monkeypatch):
-    monkeypatch.setattr(providers, "_LISTED_METRICS", 2)
-    monkeypatch.setattr(providers, "_MOST_ROOMS", 1)
+    monkeypatch.setattr(claims, "_LISTED_METRICS", 2)
+    monkeypatch.setattr(claims, "_MOST_ROOMS", 1)
     metrics = {f"M{number}": number for number in range(1, 14)} | {"Phase": "calm", "Last": 0}
     api.send(with_metrics(1, metrics), with_metrics(2, {"M13": 20}, roomId=PRIVATE))
 

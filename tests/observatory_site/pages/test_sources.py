@@ -3,12 +3,13 @@ import re
 
 from observatory_app.models import TurnBody
 from observatory_app.sources import origins, reach
+from observatory_app.transfer.spreadsheets import utc_time
 from observatory_site.pages import providers
 from tests.observatory_site.pages.support import HOME, Page, reader_client, turn_path, visit
 from tests.support.api import streamed
 from tests.support.jobs import work_off
 from tests.support.replies import SAID, STALE, echoes, replying
-from tests.support.turns import BEN, LOBBY, PRIVATE, turn
+from tests.support.turns import BEN, LOBBY, PRIVATE, START, turn
 
 FRAGMENT = {"X-Results-Only": "1"}
 
@@ -40,12 +41,13 @@ def test_an_echo_shows_its_trail_and_leads_to_everyone_who_was_told(api, admin_c
     assert names(page) == ["KNOWLEDGE, repeated"] and "The agent said it to Ben at" in page
     assert f"It came from KNOWLEDGE in the turn at 2026-05-28 20:26:41: {STALE}" in page
     address = page.links["Who got this line?"]
-    assert "2 turns saw it, and 3 replies drew on it." in Page(admin_client.get(address, headers=FRAGMENT))
+    assert "2 turns had it in a prompt, and 3 replies drew on it." in Page(admin_client.get(address, headers=FRAGMENT))
 
     listed = Page(admin_client.get(address, follow=True))
     assert "Users who were told 3" in listed and f"Ben 1 0 {SAID[1]}" in listed and "2 replies had it only" in listed
     assert "Turns without a user 0 1 No reply drew on it" in listed
-    assert ",'=Cleo,0,1,1," in streamed(admin_client.get(listed.links["Export as CSV"]))
+    exported = streamed(admin_client.get(listed.links["Export as CSV"]))
+    assert ",'=Cleo,0,1,1," in exported and f"{utc_time(START + 3000)},{SAID[2]}" in exported
     assert reader_client().get(listed.links["Export as CSV"]).status_code == 403
 
 
@@ -87,7 +89,7 @@ def test_a_long_count_shows_its_progress_and_is_not_exported_early(api, admin_cl
     api.send(*echoes())
     TurnBody.objects.filter(turn__entity_id=BEN).update(call_texts=b"x")
     glance = admin_client.get(f"{HOME}/reach/", {"text": "zebra"}, headers=FRAGMENT)
-    assert "Among the newest 1 turn: 0 turns saw it" in Page(glance)
+    assert "Among the newest 1 turn: 0 turns had it in a prompt" in Page(glance)
     address = admin_client.get(f"{HOME}/reach/", {"text": "zebra"}).url
 
     assert "Read 1 of 3 turns" in visit(admin_client, address)
