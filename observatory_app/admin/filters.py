@@ -15,7 +15,7 @@ from observatory_app.analysis.periods import commonest_names
 from observatory_app.ids import id_or_none, parse_id, told_apart
 from observatory_app.models import ASPECT_BITS, Agent, Rating, Status, Tally, Turn
 from observatory_app.models.entries import has_aspect
-from observatory_app.models.flags import ANY, FLAGS, has_flag, is_bad
+from observatory_app.models.flags import ANY, FLAGS, is_bad
 from observatory_app.models.turns import has_label, has_provider, has_status
 from observatory_app.search import rare
 from observatory_app.search.fields import parse_choices
@@ -167,8 +167,8 @@ class FlagFilter(ChoiceFilter):
     def names(self, agent: Agent | None) -> list[str]:
         return [ANY, *FLAGS]
 
-    def condition(self, value: str, via: str) -> Q:
-        return has_flag(*parse_choices(value, [ANY, *FLAGS]), via=via)
+    def narrowed(self, rows: QuerySet[Any], value: str) -> QuerySet[Any]:
+        return rare.with_flag(rows, parse_choices(value, [ANY, *FLAGS]), via=path_to_turn(rows))
 
 
 class DateRangeFilter(admin.ListFilter):

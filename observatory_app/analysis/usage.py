@@ -68,11 +68,11 @@ class Usage:
             yield self._between(midnight.date().isoformat(), max(start, self._since), min(end, until))
             until = min(start, latest)
 
-    def by_model(self) -> list[UsageRow]:
-        """The times are those of its calls."""
+    def by_model(self, *, timed: bool = True) -> list[UsageRow]:
+        """The times are those of its calls, and finding them takes most of the work."""
         totals = totals_between(self._agent, self._since, self._until, kinds=_KINDS)
         rows = {name: UsageRow(name, counts) for kind, name, counts in totals if kind == Tally.Kind.MODEL}
-        newest = map(read_outline, with_outlines(self._turns(self._since, self._until))[:TIMED_TURNS])
+        newest = map(read_outline, with_outlines(self._turns(self._since, self._until))[: TIMED_TURNS * timed])
         for call in itertools.chain.from_iterable(record.calls for record in newest):
             if call.duration_ms is not None and call.model in rows:
                 rows[call.model].durations.append(call.duration_ms)

@@ -26,9 +26,17 @@ FLAGS = {flag.label: flag for flag in Flag}
 
 
 def has_flag(*labels: str, via: str = "") -> Q:
-    bits = sum(flag.value for label, flag in FLAGS.items() if label in labels or ANY in labels)
     # The first condition follows from the second, but it is the one that leads to the index.
-    return Q(GreaterThan(F(f"{via}flags").bitand(bits), 0), **{f"{via}flags__gt": 0})
+    return Q(GreaterThan(F(f"{via}flags").bitand(_bits(labels)), 0), **{f"{via}flags__gt": 0})
+
+
+def has_rare_flag(*labels: str) -> Q:
+    """Matches as `has_flag` does. It lists each combination of flags, so that an index leads straight to a rare one."""
+    return Q(flags__gt=0, flags__in=[each for each in range(1 << len(Flag)) if each & _bits(labels)])
+
+
+def _bits(labels: tuple[str, ...]) -> int:
+    return sum(flag.value for label, flag in FLAGS.items() if label in labels or ANY in labels)
 
 
 def is_bad(via: str = "") -> Q:

@@ -82,6 +82,7 @@ class Turn(models.Model):
             models.Index(fields=["agent", "room_id", "timestamp", "id"], name="turn_by_room"),
             models.Index(fields=["agent", "stored_status", "timestamp", "id"], name="turn_by_status"),
             models.Index(fields=["agent", "timestamp", "id", "flags"], condition=Q(flags__gt=0), name="turn_flagged"),
+            models.Index(fields=["flags", "timestamp", "id"], condition=Q(flags__gt=0), name="turn_by_flags"),
             # With the time and the status in them, these two can be filtered without reading the turns.
             models.Index("agent", TOKENS, "timestamp", "id", "stored_status", name="turn_by_tokens"),
             models.Index("agent", TIME_TAKEN, "timestamp", "id", "stored_status", name="turn_by_time_taken"),

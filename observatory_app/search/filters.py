@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from observatory_app.ids import parse_interaction_id
 from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Score, Status, Tally, Turn
 from observatory_app.models.entries import has_aspect
-from observatory_app.models.flags import ANY, FLAGS, Flag, has_flag, is_bad
+from observatory_app.models.flags import ANY, FLAGS, Flag, has_rare_flag, is_bad
 from observatory_app.models.turns import has_label, has_provider, has_status
 from observatory_app.search import rare
 from observatory_app.search.fields import (
@@ -153,11 +153,11 @@ class TurnFilterSet(PeriodFilterSet):
         rated = Turn.objects.filter(rating__value=rating)
         if rating == Rating.Value.GOOD:
             return shortlisted(turns, rated).filter(rating__value=rating)
-        scored = Turn.objects.filter(has_flag(Flag.BAD_SCORE.label), agent__in=Agent.objects.all())
+        scored = Turn.objects.filter(has_rare_flag(Flag.BAD_SCORE.label))
         return shortlisted(turns, rated, scored).filter(is_bad())
 
     def with_flag(self, turns: Turns, name: str, labels: list[str]) -> Turns:
-        return turns.filter(has_flag(*labels))
+        return rare.with_flag(turns, labels)
 
     def with_score(self, turns: Turns, name: str, condition: str) -> Turns:
         scores = Score.objects.filter(agent__in=Agent.objects.all(), name=condition)

@@ -1,10 +1,11 @@
-"""Finds the turns with a rare action, provider or tag through the tallies, which say when such turns happened."""
+"""Finds the turns with a rare action, provider, tag or flag, without reading the other turns."""
 
 from collections.abc import Callable
 
 from django.db.models import Q, QuerySet
 
 from observatory_app.models import Agent, Tally, Turn
+from observatory_app.models.flags import has_flag, has_rare_flag
 from observatory_app.storage.shortlists import FEW, M, shortlisted
 from observatory_app.storage.tallies import ALL_TIME
 from observatory_app.times import DAY, QUARTER_HOUR
@@ -18,7 +19,8 @@ def with_label(
 ) -> QuerySet[M]:
     """Narrows `rows` to those that meet `has_it(via=via)`, which must be the turns that these tallies count.
 
-    The rows are turns, or else they share a turn's primary key and timestamp and reach it through `via`.
+    The tallies say when such turns happened. The rows are turns, or else they share a turn's primary key
+    and timestamp and reach it through `via`.
     """
     tallies = Tally.objects.filter(kind__in=kinds, name=name, turns__gt=0)
     totals = list(tallies.filter(agent__in=Agent.objects.all(), span=ALL_TIME, start=0).values_list("agent", "turns"))
@@ -32,6 +34,10 @@ def with_label(
     }
     found = (Turn.objects.filter(within, has_it()) for within in _conditions(quarters, "timestamp", QUARTER_HOUR))
     return shortlisted(rows, *found).filter(has_it(via=via))
+
+
+def with_flag(rows: QuerySet[M], labels: list[str], *, via: str = "") -> QuerySet[M]:
+    return shortlisted(rows, Turn.objects.filter(has_rare_flag(*labels))).filter(has_flag(*labels, via=via))
 
 
 def _conditions(periods: set[tuple[int, int]], field: str, length: int, **more: object) -> list[Q]:

@@ -27,7 +27,7 @@ def cost_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
     if period.error:
         return bad_period(request, context)
     usage = Usage(agent, period.since, period.until)
-    models, whole = usage.by_model(), usage.in_all()
+    models, whole = usage.by_model(timed=by == "model"), usage.in_all()
     days = itertools.islice(usage.by_day(timezone.get_current_timezone()), _DAYS + 1)
     rows = list(days) if by == "day" else models if by == "model" else usage.by_user()
     earlier = rows.pop().bounds if by == "day" and len(rows) > _DAYS else None
