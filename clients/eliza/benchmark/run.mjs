@@ -6,7 +6,7 @@ import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const [mode = 'cpu', rounds = 3, turns = 60] = process.argv.slice(2);
-const WARM_UP_TURNS = 30;
+const WARM_UP_TURNS = Math.min(30, turns);
 const { OBSERVATORY_URL, OBSERVATORY_API_KEY } = process.env;
 if (!OBSERVATORY_URL || !OBSERVATORY_API_KEY) throw new Error('Set OBSERVATORY_URL and OBSERVATORY_API_KEY.');
 
