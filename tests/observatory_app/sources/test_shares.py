@@ -1,5 +1,6 @@
 import io
 
+import pytest
 from django.core.management import call_command
 
 from observatory_app.models import Agent, Job, SourceSample, Turn
@@ -50,10 +51,11 @@ def test_analyze_does_it_now_and_a_turn_sent_again_is_traced_again(api):
     assert shared(api)[1]["LEGAL"] == 1
 
 
-def test_a_large_period_is_sampled_over_its_whole_length(api, monkeypatch):
+@pytest.mark.parametrize("gap", [600_000, 100_000], ids=["many quarters of an hour", "few"])
+def test_a_large_period_is_sampled_over_its_whole_length(api, monkeypatch, gap):
     monkeypatch.setattr(samples, "MOST_LISTED", 10)
-    api.send(*(turn(number, timestamp=START + number * 600_000) for number in range(90)))
+    api.send(*(turn(number, timestamp=START + number * gap) for number in range(90)))
 
     drawn = Turn.objects.filter(pk__in=samples.sample_of(Agent.objects.get(), samples.Scope(), 20))
 
-    assert len(drawn) == 20 and 6 <= drawn.filter(timestamp__lt=START + 45 * 600_000).count() <= 14
+    assert len(drawn) == 20 and 6 <= drawn.filter(timestamp__lt=START + 45 * gap).count() <= 14

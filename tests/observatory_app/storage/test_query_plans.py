@@ -11,7 +11,7 @@ from observatory_app import times
 from observatory_app.models import Turn
 from observatory_app.search import orders, rare
 from observatory_app.storage import shortlists
-from tests.support.turns import AGENT, ANA, LOBBY, OTHER_AGENT, START, prompted, turn_id
+from tests.support.turns import AGENT, ANA, LOBBY, OTHER_AGENT, START, entry, prompted, turn_id
 
 API, PAGES = f"/api/agents/{AGENT}", f"/agents/{AGENT}"
 TIMELINE = f"{API}/plugins/timeline/timeline"
@@ -125,6 +125,17 @@ def test_a_rare_label_is_found_through_the_tallies(stored, api, monkeypatch, que
     assert api.numbers(**query) == [104, 103, 101, 100]
     assert finding and not any(scans(*each) for each in finding)
     assert connection.vendor != "sqlite" or re.search(r"_turn USING .*(timestamp|rowid)=\?", listing)
+
+
+def test_a_rare_flag_is_found_through_its_index_among_common_ones(stored, api):
+    failed, tool_failed = entry("FOG", error="No answer"), entry("tool:book", error="Sold out")
+    api.send(*(prompted(number, providerEntries=[failed]) for number in range(100, 130)))
+    api.send(prompted(200, providerEntries=[tool_failed]), prompted(201, providerEntries=[failed, tool_failed]))
+
+    (_, finding), *_ = plans(lambda: api.numbers(flag="tool-error"))
+
+    assert api.numbers(flag="tool-error") == [201, 200]
+    assert connection.vendor != "sqlite" or "turn_by_flags" in finding, finding
 
 
 @pytest.mark.parametrize("model", ["observatory_app/turn", "timeline_app/timelineentry"])
