@@ -12,6 +12,12 @@ API, PAGES = f"/api/agents/{turns.AGENT}", f"/agents/{turns.AGENT}"
 _RECORDED = 600
 _WARM_UP = 60
 _SAMPLES = 60
+# These read every turn, so they are asked only a few times.
+_GROWING = {
+    "Cost page by user, all time": [f"{PAGES}/cost/?by=user"],
+    "Metadata that no turn has": [f"{API}/turns?metadata.release=0"],
+}
+_GROWING_SAMPLES = 5
 
 
 def recording_and_transfer(postgres: str, scale: Scale) -> None:
@@ -62,10 +68,10 @@ def reading(postgres: str, scale: Scale) -> None:
 
 
 def compare_reads(clients: tuple[Client, Client], sizes: tuple[int, int], count: int) -> None:
-    paths = [reads(client, size) for client, size in zip(clients, sizes, strict=True)]
+    paths = [reads(client, size) | _GROWING for client, size in zip(clients, sizes, strict=True)]
     for name in paths[0]:
         samples: tuple[list[float], list[float]] = ([], [])
-        for number in range(count + 1):
+        for number in range(1 + (min(count, _GROWING_SAMPLES) if name in _GROWING else count)):
             for client, each, taken in zip(clients, paths, samples, strict=True):
                 taken.append(client.milliseconds(Request(each[name][number % len(each[name])])))
         print_row(name, p95(samples[0][1:]), p95(samples[1][1:]), "ms")
