@@ -8,6 +8,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
 
+from observatory_app.storage.files import delete_upgrade_copies
 from observatory_app.storage.locks import sqlite_write_queue
 
 _PATIENCE_SECONDS = 600
@@ -32,6 +33,7 @@ def compact_store(progress: Progress) -> None:
 
 def remove_deleted_words(progress: Progress) -> None:
     """On PostgreSQL this is left to its own vacuum, because rewriting a table there stops readers too."""
+    delete_upgrade_copies()
     if connection.vendor == "sqlite":
         transaction.on_commit(partial(compact_store, progress))
 

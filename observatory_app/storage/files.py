@@ -9,6 +9,13 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
+from django.utils import timezone
+
+from observatory_app.text import times
+
+_UPGRADE_COPY = "before-migration-"
+# A week shows whether an upgrade must be undone. After that the copy only keeps words past their age limit.
+UPGRADE_COPY_KEPT_FOR = 7 * times.DAY
 
 
 def store_bytes() -> int:
@@ -37,3 +44,20 @@ def copy_store(target: Path, progress: Callable[[int, int], None] | None = None)
         Path(partial).replace(target)
     finally:
         Path(partial).unlink(missing_ok=True)
+
+
+def new_upgrade_copy() -> Path:
+    """Returns the path for a copy of the store as it is before an upgrade."""
+    folder: Path = settings.OBSERVATORY_DATA_DIR
+    for left_by_a_kill in folder.glob(f"{_UPGRADE_COPY}*.partial*"):
+        left_by_a_kill.unlink()
+    return folder / f"{_UPGRADE_COPY}{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+
+
+def delete_upgrade_copies(*, older_than: int | None = None) -> None:
+    """A copy has the tables of an earlier release, so words cannot be taken out of it as they are from the store."""
+    for copy in settings.OBSERVATORY_DATA_DIR.glob(f"{_UPGRADE_COPY}*.sqlite3*"):
+        is_due = older_than is None or 1000 * copy.stat().st_mtime < times.now() - older_than
+        # An operator may have gone back by opening the copy itself.
+        if is_due and not copy.name.startswith(Path(str(connection.settings_dict["NAME"])).name):
+            copy.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, ProviderEntry, Turn
+from observatory_app.storage.files import UPGRADE_COPY_KEPT_FOR, delete_upgrade_copies
 from observatory_app.storage.locks import agent_transaction, let_others_write
 from observatory_app.storage.window import drop_oldest_entries
 from observatory_app.storage.words import WORD_TABLES
@@ -42,6 +43,7 @@ def prune_every_agent(lease: Lease) -> None:
     for table in WORD_TABLES:
         with suppress(Agent.DoesNotExist):
             table.expire()
+    delete_upgrade_copies(older_than=UPGRADE_COPY_KEPT_FOR)
 
 
 def prune_agent(

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import Group, Permission, User
@@ -12,12 +11,11 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import QuerySet
-from django.utils import timezone
 from filelock import FileLock
 
 from observatory_app.access.changes import audit_change, change_on_record, snapshot
 from observatory_app.models import Agent
-from observatory_app.storage.files import copy_store
+from observatory_app.storage.files import copy_store, new_upgrade_copy
 from observatory_app.upkeep.rebuild import finish_rebuild
 
 READ_ONLY_GROUP = "Read-only"
@@ -77,11 +75,8 @@ def _pending_migrations() -> bool:
 def _copy_before_upgrade(say: Callable[[str], None]) -> None:
     if connection.vendor != "sqlite" or not MigrationRecorder(connection).applied_migrations():
         return
-    folder: Path = settings.OBSERVATORY_DATA_DIR
-    for left_by_a_kill in folder.glob("before-migration-*.partial*"):
-        left_by_a_kill.unlink()
-    copy = folder / f"before-migration-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
-    say(f"Copying the store to {copy} before upgrading it.")
+    copy = new_upgrade_copy()
+    say(f"Copying the store to {copy} before upgrading it. The copy is kept for a week.")
     copy_store(copy)
 
 

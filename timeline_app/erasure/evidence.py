@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -80,7 +81,11 @@ class Evidence:
         is_everyday = fold(name) in self._everyday_words
         if is_everyday and name.islower() and not line.before.endswith("@"):
             return False
-        return not self.is_part(name) or part_means_them(name, line, self.parts, is_everyday=is_everyday)
+        if not self.is_part(name):
+            return True
+        return not self._begins_other_name(name, line) and part_means_them(
+            name, line, self.parts, is_everyday=is_everyday
+        )
 
     def is_surely_theirs(self, name: str, line: Surroundings, turn: Turn) -> bool:
         """In a room of theirs, their full name and the room's name mean them even before they speak."""
@@ -147,6 +152,17 @@ class Evidence:
 
     def is_part(self, name: str) -> bool:
         return fold(name) in self.parts and fold(name) not in self._whole_names
+
+    def _begins_other_name(self, part: str, line: Surroundings) -> bool:
+        rest = fold(part + line.after)
+        return any(rest.startswith(name) and is_whole_word(rest, (0, len(name))) for name in self._longer_names)
+
+    @cached_property
+    def _longer_names(self) -> list[str]:
+        """These are the names of the agent's other users, in any room, that go on from a part of the user's."""
+        others = Turn.objects.filter(agent=self._agent).exclude(entity_id=self.profile.entity_id)
+        names = {fold(name) for name in others.values_list("entity_name", flat=True).distinct()} - self._whole_names
+        return [name for name in names if " " in name and name.partition(" ")[0] in self.parts]
 
     def _is_whole(self, text: str, span: Span) -> bool:
         is_own_id = text[slice(*span)].lower() == self.profile.own_id.lower() and not self.profile.own_id.isalpha()

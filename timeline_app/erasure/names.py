@@ -46,8 +46,8 @@ def part_means_them(word: str, line: Surroundings, parts: dict[str, bool], *, is
     follows_own_name = before and not before[2] and fold(previous) in parts
     if line.before.endswith("@") or fold(previous) in _TITLES or follows_own_name or fold(following) in parts:
         return True
-    # With another capitalised word, it is someone else's name or a place's, as in "Priya Shah" and "Green Park".
-    if len(following) > 1 and following.istitle():
+    # "Green Park" is a place. A first name is not spared so, since "Priya Shah" looks just like "Priya Today".
+    if len(following) > 1 and following.istitle() and (is_everyday or not is_first):
         return False
     opens_sentence = not re.search(r"[\w,] \Z", line.before)
     if is_first:

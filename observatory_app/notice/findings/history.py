@@ -10,8 +10,9 @@ from django.db.models import Max, Q, QuerySet
 
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import Shares, source_shares, trace_sample
-from observatory_app.models import Agent, Finding, Rating, Score, Tally, Turn
+from observatory_app.models import Agent, Finding, Rating, Score, Status, Tally, Turn
 from observatory_app.models.flags import Flag, has_flag
+from observatory_app.models.turns import RUNNING_PATIENCE
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
 from observatory_app.storage.periods import totals_between
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
@@ -91,6 +92,13 @@ class History:
     @property
     def bad_sample(self) -> list[TurnRecord]:
         return self.records(self.bad[-_MOST_BAD:])
+
+    @cached_property
+    def long_running(self) -> list[int]:
+        """When the turns began that would be overdue if they were not still sending steps."""
+        overdue = self.now - RUNNING_PATIENCE
+        running = self._turns().filter(stored_status=Status.RUNNING, timestamp__lte=overdue, active_at__gt=overdue)
+        return list(running.values_list("timestamp", flat=True))
 
     def rated_at(self, keys: Collection[int]) -> int:
         """Returns when one of these turns was last rated or scored bad."""

@@ -186,7 +186,8 @@ def test_a_message_goes_that_is_escaped_or_cut_short_but_not_another_that_begins
         ("Priya Raman", "Dear Ms Raman, Priya Raman's parcel", "Dear Ms #, #'s parcel"),
         ("Priya Raman", "@PriyaRaman, priya.raman@mail.example", "@#, #@mail.example"),
         ("Priya Raman", "Priya: a message we never held", "#: #"),
-        ("Priya Raman", "We met Priya Shah, then Anil Raman and Priyanka", None),
+        ("Priya Raman", "We met Anil Raman and Priyanka", None),
+        ("Priya Raman", "Dear Priya Your order left. Help For Priya Today", "Dear # Your order left. Help For # Today"),
         ("Raman, Dr. Priya", "Priya saw Dr. Oz", "# saw Dr. Oz"),
         ("Will Green", "Will you wait? I will. Green tea is green. It is in Green Park", None),
         ("Will Green", "Thanks, Will. Will is right, Mr Green", "Thanks, #. # is right, Mr #"),
@@ -212,6 +213,16 @@ def test_her_first_name_goes_from_her_rooms_name_and_stays_in_a_namesakes_room(a
 
     assert [text_of(api, 1), text_of(api, 4)] == [kind, "Sorry to hear that, [erased]"]
     assert "Priya" not in admin_client.get(f"/agents/{AGENT}/rooms/").text + api.turn(2)["roomName"]
+
+
+def test_her_first_name_goes_before_a_capital_unless_that_makes_another_users_name(api):
+    room = {"roomName": "Priya Support Ticket"}
+    api.send(hers(1, name="Priya Raman", **room), his(2, "Priya Shah asked Priya Monday", **room))
+    api.send(turn(3, entityId="shah", entityName="Priya Shah", roomId=PRIVATE))
+
+    erase(api)
+
+    assert (text_of(api, 2), api.turn(2)["roomName"]) == ("Priya Shah asked [erased] Monday", "[erased] Support Ticket")
 
 
 def test_a_first_name_stays_that_another_user_of_the_room_has_even_if_they_speak_later(api):

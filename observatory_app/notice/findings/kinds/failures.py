@@ -9,6 +9,7 @@ from observatory_app.notice.findings.history import History
 from observatory_app.notice.findings.kind import Candidate, Kind, share
 from observatory_app.notice.findings.rates import Rate
 from observatory_app.notice.findings.rises import Point, Rise, Rule
+from observatory_app.text.times import QUARTER_HOUR
 from observatory_app.turns.records import TurnRecord
 
 # Each has what it is called, the statuses that count, and its rule.
@@ -56,7 +57,11 @@ def _statuses(history: History) -> list[tuple[int, Counter[str]]]:
         for at, counts in series:
             if status != Status.UNKNOWN and (status != Status.RUNNING or at <= overdue):
                 by_time[at][Status.TIMEOUT if status == Status.RUNNING else status] += counts.turns
-    return sorted(by_time.items())
+    # The totals know only when a turn began, and one that still sends steps has not timed out.
+    for began in history.long_running:
+        at = began if began in by_time else began // QUARTER_HOUR * QUARTER_HOUR
+        by_time[at] -= Counter({Status.TIMEOUT: 1})
+    return sorted(each for each in by_time.items() if each[1])
 
 
 def _error(record: TurnRecord) -> str:

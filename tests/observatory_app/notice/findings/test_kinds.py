@@ -1,5 +1,6 @@
 import pytest
 
+from observatory_app.models import Turn
 from observatory_app.notice.findings import history
 from observatory_app.text import times
 from tests.support.fortnights import RULES, TOPICS, findings, fortnight, lines, with_weather
@@ -33,6 +34,13 @@ def test_silence_and_turns_that_never_end_are_failures_too(api, status, words):
     fortnight(api, lambda number: {"status": status, "responseText": ""} if number >= 60 else {})
 
     assert words in findings(api)["failures"]["title"]
+
+
+def test_long_turns_that_still_send_steps_are_no_failures(api):
+    fortnight(api, lambda number: {"status": "running", "responseText": ""} if number >= 60 else {})
+    Turn.objects.filter(stored_status="running").update(active_at=times.now())
+
+    assert "failures" not in findings(api)
 
 
 @pytest.mark.parametrize(
