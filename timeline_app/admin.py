@@ -53,7 +53,9 @@ def _of_users_named(request: HttpRequest, rows: QuerySet[Any], words: list[str])
 
 class ListByUser(ConversationAdmin):
     list_filter = (*ConversationAdmin.list_filter, UserFilter)
-    search_help_text = "Words from a question, thought, reply or note; a user's name; or a turn's, user's or room's id."
+    search_help_text = (
+        "Words from a question, thought, reply, tool call or note; a user's name; or a turn's, user's or room's id."
+    )
 
     def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:
         return super().search(request, rows, words) | _of_users_named(request, rows, words)

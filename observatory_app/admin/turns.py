@@ -51,7 +51,7 @@ class ConversationAdmin(RecordedAdmin):
     )
     ordering = ("-timestamp", "-pk")
     search_fields = ("pk",)
-    search_help_text = "Words from a question, thought, reply or note, or the id of a turn, user or room."
+    search_help_text = "Words from a question, thought, reply, tool call or note, or the id of a turn, user or room."
     export_formats = FORMATS
 
     def search(self, request: HttpRequest, rows: QuerySet[Any], words: list[str]) -> QuerySet[Any]:

@@ -227,7 +227,7 @@ class TurnOutputs(models.Model):
 
 
 class SearchText(models.Model):
-    """A turn's question, thought and reply and its rating's note, folded for search.
+    """A turn's question, thought, reply and tool calls, and its rating's note, folded for search.
 
     This is a separate table because SQLite drops a table's triggers when a migration alters it, and the search index
     depends on them.

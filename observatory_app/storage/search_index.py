@@ -1,4 +1,4 @@
-"""Search in what was asked, thought and said, and in ratings' notes, on a trigram index in either database."""
+"""Search in what was asked, thought, said and passed to tools, and in ratings' notes, on a trigram index."""
 
 import re
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from observatory_app.storage.shortlists import FEW, shortlisted
 from observatory_app.text.folding import UNSPACED_SCRIPTS, fold, fold_loosely
 from observatory_app.text.json_text import storable
 from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.tool_texts import said_beside_tools, searched_values
 
 M = TypeVar("M", bound=Model)
 
@@ -92,17 +93,12 @@ def _insert_texts(agent: Agent, records: Sequence[TurnRecord]) -> None:
     known = [turn.pk for turn in turns if not turn._state.adding]
     notes = dict(Rating.objects.filter(pk__in=known).values_list("pk", "note"))
     for turn, record in zip(turns, records, strict=True):
-        texts = [*turn.searched_texts, *_said_beside_tools(record), *filter(None, [notes.get(turn.pk)])]
+        of_tools = [*said_beside_tools(record), *searched_values(record)]
+        texts = [*turn.searched_texts, *of_tools, *filter(None, [notes.get(turn.pk)])]
         # No word or phrase holds a line feed, so none matches across two of these texts.
         folded, literal = ("\n".join(map(way, texts)) for way in (fold_loosely, fold))
         rows.append((turn.pk, _padded(folded), None if literal == folded else _padded(literal)))
     insert_rows(SearchText, ("turn_id", "folded", "literal"), rows)
-
-
-def _said_beside_tools(record: TurnRecord) -> list[str]:
-    """Claude Code may say that a call asked for a tool, and give neither the prompt nor the tool's name."""
-    asking = (c for c in record.calls if c.tool_calls or (c.purpose == "plan" and not c.has_prompt))
-    return [text for text in dict.fromkeys(call.response for call in asking) if text not in record.turn.response_text]
 
 
 def _delete_texts(agent: Agent, turn_ids: Sequence[int]) -> None:

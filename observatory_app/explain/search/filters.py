@@ -91,7 +91,7 @@ class EntryFilterSet(PeriodFilterSet):
 class QueryFilterSet(PeriodFilterSet):
     """The filters of turns that the database can apply by itself."""
 
-    q = TextFilter(method="search", label="Literal text in the question, thought, reply or rating's note")
+    q = TextFilter(method="search", label="Literal text in the question, thought, reply, tool calls or rating's note")
     words = WordsFilter(method="with_words", label='Words in the same texts as `q`, in any order; "a phrase"')
     entityId = IdFilter(field_name="entity_id", label="This user's turns")
     roomId = IdFilter(field_name="room_id", label="This room's turns")

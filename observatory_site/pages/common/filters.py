@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django import template
@@ -13,6 +13,7 @@ from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
+from observatory_app.models import Turn
 from observatory_app.text import times
 from observatory_app.text.cutting import clip, cut
 from observatory_app.text.display import counted, dollars, duration, in_sequence, local_time, number, percent, rounded
@@ -161,6 +162,11 @@ def found_in(text: str, words: Sequence[str] | None) -> str:
 @register.filter
 def holds_any(text: str, words: Sequence[str] | None) -> bool:
     return bool(word_spans(words or (), " ".join(text.split())))
+
+
+@register.filter
+def of_turn(by_key: Mapping[int, Any] | None, turn: Turn) -> Any:
+    return by_key.get(turn.pk) if by_key else None
 
 
 @register.filter

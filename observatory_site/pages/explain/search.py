@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from observatory_app.explain.search.closest import closest_matches
+from observatory_app.explain.search.tool_matches import tool_matches
 from observatory_app.models import Agent, Turn
 from observatory_app.storage.paging import TURN_ORDER
 from observatory_app.storage.search_index import matching_words
@@ -47,4 +48,5 @@ def search(request: HttpRequest) -> HttpResponse:
     found = page_of(request, matching_words(turns, words), TURN_ORDER, _PAGE)
     closest = closest_matches(Turn.objects.all(), words) if found.is_first and not found.rows else []
     context |= {"words": words, "found": found, "closest": closest, "is_filtered": bool(words)}
+    context["tool_matches"] = tool_matches([*found.rows, *(near.turn for near in closest)], words)
     return render(request, "explain/search.html", context)

@@ -12,6 +12,7 @@ from observatory_app.explain.search.closest import closest_matches
 from observatory_app.explain.search.counts import TurnCount, count_turns
 from observatory_app.explain.search.orders import BY_TIME, ORDERS
 from observatory_app.explain.search.prompts import Scan, find_turns
+from observatory_app.explain.search.tool_matches import tool_matches
 from observatory_app.models import Agent
 from observatory_app.storage.paging import TURN_ORDER
 from observatory_app.upkeep.exports.audit import ExportAudit
@@ -61,6 +62,8 @@ def turn_list(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
         context |= (
             _scanned(request, filters) if "context" in filters.in_use else _listed(request, agent, filters, order)
         )
+        shown = [*context["found"].rows, *(near.turn for near in context.get("closest", ()))]
+        context["tool_matches"] = tool_matches(shown, context["words"] or ())
     if wants_fragment(request):
         return render(request, "explain/turns_results.html", context)
     controls = {"menus": filters.menus(), "statuses": filters.statuses(), "metadata": filters.metadata()}

@@ -243,7 +243,7 @@ def test_an_address_from_berlin_lists_the_same_turns_in_new_york(page, scene, br
 
 def test_the_period_and_the_other_filters_are_sent_together(page, scene):
     page.goto(f"{scene.url}/turns/")
-    search = page.get_by_label("Question, thought, reply or note")
+    search = page.get_by_label("Question, thought, reply, tool call or note")
 
     search.fill("question")
     page.get_by_role("link", name="7 days").click()
