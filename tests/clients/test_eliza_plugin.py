@@ -16,7 +16,8 @@ pytestmark = [pytest.mark.once, pytest.mark.slow]
 NODE = ["node", "--test", "--test-force-exit", "--test-reporter=tap", "--test-timeout=500000"], r"# pass (\d+)"
 BUN = [BIN / "bun", "test", "--timeout=200000"], r"(\d+) pass"
 DELIVERY = [PLUGIN / "test" / name for name in ("delivery.test.mjs", "spool.test.mjs")]
-CONVERSATIONS = sorted(set((PLUGIN / "test").glob("*.test.mjs")) - set(DELIVERY))
+ARGUMENTS = [PLUGIN / "test" / "arguments.test.mjs"]
+CONVERSATIONS = sorted(set((PLUGIN / "test").glob("*.test.mjs")) - {*DELIVERY, *ARGUMENTS})
 # Delivery depends on the engine and not on elizaOS. 2.x needs a newer Node than the plugin does, so it runs on Bun.
 SUITES = {
     "1.7-node": ("v1", NODE, CONVERSATIONS + DELIVERY),
@@ -24,6 +25,7 @@ SUITES = {
     "2.x-bun": ("v2", BUN, CONVERSATIONS),
     "cli": ("v1", NODE, sorted((PLUGIN / "test" / "cli").glob("*.test.mjs"))),
 }
+RELEASE_SUITES = {"arguments-1.7": ("v1", NODE, ARGUMENTS), "arguments-2.x": ("v2", BUN, ARGUMENTS)}
 TYPE_CHECK = ["--noEmit", "--strict", "--skipLibCheck", "--target", "es2022", "--module", "preserve"]
 TYPED_USE = """
 import type { IAgentRuntime, Plugin } from '@elizaos/core';
@@ -59,26 +61,39 @@ def eliza_project(projects):
     return projects["v1"]
 
 
-@pytest.fixture(scope="module")
-def suite_runs(projects, server):
+def run_suites(suites, projects, server):
     """All at once, since the tests mostly wait; and each from one file, so that it migrates only once."""
     settings = {"TEST_SERVER_URL": server.url, "TEST_SERVER_KEY": server.key}
     settings["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 
     def run_suite(name):
-        host, (command, passed), files = SUITES[name]
+        host, (command, passed), files = suites[name]
         suite = projects[host] / f"{name}.test.mjs"
         suite.write_text("".join(f"import './{file.relative_to(PLUGIN)}';\n" for file in files))
         return int(re.search(passed, run(*command, suite, cwd=projects[host], **settings))[1])
 
     with ThreadPoolExecutor() as pool:
-        return {name: pool.submit(run_suite, name) for name in SUITES}
+        return {name: pool.submit(run_suite, name) for name in suites}
+
+
+def count_written(files):
+    return sum(len(re.findall(r"^ *test\(", file.read_text(), re.MULTILINE)) for file in files)
+
+
+@pytest.fixture(scope="module")
+def suite_runs(projects, server):
+    return run_suites(SUITES, projects, server)
 
 
 @pytest.mark.parametrize("name", SUITES)
 def test_the_plugins_own_tests_pass(suite_runs, name):
-    written = sum(len(re.findall(r"^ *test\(", file.read_text(), re.MULTILINE)) for file in SUITES[name][2])
-    assert suite_runs[name].result() >= written > 0
+    assert suite_runs[name].result() >= count_written(SUITES[name][2]) > 0
+
+
+@pytest.mark.release
+def test_an_actions_parameters_are_recorded(projects, server):
+    for suite_run in run_suites(RELEASE_SUITES, projects, server).values():
+        assert suite_run.result() >= count_written(ARGUMENTS) > 0
 
 
 @pytest.mark.release

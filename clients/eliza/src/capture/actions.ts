@@ -1,6 +1,9 @@
-/** The actions that a turn ran. Each that does something is a step, and holds the model calls that it made. */
+/** The actions that a turn ran. Each that does something is a step, with its parameters and its model calls. */
 import type { WireEntry } from '../delivery/wire.js';
 import { describe } from '../log.js';
+import type { Planned } from '../versions/version.js';
+import type { ModelCall } from './calls.js';
+import { parametersOf, type Exchange } from './parameters.js';
 import { asText } from './snapshot.js';
 
 /** The first is the reply itself, and the others are the choice to do nothing. */
@@ -11,15 +14,28 @@ export interface ActionResult {
   error?: unknown;
 }
 
+interface Run {
+  step: WireEntry;
+  startedAt: number;
+  /** This is set once the handler has been called. */
+  planned?: Planned;
+}
+
+export interface WireSteps {
+  entries: WireEntry[];
+  /** This gives the step that a call stands under, if it has one. */
+  parents: Map<ModelCall, string | undefined>;
+}
+
 export class TurnActions {
   readonly names: string[] = [];
   /** This is the latest error of an action, with that action's name. */
   error?: string;
-  readonly #steps: WireEntry[] = [];
-  #running?: { step: WireEntry; startedAt: number };
+  readonly #runs: Run[] = [];
+  #running?: Run;
 
   get hasActed(): boolean {
-    return this.#steps.length > 0;
+    return this.#runs.length > 0;
   }
 
   get runningStepId(): string | undefined {
@@ -34,8 +50,16 @@ export class TurnActions {
     const now = Date.now();
     const place = { stepId: `action-${this.names.length}`, startedAt: now, timestamp: now };
     const step: WireEntry = { providerName: `tool:${name}`, kind: 'tool', output: { text: '' }, runs: 1, ...place };
-    this.#steps.push(step);
     this.#running = { step, startedAt: performance.now() };
+    this.#runs.push(this.#running);
+  }
+
+  awaitsHandlerOf(name: string): boolean {
+    return this.#running?.step.providerName === `tool:${name}` && !this.#running.planned;
+  }
+
+  notePlanned(planned: Planned): void {
+    if (this.#running) this.#running.planned = planned;
   }
 
   end(name: string, hasFailed: boolean, result?: ActionResult | null): void {
@@ -49,7 +73,18 @@ export class TurnActions {
     this.#running = undefined;
   }
 
-  toWire(): WireEntry[] {
-    return this.#steps;
+  /**
+   * The server traces a step's arguments to the input of a call that stands under it, or else to the calls before it.
+   * So a step with arguments holds no call but the one that wrote them.
+   */
+  toWire(calls: ModelCall[], { question, said }: Exchange): WireSteps {
+    const parents: WireSteps['parents'] = new Map();
+    const entries = this.#runs.map(({ step, planned = { declared: [] } }) => {
+      const made = calls.filter((call) => call.duringStepId === step.stepId);
+      const { values, source } = parametersOf(planned, made, { question, said: [...said, step.output.text] });
+      for (const call of made) if (!values || call === source) parents.set(call, step.stepId);
+      return { ...step, arguments: values };
+    });
+    return { entries, parents };
   }
 }

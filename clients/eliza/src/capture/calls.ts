@@ -23,7 +23,8 @@ export const isModelCall = (modelType: string): boolean => !NOT_CALLS.has(modelT
 
 export class ModelCall {
   model?: string;
-  parentStepId?: string;
+  /** This is the step of the action that was running when it began. */
+  duringStepId?: string;
   /** This holds the answer's text, and is undefined until there is one. */
   response?: string;
   isStreamed = false;
@@ -101,12 +102,12 @@ export class ModelCall {
     );
   }
 
-  toWire(purpose: Purpose): WireCall {
+  toWire(purpose: Purpose, parentStepId?: string): WireCall {
     return {
       purpose,
       model: this.model ?? this.modelType,
       modelType: this.modelType,
-      parentStepId: this.parentStepId,
+      parentStepId,
       ...this.request,
       response: this.response,
       toolCalls: this.#toolCalls,
@@ -120,7 +121,11 @@ export class ModelCall {
 }
 
 /** Gives each call its final purpose. Only the replies show that an action's call, or a summary, wrote one of them. */
-export function callsToWire(calls: ModelCall[], replies: string[]): WireCall[] {
+export function callsToWire(
+  calls: ModelCall[],
+  replies: string[],
+  parents: Map<ModelCall, string | undefined>,
+): WireCall[] {
   const purposeOf = (call: ModelCall): Purpose => {
     const { purpose, caller } = call;
     const isStep = purpose === 'plan' && ['actions', 'action', 'isFinish'].some((name) => name in call.fields);
@@ -130,5 +135,5 @@ export function callsToWire(calls: ModelCall[], replies: string[]): WireCall[] {
       caller === 'action' || purpose === 'plan' || !calls.some((each) => each.purpose !== 'other' && each.wrote(reply));
     return replies.some((reply) => call.wrote(reply) && isOwn(reply)) ? 'reply' : purpose;
   };
-  return calls.map((call) => call.toWire(purposeOf(call)));
+  return calls.map((call) => call.toWire(purposeOf(call), parents.get(call)));
 }

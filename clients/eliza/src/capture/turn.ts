@@ -82,7 +82,7 @@ export class Turn {
   }
 
   addCall(call: ModelCall): void {
-    call.parentStepId = this.actions.runningStepId;
+    call.duringStepId = this.actions.runningStepId;
     // The last call holds the reply, so past the limit it takes the place of the one before.
     this.calls.splice(MAX_CALLS - 1, 1, call);
   }
@@ -138,8 +138,15 @@ export class Turn {
       responseText: texts.join('\n\n'),
       executedActions: sentPlan ? ['REPLY'] : this.actions.names,
       tags: tags.some(Boolean) ? tags.filter((tag) => tag !== false) : undefined,
-      providerEntries: detailed ? [...this.entries.toWire(), ...this.actions.toWire()] : undefined,
-      ...(detailed ? withShared(callsToWire(this.calls, written)) : {}),
+      ...(detailed ? this.#details(written) : {}),
+    };
+  }
+
+  #details(written: string[]): Pick<WireTurn, 'providerEntries' | 'modelCalls' | 'shared'> {
+    const { entries, parents } = this.actions.toWire(this.calls, { question: this.#question, said: written });
+    return {
+      providerEntries: [...this.entries.toWire(), ...entries],
+      ...withShared(callsToWire(this.calls, written, parents)),
     };
   }
 

@@ -16,7 +16,7 @@ const STRUCTURAL = new Set([
   'parentStepId',
 ]);
 /** In these fields the keys and numbers come from the agent too, so they are masked as well. */
-const FREE_FORM = new Set(['values', 'data', 'messages', 'tools', 'toolCalls', 'settings', 'shared']);
+const FREE_FORM = new Set(['values', 'data', 'arguments', 'messages', 'tools', 'toolCalls', 'settings', 'shared']);
 
 export function maskedJson(turn: object, secrets: string[]): Buffer {
   const json = Buffer.from(JSON.stringify(turn));

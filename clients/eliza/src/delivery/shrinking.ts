@@ -12,6 +12,14 @@ export function shrink(json: Buffer, maxBytes: number): Buffer | undefined {
     output.values &&= LEFT_OUT;
     output.data &&= LEFT_OUT;
   }
+  const smaller = withShorterTexts(turn, maxBytes);
+  if (smaller) return smaller;
+  // Arguments say what the agent did, so they go last.
+  for (const entry of turn.providerEntries ?? []) entry.arguments &&= LEFT_OUT;
+  return withShorterTexts(turn, maxBytes);
+}
+
+function withShorterTexts(turn: WireTurn, maxBytes: number): Buffer | undefined {
   for (const limit of [Infinity, ...TEXT_LIMITS]) {
     const smaller = JSON.stringify(turn, (_, value: unknown) =>
       typeof value === 'string' ? cut(value, limit) : value,

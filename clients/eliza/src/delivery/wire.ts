@@ -12,6 +12,7 @@ export interface WireEntry {
   error?: string;
   enhanced?: unknown;
   kind?: 'tool';
+  arguments?: unknown;
   stepId?: string;
   startedAt?: number;
 }

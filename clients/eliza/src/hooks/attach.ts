@@ -4,6 +4,7 @@ import type { ActionResult } from '../capture/actions.js';
 import { Recorder } from '../capture/recorder.js';
 import { asText } from '../capture/snapshot.js';
 import { asRecord } from '../models/requests.js';
+import { wrapActions } from './actions.js';
 import { watchMessageService } from './messages.js';
 import { aroundModel } from './models.js';
 import { wrapProviders } from './providers.js';
@@ -46,6 +47,7 @@ export function attach(runtime: IAgentRuntime): Recorder {
     );
     inTurn('applyPipelineHooks', (scope, proceed) => scopes.run({ ...scope, caller: 'aside' }, proceed));
     inTurn('processActions', (scope, proceed, [, responses]) => {
+      recorder.log.guard(() => wrapActions(runtime));
       if (scope.caller === 'service') recorder.log.guard(() => scope.turn.notePlansRun(responses as Memory[]));
       return scopes.run({ ...scope, caller: 'action' }, proceed);
     });

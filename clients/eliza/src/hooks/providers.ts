@@ -7,17 +7,11 @@ import { asId } from '../capture/turn.js';
 import { describe } from '../log.js';
 import { version } from '../versions/current.js';
 import { scopeOf, scopes } from './scope.js';
-import { isWrapped, observe, wrap, wrapperFor, type Around, type Method } from './wrapping.js';
+import { observe, wrapEach, type Around } from './wrapping.js';
 
 /** Runs on every composeState, since providers may be registered at any time. */
 export function wrapProviders({ runtime, keep }: Recorder): void {
-  if (!keep) return;
-  runtime.providers.forEach((provider, index) => {
-    if (isWrapped(provider.get) || wrap(provider, 'get', aroundProvider(provider))) return;
-    // A frozen provider cannot be changed, so an object that inherits from it takes its place.
-    const get = wrapperFor(provider.get.bind(provider) as Method, aroundProvider(provider));
-    runtime.providers[index] = Object.create(provider, { get: { value: get } }) as Provider;
-  });
+  if (keep) wrapEach(runtime.providers, 'get', aroundProvider);
 }
 
 /** Agents in one process share provider objects, so the wrapper finds its agent from the arguments. */

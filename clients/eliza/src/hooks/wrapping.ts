@@ -27,6 +27,15 @@ export function wrap(target: object, name: string, around: Around): boolean {
   return Reflect.defineProperty(target, name, { value, enumerable, writable: true, configurable: true });
 }
 
+/** Wraps a method of each item. A frozen item cannot be changed, so an object that inherits from it takes its place. */
+export function wrapEach<T extends object>(items: T[], name: keyof T & string, aroundOf: (item: T) => Around): void {
+  items.forEach((item, index) => {
+    if (isWrapped(item[name]) || wrap(item, name, aroundOf(item))) return;
+    const value = wrapperFor((item[name] as Method).bind(item), aroundOf(item));
+    items[index] = Object.create(item, { [name]: { value } }) as T;
+  });
+}
+
 /** Tells the observers how `work` ends. Synchronous work stays synchronous. */
 export function observe(
   log: Log,

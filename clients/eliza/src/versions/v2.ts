@@ -39,6 +39,10 @@ export const v2: Version = {
     if ('providers' in fields) fields.providers = planner.extractPlannerProviderNames(fields);
     return fields;
   },
+  planned: (declaration, _state, { parameters }) => ({
+    given: parameters as Fields | undefined,
+    declared: Array.isArray(declaration) ? declaration.map(({ name }: { name: string }) => name) : [],
+  }),
   handedOn: (text, runtime) => (runtime as unknown as Redacting).redactSecrets(text),
   limitsFirstState: (names, onlyThese) =>
     onlyThese === true && Array.isArray(names) && FIRST_STATE.every((name) => names.includes(name)),

@@ -8,7 +8,7 @@ import { observatoryPlugin } from 'eliza-plugin-observatory';
 import { Agent } from './agent.mjs';
 
 export const { TEST_SERVER_URL: url, TEST_SERVER_KEY: key } = process.env;
-assert(url && key, 'Run these tests with `make test ARGS=tests/clients`, which starts a server.');
+assert(url && key, 'Run these tests with `make test-slow ARGS=tests/clients`, which starts a server.');
 
 export const plugin = (parts) => ({ name: 'under-test', description: 'Made by a test', ...parts });
 export const provider = (name, get, more) => ({ name, description: name, get, ...more });
