@@ -9,7 +9,7 @@ class ObservatoryConfig(AppConfig):
     def ready(self) -> None:
         # Importing a module with tasks is what registers them.
         from observatory_app import enhancers
-        from observatory_app.explain.sources import reach_jobs, shares
+        from observatory_app.explain.sources import checking, reach_jobs, shares  # noqa: F401
         from observatory_app.notice.findings import records, watching  # noqa: F401
         from observatory_app.prove.measuring import measurements
         from observatory_app.prove.replay import lifetime, tasks  # noqa: F401

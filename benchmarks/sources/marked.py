@@ -42,7 +42,7 @@ def measure_marked(answers: list[Answer]) -> dict[str, tuple[int, int]]:
     for number, answer in enumerate(answers):
         others = answers[number + len(answers) // 2 :] + answers
         other = next(each for each in others if not set(each.passages.values()) & set(answer.passages.values()))
-        own, mismatched = _tracer(answer, answer.passages), _tracer(answer, other.passages)
+        own, mismatched = tracer_of(answer, answer.passages), tracer_of(answer, other.passages)
         for start, end, name in answer.spans:
             best = own.selection(start, end).lines[:1]
             count("Marked spans whose best line is in the right passage", best and best[0].line.provider_name == name)
@@ -55,7 +55,7 @@ def measure_marked(answers: list[Answer]) -> dict[str, tuple[int, int]]:
     return {name: (hits[name], whole) for name, whole in wholes.items()}
 
 
-def _tracer(answer: Answer, passages: dict[str, str]) -> Tracer:
+def tracer_of(answer: Answer, passages: dict[str, str]) -> Tracer:
     entries = [Entry(name, output=Output(text, {}, {})) for name, text in passages.items()]
     call = Call("reply", system="\n\n".join(passages.values()), plain_prompt=answer.question, response=answer.reply)
     record = TurnRecord(Turn(question_text=answer.question, response_text=answer.reply), entries, [call])

@@ -13,7 +13,7 @@ from observatory_app.api.access import actor_of
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.schema import Failure, enveloped
-from observatory_app.explain.sources.tracing import BadRange, parse_range
+from observatory_app.explain.sources.ranges import BadRange, parse_range
 from observatory_app.models import Measurement, Turn
 from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.measuring.measurements import cancel_measurement, start_measurement

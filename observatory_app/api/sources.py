@@ -10,9 +10,10 @@ from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.api.schema import enveloped
 from observatory_app.explain.sources.prompts import read_for_tracing
+from observatory_app.explain.sources.ranges import BadRange, parse_range
 from observatory_app.explain.sources.reach import checked_text, read_part
-from observatory_app.explain.sources.shapes import ReachData, Sources, present_reach, present_source
-from observatory_app.explain.sources.tracing import BadRange, Tracer, parse_range
+from observatory_app.explain.sources.shapes import ReachData, Sources, present_reach, present_sources
+from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.models import Turn
 from observatory_app.storage.reads import with_prompts
 
@@ -33,15 +34,13 @@ class SourceViewSet(AgentViewSet):
         responses=enveloped(Sources),
     )
     def sources(self, request: Request, **_: str) -> Response:
-        """Trace each sentence of the reply to the lines of the prompts that support it, and to their origins."""
+        """Give each sentence of the reply, and each value in its tool calls, a verdict, its lines and its origin."""
         turn = self.find_turn(with_prompts(Turn.objects.select_related("agent")), self.path_id("interactionId"))
         try:
             span = parse_range(request.query_params, turn.response_text)
         except BadRange as error:
             raise ApiError.invalid(*error.args) from None
-        tracer = Tracer(read_for_tracing(turn))
-        sources = [tracer.selection(*span)] if span else tracer.sentences()
-        return success({"sources": [present_source(each, turn) for each in sources], "complete": tracer.is_whole})
+        return success(present_sources(Tracer(read_for_tracing(turn)), span))
 
     @extend_schema(
         operation_id="getReach",
@@ -52,7 +51,7 @@ class SourceViewSet(AgentViewSet):
         responses=enveloped(ReachData),
     )
     def reach(self, request: Request, **_: str) -> Response:
-        """Count the turns whose prompts held a text, and the replies that drew on it, by user.
+        """Count the turns whose prompts held a text, the replies that passed it on and the turns that acted on it.
 
         With a `nextCursor`, the counts are of the part that was read.
         """

@@ -3,7 +3,9 @@
 from collections import Counter
 
 from observatory_app.explain.sources.lines import QUESTION, TEMPLATE
-from observatory_app.explain.sources.tracing import Support, Tracer, credited_to
+from observatory_app.explain.sources.sources import Source, Support, credited_to
+from observatory_app.explain.sources.tracing import Tracer
+from observatory_app.explain.sources.verdicts import Verdict
 from observatory_app.models import Turn
 from observatory_app.text.display import rounded
 from observatory_app.turns.records import TurnRecord
@@ -11,6 +13,11 @@ from observatory_app.turns.shapes import EnhancedData
 
 NOTHING_RECORDED = "I have no finished turn of yours on record here yet. Ask me something, then ask again."
 _SAID_BY = {"user": "An earlier message", "agent": "An earlier reply of mine", "unknown": "Something said earlier"}
+_AFTER_NAME = {
+    Verdict.DIFFERS: ", but what I said differs from my source",
+    Verdict.PARTIAL: ", in part",
+    Verdict.COMPUTED: ", with a figure that I worked out",
+}
 
 
 def write_report(record: TurnRecord | None) -> str:
@@ -21,16 +28,21 @@ def write_report(record: TurnRecord | None) -> str:
 
 def _drawn_on(record: TurnRecord) -> list[str]:
     tracer = Tracer(record)
-    sentences = [each for each in tracer.sentences() if each.is_from_model]
+    sentences = [each for each in tracer.sentences() if each.verdict is not Verdict.NONE]
     if not sentences or not tracer.prompts.lines:
         return []
-    names = Counter(_name_of(each.lines[0], record.turn) for each in sentences if each.lines)
+    names = Counter(_standing(each, record.turn) for each in sentences if each.lines)
     if not names:
         return ["No line that I was given matches the wording of my reply."]
     lines = [f"• {name}: {count} of {len(sentences)}" for name, count in names.most_common()]
     if rest := len(sentences) - names.total():
         lines.append(f"• No line that I was given: {rest} of {len(sentences)}")
     return ["What my reply drew on, by its sentences:", *lines]
+
+
+def _standing(source: Source, turn: Turn) -> str:
+    verdict = Verdict.DIFFERS if source.changed_at else source.verdict
+    return _name_of(source.lines[0], turn) + _AFTER_NAME.get(verdict, "")
 
 
 def _name_of(support: Support, turn: Turn) -> str:

@@ -31,7 +31,7 @@ def steps_of(record: TurnRecord) -> list[Step]:
     for position, call in enumerate(record.calls):
         steps.append(Step(position, call))
         for asked in call.tool_calls:
-            if ran := next((step for step in waiting if step.entry and _answers(step.entry, asked)), None):
+            if ran := next((step for step in waiting if step.entry and is_result_of(step.entry, asked)), None):
                 waiting.remove(ran)
                 steps.append(ran)
     run_order = {run.step_id: at for at, run in enumerate(record.agent_runs) if run.step_id}
@@ -74,7 +74,7 @@ def _with_runs(steps: list[Step], runs: list[AgentRun]) -> list[Step]:
     return steps
 
 
-def _answers(entry: Entry, asked: ToolCall) -> bool:
+def is_result_of(entry: Entry, asked: ToolCall) -> bool:
     if entry.tool_call_id and asked.id:
         return entry.tool_call_id == asked.id
     return entry.provider_name in (asked.name, tool_provider(asked.name))

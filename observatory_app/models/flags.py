@@ -16,6 +16,9 @@ class Flag(Enum):
     PROVIDER_ERROR = 4
     TOOL_ERROR = 8
     ACTION_NOT_RUN = 16
+    DIFFERS = 32
+    INVENTED_ARGUMENT = 64
+    STEERED = 128
 
     @property
     def label(self) -> str:
@@ -23,6 +26,8 @@ class Flag(Enum):
 
 
 FLAGS = {flag.label: flag for flag in Flag}
+# These are set by the check in the background, and not when a turn is recorded.
+CHECKED_FLAGS = Flag.DIFFERS.value | Flag.INVENTED_ARGUMENT.value | Flag.STEERED.value
 
 
 def has_flag(*labels: str, via: str = "") -> Q:

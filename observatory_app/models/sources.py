@@ -51,6 +51,7 @@ class ReachedUser(models.Model):
     turns = models.BigIntegerField(default=0)
     repeated = models.BigIntegerField(default=0)
     echoed = models.BigIntegerField(default=0)
+    acted = models.BigIntegerField(default=0)
     first_seen = models.BigIntegerField()
     last_seen = models.BigIntegerField()
 
@@ -62,9 +63,10 @@ class ReachedUser(models.Model):
         return f"User {self.entity_id} of reach {self.reach_id}"
 
     def add_earlier(self, other: "ReachedUser") -> None:
-        if other.repeated and not self.repeated:
+        if (other.repeated and not self.repeated) or (other.acted and not (self.repeated or self.acted)):
             self.turn = other.turn
         self.turns += other.turns
         self.repeated += other.repeated
         self.echoed += other.echoed
+        self.acted += other.acted
         self.first_seen = other.first_seen

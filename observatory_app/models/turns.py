@@ -63,6 +63,8 @@ class Turn(models.Model):
     estimated_calls = models.PositiveSmallIntegerField(default=0)
     unpriced_calls = models.PositiveSmallIntegerField(default=0)
     flags = models.PositiveSmallIntegerField(default=0)
+    # This is null until the background check has read the turn as it now is.
+    checked_at = models.BigIntegerField(null=True)
     is_scored = models.BooleanField(default=False)
     # This is set if the sender said which actions ran, be it none.
     knows_executed = models.BooleanField(default=False)
@@ -91,6 +93,7 @@ class Turn(models.Model):
             models.Index(fields=["agent", "stored_status", "timestamp", "id"], name="turn_by_status"),
             models.Index(fields=["agent", "timestamp", "id", "flags"], condition=Q(flags__gt=0), name="turn_flagged"),
             models.Index(fields=["flags", "timestamp", "id"], condition=Q(flags__gt=0), name="turn_by_flags"),
+            models.Index(fields=["agent", "id"], condition=Q(checked_at=None), name="turn_unchecked"),
             # With the time and the status in them, these two can be filtered without reading the turns.
             models.Index("agent", TOKENS, "timestamp", "id", "stored_status", name="turn_by_tokens"),
             models.Index("agent", TIME_TAKEN, "timestamp", "id", "stored_status", name="turn_by_time_taken"),

@@ -1,8 +1,8 @@
 """Works out which flags a turn's own content earns."""
 
-from observatory_app.explain.sources.tracing import Tracer
+from observatory_app.explain.sources.unsourced import has_unsourced_figure
 from observatory_app.models import Status, Turn
-from observatory_app.models.flags import Flag
+from observatory_app.models.flags import CHECKED_FLAGS, Flag
 from observatory_app.turns.records import TurnRecord
 
 # These need no running: the first is the reply itself, and the others are the choice to do nothing.
@@ -15,12 +15,12 @@ def flag_record(record: TurnRecord) -> None:
     has_reply = turn.response_text and turn.stored_status != Status.RUNNING
     earned = {
         Flag.BAD_SCORE: turn.flags & Flag.BAD_SCORE.value,
-        Flag.UNSOURCED: has_reply and record.calls and Tracer(record).has_unsourced_figure(),
+        Flag.UNSOURCED: has_reply and record.calls and has_unsourced_figure(record),
         Flag.PROVIDER_ERROR: any(entry.kind != "tool" for entry in failed),
         Flag.TOOL_ERROR: any(entry.kind == "tool" for entry in failed),
         Flag.ACTION_NOT_RUN: turn.is_finished and actions_not_run(turn),
     }
-    turn.flags = sum(flag.value for flag, is_earned in earned.items() if is_earned)
+    turn.flags = turn.flags & CHECKED_FLAGS | sum(flag.value for flag, is_earned in earned.items() if is_earned)
 
 
 def actions_not_run(turn: Turn) -> list[str]:

@@ -53,6 +53,7 @@ def merge(key: UUID, drafts: list[Draft], stored: TurnRecord | None, *, received
         _mark_blank(record)
         price_record(record)
         flag_record(record)
+        record.turn.checked_at = None
     record.turn.active_at = _active_at(record, stored, received_at)
     # Cutting comes last, so that a provider whose text is cut out of a prompt is still known to have reached it.
     cut_record(record)

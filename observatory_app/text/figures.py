@@ -104,15 +104,17 @@ def figures_in(text: str) -> Iterator[Figure]:
             yield from _date(found)
 
 
+def as_read(figure: Figure, text: str) -> Figure:
+    """Outside text that looks continental, 2.125 is a fraction and never 2125."""
+    is_fraction = _FRACTION.fullmatch(text, figure.start, figure.end) and text.isascii() and "eur" not in text.lower()
+    return figure._replace(forms=figure.forms[1:]) if is_fraction else figure
+
+
 def forms_held(text: str) -> set[str]:
     """Also has the forms that a reply may take from a figure: a rounded amount, or the last digits of a card."""
     forms: set[str] = set()
     for figure in figures_in(text):
-        # Outside text that looks continental, 2.125 is a fraction and never 2125.
-        is_fraction = (
-            _FRACTION.fullmatch(text, figure.start, figure.end) and text.isascii() and "eur" not in text.lower()
-        )
-        figure = figure._replace(forms=figure.forms[1:]) if is_fraction else figure
+        figure = as_read(figure, text)
         forms.update(form for form in figure.forms if form[0] != "~")
         if figure.kind == "date":
             forms.update(form[3:].lstrip("0") for form in figure.forms)

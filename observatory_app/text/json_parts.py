@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Python's `str` of a dict has single quotes.
 _TOKEN = re.compile(r""""[^"\\]*+(?:\\.[^"\\]*+)*+"?|'[^'\\]*+(?:\\.[^'\\]*+)*+'?|[{}\[\]:]|[^\s"'{}\[\]:,]+""")
@@ -102,3 +102,15 @@ def _lists_objects(node: _Node) -> bool:
 def spellings(text: str) -> tuple[str, ...]:
     """Returns the text as it is, as JSON escapes it, and as JSON that is only ASCII does."""
     return text, json.dumps(text, ensure_ascii=False)[1:-1], json.dumps(text)[1:-1]
+
+
+def leaves_of(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Yields the plain values of parsed JSON, each with a path such as `payments[0].id`."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from leaves_of(each, f"{path}.{key}" if path else str(key))
+    elif isinstance(value, list):
+        for at, each in enumerate(value):
+            yield from leaves_of(each, f"{path}[{at}]")
+    else:
+        yield path, value

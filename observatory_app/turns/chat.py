@@ -4,6 +4,7 @@ Stored sections hold offsets into that rendering, so it is part of the storage f
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +23,10 @@ APPROVAL, WEB_SEARCH = "mcp_approval", "web_search"
 
 # `json.dumps` would make a new encoder for every value, which takes longer than the encoding.
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+_READS_AS_ERROR = re.compile(
+    r"""\s*(?:(?:Error|ERROR|Exception|[A-Z]\w+Error)\b:? |\{\s*["']error["']\s*:\s*(?!null|false|""))"""
+)
 
 
 class ToolCall(NamedTuple):
@@ -59,6 +64,10 @@ def is_automatic(provider_name: str) -> bool:
 
 def is_answer_to(result: Message, call: ToolCall) -> bool:
     return call.id == result.tool_call_id if call.id and result.tool_call_id else call.name == result.name
+
+
+def reads_as_error(result: str) -> bool:
+    return bool(_READS_AS_ERROR.match(result))
 
 
 def question_position(messages: Sequence[Message]) -> int:

@@ -1,5 +1,6 @@
+from observatory_app.explain.sources.checking import check_newest
 from observatory_app.jobs.leases import Lease
-from observatory_app.jobs.queue import due_jobs
+from observatory_app.jobs.queue import due_jobs, enqueue
 from observatory_app.models import Job
 
 
@@ -19,3 +20,8 @@ def work_off():
 def take_up(task):
     """Holds the task's job as a server does that works on it."""
     Lease.take_over(Job.objects.get(task=task))
+
+
+def check_turns():
+    """Runs the check that a server runs every few seconds."""
+    Lease.take_over(enqueue(check_newest, "")).run()

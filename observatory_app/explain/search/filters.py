@@ -36,6 +36,7 @@ _SPOKEN_NAMES = {
     "q": "text",
     "context": "text in a prompt",
     "drewOn": "a reply that drew on it",
+    "actedOn": "a tool call that drew on it",
     "entityId": "user",
     "roomId": "room",
     "providerName": "provider",
@@ -159,12 +160,14 @@ class TurnFilterSet(QueryFilterSet):
 
     context = TextFilter(method="left_to_the_scan", label="Text in a prompt")
     drewOn = FlagFilter(method="left_to_the_scan", label="If true, the reply also drew on the text of `context`")
+    actedOn = FlagFilter(method="left_to_the_scan", label="If true, a tool call drew on the text of `context`")
 
     @property
     def errors(self) -> Any:
         form = self.form
-        if form.is_valid() and form.cleaned_data.get("drewOn") and not form.cleaned_data.get("context"):
-            form.add_error("drewOn", "needs a text in a prompt (context)")
+        for name in ("drewOn", "actedOn"):
+            if form.is_valid() and form.cleaned_data.get(name) and not form.cleaned_data.get("context"):
+                form.add_error(name, "needs a text in a prompt (context)")
         return form.errors
 
     def left_to_the_scan(self, turns: Turns, name: str, value: object) -> Turns:

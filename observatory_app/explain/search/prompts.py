@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -31,15 +32,24 @@ class Scan:
 
     text: str
     drew_on: bool
+    acted_on: bool = False
 
     @classmethod
     def of(cls, filters: Mapping[str, Any]) -> "Scan | None":
-        return cls(filters["context"], bool(filters.get("drewOn"))) if filters.get("context") else None
+        text = filters.get("context")
+        return cls(text, bool(filters.get("drewOn")), bool(filters.get("actedOn"))) if text else None
 
     def matches(self, turn: Turn) -> bool:
         phrase, calls = re.compile(phrase_pattern(self.text)), read_prompts(turn).calls
         is_held = any(phrase.search(fold(part)) for part in input_texts(calls))
-        return is_held and (not self.drew_on or Sought(self.text).is_drawn_on(read_for_tracing(turn)))
+        # A value may have come by way of an earlier reply, after the text had left the prompt.
+        if not (self._sought.is_acted_on(read_for_tracing(turn)) if self.acted_on else is_held):
+            return False
+        return not self.drew_on or self._sought.is_drawn_on(read_for_tracing(turn))
+
+    @cached_property
+    def _sought(self) -> Sought:
+        return Sought(self.text)
 
 
 def find_turns(turns: QuerySet[Turn], *, scan: Scan | None, limit: int, after: Position | None) -> Found:

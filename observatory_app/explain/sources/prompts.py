@@ -1,131 +1,161 @@
-"""One turn's prompts, ready to be asked which lines support a piece of text."""
+"""The lines that the writer of a reply, or of one call, had before it."""
 
-import re
+import bisect
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
-from observatory_app.explain.sources.index import LineIndex, Vocabulary
-from observatory_app.explain.sources.lines import QUESTION, Line, calls_before_reply, lines_of, vendor_runs
-from observatory_app.explain.sources.matching import Match, Matcher, chosen_from
-from observatory_app.explain.sources.queries import Query
+from observatory_app.explain.sources.index import LineIndex
+from observatory_app.explain.sources.lines import Block, Line, input_blocks, output_blocks
+from observatory_app.explain.sources.pieces import Reader
+from observatory_app.explain.sources.queries import Feature
+from observatory_app.explain.sources.voices import Voice, Voices
 from observatory_app.models import Turn
 from observatory_app.storage.reads import read_prompts, read_record
-from observatory_app.text.terms import terms_in
-from observatory_app.turns.chat import HISTORY
-from observatory_app.turns.records import TurnRecord
-from observatory_app.turns.tool_runs import perhaps_returned
+from observatory_app.text.cutting import fair_share
+from observatory_app.turns.chat import TOOL_PREFIX, TOOLS, arguments_text, is_answer_to
+from observatory_app.turns.records import Call, Entry, TurnRecord
+from observatory_app.turns.repeats import starts_with
+from observatory_app.turns.tool_runs import is_withheld, perhaps_returned, run_within
 
-_HISTORY_NAME = re.compile(
-    r"history|messages|conversation|transcript|timeline|interactions|action_state|chat_?log", re.IGNORECASE
-)
-# It may follow a list's dash, a time, "(just now)" or an id in brackets, as in elizaOS.
-SPEAKER = re.compile(
-    r"(?:[-*>\s]|\d\d?:\d\d|\([^()]{0,40}\)|\[[^\[\]]{0,60}\]){0,12}\(?(?P<name>[^\W\d][^:：\n]{0,60})(?:: |：)"
-)
-_ROLE_NAMES = ("user", "human", "assistant", "ai", "agent", "bot")
-# A line that is no echo goes first if it holds this much of what the best echo holds.
-_NEARLY = 0.75
-_ENOUGH_FOR_ECHO = 0.6
+READ_CHARS = 600_000
 
 
-def is_history(provider_name: str) -> bool:
-    return bool(_HISTORY_NAME.search(provider_name))
+class Match(NamedTuple):
+    line: Line
+    # This is the line's position among the lines of the prompts.
+    at: int
+    voice: Voice
+    rank: float
+    held: frozenset[Feature]
 
 
 def read_for_tracing(turn: Turn) -> TurnRecord:
     """Providers' outputs are needed only where they stand in for a prompt, or shaped the reply from outside it."""
     record = read_prompts(turn)
-    needs_outputs = record.entries and (not record.calls or vendor_runs(record) or perhaps_returned(record))
-    return read_record(turn) if needs_outputs else record
+    needs_outputs = not record.calls or any(entry.is_step for entry in record.entries)
+    return read_record(turn) if record.entries and needs_outputs else record
+
+
+def calls_before_reply(record: TurnRecord) -> list[int]:
+    """A call that came after the reply was shown the reply, and would seem to be its source. The main call is first."""
+    calls, reply = record.calls, record.turn.response_text.strip()
+    if (main := record.main_call) is None:
+        return [at for at, call in enumerate(calls) if not (reply and reply in call.prompt)][::-1]
+    last = next(at for at, call in enumerate(calls) if call is main)
+    # What a sub-agent was given reached the reply only through that agent's answer.
+    return [at for at in range(last, -1, -1) if calls[at].agent == main.agent]
 
 
 class Prompts:
-    def __init__(self, record: TurnRecord, vocabulary: Vocabulary) -> None:
-        self.record, self.turn = record, record.turn
-        self.lines, self.is_cut = lines_of(record)
-        self._question = self.turn.question_text.strip()
-        self.index = LineIndex(self.lines, vocabulary)
-        self._matcher = Matcher(self.index, self._question, self.is_question)
+    def __init__(self, inputs: "Inputs", positions: list[int], outputs: list[Entry]) -> None:
+        self.record, self.voices, self.positions = inputs.record, inputs.voices, positions
+        self.inputs = inputs
+        distinct: dict[tuple[object, ...], Block] = {}
+        for block in (*input_blocks(self.record, positions), *output_blocks(outputs)):
+            distinct.setdefault((block.provider_name, block.role, block.text, block.role and block.message), block)
+        sizes = [len(block.text) for block in distinct.values()]
+        self.is_cut = sum(sizes) > READ_CHARS
+        most = fair_share(sizes, READ_CHARS) if self.is_cut else READ_CHARS
+        blocks = [replace(each, text=each.text[:most]) if len(each.text) > most else each for each in distinct.values()]
+        lines: list[Line] = []
+        self._starts: list[tuple[int, Block]] = []
+        for block in blocks:
+            if pieces := inputs.reader.pieces(block.text):
+                self._starts.append((len(lines), block))
+                lines += [Line(block, piece) for piece in pieces]
+        self.index, self._seen = LineIndex(lines), len(lines)
+        self._call: int | None = None
+        is_missing = self.record.turn.has_partial_prompts or not positions or not self.index.lines
+        is_hidden = any(map(is_withheld, run_within([self.record.calls[at] for at in positions], self.record.entries)))
+        # Otherwise nothing can be said to be in none of them.
+        self.is_whole = not (self.is_cut or is_missing or is_hidden)
+
+    @property
+    def lines(self) -> list[Line]:
+        return self.index.lines[: self._seen]
 
     @cached_property
-    def responses(self) -> list[str]:
-        return [self.record.calls[at].response for at in calls_before_reply(self.record)] if self.record.calls else []
+    def results(self) -> dict[str, list[int]]:
+        """Leads from each tool to the first lines of its results."""
+        firsts: dict[str, list[int]] = {}
+        for at, block in self._starts:
+            if at < self._seen and block.provider_name.startswith(TOOL_PREFIX):
+                firsts.setdefault(block.provider_name, []).append(at)
+        return firsts
 
-    def supporting(self, query: Query, context: Query | None = None) -> list[Match]:
-        """An echo has the reply's very words, and would always beat the line that those came from."""
-        matches = self._matcher.matches(query, context) if query.features else []
-        if context and not query.features:
-            phrase = f" {' '.join(query.terms)} "
-            matches = [
-                each for each in self._matcher.matches(context) if phrase in f" {' '.join(terms_in(each.line.words))} "
-            ]
-        # Conversations go round the same few words, so a message must share most of the sentence, or a figure.
-        matches = [
-            each for each in matches if each.score >= _ENOUGH_FOR_ECHO or not self.is_message(each.line) or each.figures
-        ]
-        if matches:
-            best = matches[0]
-            figures = best.figures
-            rivals = [
-                each
-                for each in matches
-                if each.features >= figures
-                and (each.score >= _NEARLY * best.score or (figures and each.line.role == "tool"))
-            ]
-            first = next(
-                (each for each in rivals if not self.is_message(each.line) and not self.is_question(each.line)), best
-            )
-            # Of several tools that returned the same code, the first brought it in.
-            if figures and first.line.role == "tool":
-                tools = [each for each in matches if each.line.role == "tool" and each.features >= first.features]
-                first = min(tools, key=lambda each: each.line.message)
-            if self.is_message(first.line) and not context:
-                first = self._tool_with_figures(query, first) or first
-            matches = [first, *(each for each in matches if each is not first)]
-        return chosen_from(matches)
+    @cached_property
+    def definitions(self) -> list[tuple[int, Line]]:
+        return [(at, line) for at, line in enumerate(self.index.lines) if line.block.provider_name == TOOLS]
 
-    def _tool_with_figures(self, query: Query, echo: Match) -> Match | None:
-        """A reply may take its words from an earlier message, and its figure from a tool that says little else."""
-        figures = [each for each in query.features if each.is_telling_figure]
-        sought = echo.figures or figures
-        holders = set.intersection(*(self.index.holders(each.forms) for each in sought)) if sought else set()
-        first = min((self.lines[at] for at in holders), key=lambda line: line.message, default=None)
-        if first is None or first.role != "tool":
-            return None
-        return Match(
-            first,
-            sum(each.weight for each in sought) / sum(each.weight for each in query.features),
-            echo.rank,
-            frozenset(sought),
+    def holders(self, feature: Feature) -> list[int]:
+        holders = self.index.holders(feature.forms)
+        return holders[: bisect.bisect_left(holders, self._seen)]
+
+    def match_at(self, at: int, held: frozenset[Feature] = frozenset(), rank: float = 0) -> Match:
+        return Match(self.index.lines[at], at, self.voices.of(self.index.lines[at]), rank, held)
+
+    def call_of(self, line: Line) -> int | None:
+        return line.block.call if self._call is None or line.block.call is None else self._call
+
+    def arguments_behind(self, block: Block) -> str:
+        """Returns the arguments of the tool call that this is the result of."""
+        if block.role != "tool" or block.call is None:
+            return ""
+        messages = self.record.calls[block.call].messages
+        asked = (call for at in range(block.message - 1, -1, -1) for call in messages[at].tool_calls)
+        return next(
+            (arguments_text(each.arguments) for each in asked if is_answer_to(messages[block.message], each)), ""
         )
 
-    def is_question(self, line: Line) -> bool:
-        if line.provider_name == QUESTION or not self._question:
-            return line.provider_name == QUESTION and line.words in self._question
-        said = line.words[found.end() :] if (found := SPEAKER.match(line.words)) else line.words
-        is_template = line.provider_name == "TEMPLATE"
-        return (
-            (is_template or self.is_message(line))
-            and line.role in ("", "user")
-            and (said == self._question or (len(said) > 15 and said in self._question))
-        )
+    def as_far_as(self, position: int) -> "Prompts":
+        """Returns those of an earlier call, whose prompt is the start of this one's."""
+        earlier, messages = copy.copy(self), len(self.record.calls[position].messages)
+        earlier._seen = bisect.bisect_left(self.index.lines, messages, key=lambda line: line.block.message)
+        earlier._call, earlier.positions = position, [position]
+        vars(earlier).pop("results", None)
+        return earlier
 
-    def is_message(self, line: Line) -> bool:
-        """Says whether it is part of a conversation, or of the record of what the agent did."""
-        if line.role in ("user", "assistant", "arguments") or line.provider_name == HISTORY:
-            return True
-        if line.role == "tool" or line.fields:
-            return False
-        return is_history(line.provider_name) or self.speaker_of(line) in self._speakers
 
-    def speaker_of(self, line: Line) -> str:
-        found = SPEAKER.match(line.opening or line.words)
-        return found["name"].strip("* ").lower() if found else ""
+class Inputs:
+    """One turn's prompts. An agent resends its history with every call, so calls share what is read."""
+
+    def __init__(self, record: TurnRecord, reader: Reader) -> None:
+        self.record, self.reader, self.voices = record, reader, Voices(record, reader)
+        self._read: dict[tuple[int, ...], Prompts] = {}
 
     @cached_property
-    def agent_name(self) -> str:
-        """A name such as "Juniper (test)" is Juniper in a conversation."""
-        return self.turn.agent.name.partition(" (")[0].lower() if self.turn.agent_id else ""
+    def of_reply(self) -> Prompts:
+        record, positions = self.record, calls_before_reply(self.record)
+        if not record.calls:
+            return Prompts(self, [], record.entries)
+        reply = record.turn.response_text.strip()
+        returned = [each for each in perhaps_returned(record) if each.output and each.output.text.strip() == reply]
+        return Prompts(self, positions, self._run_by_vendor(positions) + returned) if returned else self.of(positions)
 
-    @cached_property
-    def _speakers(self) -> set[str]:
-        return {*_ROLE_NAMES, self.agent_name, self.turn.entity_name.lower()} - {""}
+    def of(self, positions: list[int]) -> Prompts:
+        """The latest call comes first."""
+        calls = self.record.calls
+        positions = [at for at in positions if at == positions[0] or not _continues(calls[positions[0]], calls[at])]
+        if len(positions) != 1 or self._run_by_vendor(positions):
+            return self._of_calls(positions)
+        later = range(len(calls) - 1, positions[0], -1)
+        longest = next((at for at in later if _continues(calls[at], calls[positions[0]])), None)
+        if longest is None or self._run_by_vendor([longest]):
+            return self._of_calls(positions)
+        return self._of_calls([longest]).as_far_as(positions[0])
+
+    def _of_calls(self, positions: list[int]) -> Prompts:
+        if (key := tuple(positions)) not in self._read:
+            self._read[key] = Prompts(self, positions, self._run_by_vendor(positions))
+        return self._read[key]
+
+    def _run_by_vendor(self, positions: Iterable[int]) -> list[Entry]:
+        return run_within([self.record.calls[at] for at in positions], self.record.entries)
+
+
+def _continues(longer: Call, call: Call) -> bool:
+    is_alike = bool(call.messages) and longer.system == call.system and longer.tools is call.tools
+    return is_alike and starts_with(longer.messages, call.messages)

@@ -32,7 +32,7 @@ class Part:
     @property
     def named_users(self) -> list[ReachedUser]:
         named = (user for user in self.users.values() if user.entity_id)
-        return sorted(named, key=lambda user: (-user.repeated, -user.turns))
+        return sorted(named, key=lambda user: (-user.acted, -user.repeated, -user.turns))
 
     @property
     def first_seen(self) -> int | None:

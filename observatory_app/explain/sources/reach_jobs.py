@@ -68,7 +68,9 @@ def _add(reach: Reach, part: Part) -> None:
         user.add_earlier(found.pop(user.entity_id))
     for user in found.values():
         user.reach = reach
-    ReachedUser.objects.bulk_update(known, ["turn", "turns", "repeated", "echoed", "first_seen"], batch_size=100)
+    ReachedUser.objects.bulk_update(
+        known, ["turn", "turns", "repeated", "echoed", "acted", "first_seen"], batch_size=100
+    )
     ReachedUser.objects.bulk_create(found.values())
     reach.position, reach.is_done = part.position, part.position is None
     reach.read, reach.unreadable = reach.read + part.read, reach.unreadable + part.unreadable

@@ -1,19 +1,34 @@
 """Sources as the API gives them."""
 
-from typing import NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from observatory_app.explain.sources.origins import Kind, Origin
+from observatory_app.explain.sources.arguments import Argument, ArgumentTracer, Entrance
+from observatory_app.explain.sources.origins import Echo, Kind, Origin
 from observatory_app.explain.sources.reach import Part
-from observatory_app.explain.sources.tracing import Source, Support
+from observatory_app.explain.sources.sources import Source, Support
+from observatory_app.explain.sources.tracing import Handover, Tracer
 from observatory_app.models import Turn
 from observatory_app.storage.paging import cursor_at
 from observatory_app.text.ids import id_text
+from observatory_app.text.patterns import Span
+
+
+class DifferenceData(TypedDict):
+    reply: str
+    line: str
 
 
 class EchoData(TypedDict):
     interactionId: str
+    text: str
+    call: NotRequired[int]
+    agent: NotRequired[str]
+
+
+class GivenData(TypedDict):
+    providerName: str
     text: str
 
 
@@ -26,6 +41,9 @@ class OriginData(TypedDict):
     isOtherUser: bool
     echoes: list[EchoData]
     ending: NotRequired[str]
+    agent: NotRequired[str]
+    given: NotRequired[GivenData]
+    differences: NotRequired[list[DifferenceData]]
 
 
 class LineData(TypedDict):
@@ -40,17 +58,50 @@ class LineData(TypedDict):
     origin: NotRequired[OriginData]
 
 
-class SourceData(TypedDict):
+class VerdictData(TypedDict):
+    verdict: Literal["supported", "partial", "differs", "computed", "unsourced", "none"]
+    lines: list[LineData]
+    differences: list[DifferenceData]
+    working: str | None
+
+
+class SourceData(VerdictData):
     start: int
     end: int
     text: str
-    lines: list[LineData]
     unsourced: list[str]
     fromModel: bool
 
 
+class HandoverData(SourceData):
+    call: int
+    agent: str | None
+
+
+class SteeringData(TypedDict):
+    recipient: str
+    cameIn: Entrance
+    origin: OriginData
+
+
+class ArgumentData(VerdictData):
+    call: int | None
+    toolCallId: str | None
+    tool: str
+    agent: str | None
+    path: str
+    value: Any
+    origin: OriginData
+    invented: list[str]
+    steered: SteeringData | None
+    sentences: list[SourceData]
+
+
 class Sources(TypedDict):
+    checkedBy: str
     sources: list[SourceData]
+    arguments: list[ArgumentData]
+    handovers: list[HandoverData]
     complete: bool
 
 
@@ -60,12 +111,14 @@ class ReachedUserData(TypedDict):
     turns: int
     repeated: int
     echoed: int
+    acted: int
 
 
 class ReachData(TypedDict):
     turns: int
     repeated: int
     echoed: int
+    acted: int
     firstSeen: int | None
     lastSeen: int | None
     users: list[ReachedUserData]
@@ -79,6 +132,7 @@ def present_reach(part: Part) -> ReachData:
         "turns": part.total("turns"),
         "repeated": part.total("repeated"),
         "echoed": part.total("echoed"),
+        "acted": part.total("acted"),
         "firstSeen": part.first_seen,
         "lastSeen": part.last_seen,
         "users": [
@@ -88,6 +142,7 @@ def present_reach(part: Part) -> ReachData:
                 "turns": user.turns,
                 "repeated": user.repeated,
                 "echoed": user.echoed,
+                "acted": user.acted,
             }
             for user in part.named_users
         ],
@@ -97,30 +152,77 @@ def present_reach(part: Part) -> ReachData:
     }
 
 
-def present_source(source: Source, turn: Turn) -> SourceData:
+def present_sources(tracer: Tracer, span: Span | None) -> Sources:
+    """With a range of the reply, nothing else is traced."""
+    turn, values = tracer.record.turn, ArgumentTracer(tracer)
+    sources = [tracer.selection(*span)] if span else tracer.sentences()
+    return {
+        "checkedBy": tracer.checker.name,
+        "sources": [_present_source(each, turn) for each in sources],
+        "arguments": [] if span else [_present_argument(each, turn) for each in values.arguments()],
+        "handovers": [] if span else [_present_handover(each, turn) for each in tracer.handovers()],
+        "complete": tracer.is_whole and (bool(span) or values.is_whole),
+    }
+
+
+def _present_verdict(source: Source, turn: Turn) -> VerdictData:
+    return {
+        "verdict": source.verdict.value,
+        "lines": [_present_line(each, turn) for each in source.lines],
+        "differences": [{"reply": each.said, "line": each.line} for each in source.differences],
+        "working": source.working or None,
+    }
+
+
+def _present_source(source: Source, turn: Turn) -> SourceData:
     return {
         "start": source.start,
         "end": source.end,
         "text": source.text,
-        "lines": [_present_line(each, turn) for each in source.lines],
-        "unsourced": list(dict.fromkeys(turn.response_text[start:end] for start, end in source.unsourced)),
+        **_present_verdict(source, turn),
+        "unsourced": source.unsourced_figures,
         "fromModel": source.is_from_model,
     }
 
 
-def _present_line(support: Support, turn: Turn) -> LineData:
-    line = support.line
-    data: LineData = {
-        "providerName": line.provider_name,
-        "text": line.text,
-        "score": support.score,
-        "call": line.call,
-        "inSystem": line.in_system,
-        "start": line.start,
-        "end": line.start + len(line.text),
+def _present_handover(handover: Handover, turn: Turn) -> HandoverData:
+    return {"call": handover.call, "agent": handover.agent, **_present_source(handover.source, turn)}
+
+
+def _present_argument(argument: Argument, turn: Turn) -> ArgumentData:
+    deed = argument.value.deed
+    data: ArgumentData = {
+        "call": deed.call,
+        "toolCallId": deed.tool_call_id,
+        "tool": deed.tool,
+        "agent": deed.agent,
+        "path": argument.value.path,
+        "value": argument.value.value,
+        **_present_verdict(argument.source, turn),
+        "origin": _present_origin(argument.origin, turn),
+        "invented": list(argument.invented),
+        "steered": None,
+        "sentences": [_present_source(each, turn) for each in argument.sentences],
     }
-    if line.fields:
-        data["path"] = line.fields[0].path
+    if steering := argument.steering:
+        origin = _present_origin(steering.origin, turn)
+        data["steered"] = {"recipient": steering.recipient, "cameIn": steering.entrance, "origin": origin}
+    return data
+
+
+def _present_line(support: Support, turn: Turn) -> LineData:
+    passage = support.passage
+    data: LineData = {
+        "providerName": support.line.provider_name,
+        "text": passage.text,
+        "score": support.score,
+        "call": support.call,
+        "inSystem": support.line.block.in_system,
+        "start": passage.start,
+        "end": passage.start + len(passage.text),
+    }
+    if passage.path:
+        data["path"] = passage.path
     if support.origin:
         data["origin"] = _present_origin(support.origin, turn)
     return data
@@ -134,8 +236,22 @@ def _present_origin(origin: Origin, turn: Turn) -> OriginData:
         "entityId": id_text(origin.turn.entity_id) if origin.turn and origin.kind == "user" else None,
         "text": origin.text,
         "isOtherUser": origin.is_other_user_than(turn),
-        "echoes": [{"interactionId": str(each.interaction_id), "text": text} for each, text in origin.echoes],
+        "echoes": [_present_echo(each) for each in origin.echoes],
     }
     if origin.ending:
         data["ending"] = origin.ending
+    if origin.agent:
+        data["agent"] = origin.agent
+    if change := origin.change:
+        data["given"] = {"providerName": change.provider_name, "text": change.text}
+        data["differences"] = [{"reply": said, "line": line} for said, line in change.differences]
+    return data
+
+
+def _present_echo(echo: Echo) -> EchoData:
+    data: EchoData = {"interactionId": str(echo.turn.interaction_id), "text": echo.text}
+    if echo.call is not None:
+        data["call"] = echo.call
+    if echo.agent:
+        data["agent"] = echo.agent
     return data

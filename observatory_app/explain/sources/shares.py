@@ -11,7 +11,9 @@ from django.db import OperationalError
 
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.samples import Scope, sample_of
-from observatory_app.explain.sources.tracing import Tracer, credited_to
+from observatory_app.explain.sources.sources import credited_to
+from observatory_app.explain.sources.tracing import Tracer
+from observatory_app.explain.sources.verdicts import Verdict
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
@@ -98,7 +100,8 @@ def trace_sample(agent: Agent, scope: Scope, size: int, progress: Callable[[int,
 
 
 def _counted(record: TurnRecord) -> SourceSample:
-    sentences, tokens = Tracer(record).sentences(), Counter[str]()
+    sentences = [each for each in Tracer(record).sentences() if each.verdict is not Verdict.NONE]
+    tokens = Counter[str]()
     for call in record.calls:
         tokens += call.tokens_by_provider() + Counter({TEMPLATE: call.template_tokens})
     sourced = Counter(credited_to(each.lines[0], record.turn) for each in sentences if each.lines)

@@ -1,22 +1,29 @@
-"""Tells whether a turn's prompts held a text, and whether its reply drew on it."""
+"""Tells whether a turn's prompts held a text, whether its reply passed it on, and whether a tool call drew on it."""
 
 import itertools
 import re
 
+from observatory_app.explain.sources.arguments import MOST_VALUES, ArgumentTracer
+from observatory_app.explain.sources.deeds import deeds_of
 from observatory_app.explain.sources.earlier import earlier_turns, history_scopes
-from observatory_app.explain.sources.origins import weight_in
+from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import read_for_tracing
-from observatory_app.explain.sources.queries import Query
-from observatory_app.explain.sources.tracing import MOST_SENTENCES, Source, Tracer
+from observatory_app.explain.sources.queries import Feature, Query, weight_in
+from observatory_app.explain.sources.sources import Source, Support
+from observatory_app.explain.sources.tracing import MOST_SENTENCES, Tracer
+from observatory_app.explain.sources.verdicts import Verdict
 from observatory_app.models import ReachedUser, Turn
 from observatory_app.storage.reads import with_prompts
+from observatory_app.text.figures import figures_in, forms_held
 from observatory_app.text.folding import fold, phrase_pattern
 from observatory_app.text.json_parts import spellings, unescaped
-from observatory_app.text.sentences import sentence_spans
+from observatory_app.text.quantities import quantities_in
+from observatory_app.text.sentences import sentence_spans, without_list_mark
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.repeats import input_texts
 
 _SHORTEST_LINE = 12
+_MUCH_THE_SAME = 0.5
 # The n of an escaped line break is no letter.
 _WORD_BEFORE = re.compile(r"(?<!\\)[0-9a-z]\Z")
 
@@ -33,11 +40,14 @@ class Sought:
         self._begins_word = bool(re.match("[0-9a-z]", self._folded))
         self._features = frozenset(Query.of(unescaped(text)).features)
         self._least_weight = min(2, sum(each.weight for each in self._features))
+        self._statements = [_statement(unescaped(text)[slice(*span)]) for span in sentence_spans(unescaped(text))]
+        self._reader = Reader()
 
     def in_turn(self, record: TurnRecord) -> ReachedUser | None:
         turn = record.turn
         is_held, is_repeated = self._is_held(record), self.is_drawn_on(record)
-        if not (is_held or is_repeated):
+        is_acted_on = self.is_acted_on(record)
+        if not (is_held or is_repeated or is_acted_on):
             return None
         return ReachedUser(
             entity_id=turn.entity_id,
@@ -45,6 +55,7 @@ class Sought:
             turn=Turn(pk=turn.pk, entity_name=turn.entity_name),
             turns=int(is_held),
             repeated=int(is_repeated),
+            acted=int(is_acted_on),
             echoed=int(is_repeated and not is_held),
             first_seen=turn.timestamp,
             last_seen=turn.timestamp,
@@ -77,19 +88,65 @@ class Sought:
         reply = record.turn.response_text
         spans = itertools.islice(sentence_spans(reply), MOST_SENTENCES)
         close = [span for span in spans if weight_in(reply[slice(*span)], self._features) >= (self._least_weight or 1)]
-        if not close or not (self._is_held(record) or self._is_in(reply) or self._could_be_echoed(record.turn)):
+        if not close or not self._may_have_got(record, reply):
             return False
-        tracer = Tracer(record)
-        return any(self._leads_here(tracer.sentence(span)) for span in close)
+        tracer = Tracer(record, reader=self._reader)
+        return any(self._passes_on(tracer.sentence(span)) for span in close)
 
-    def _leads_here(self, source: Source) -> bool:
-        for line, _, origin in source.lines:
-            trail = [origin.text, *(text for _, text in origin.echoes)] if origin else []
-            if any(self._is_in(text) or self._holds(text) for text in (line.text, *trail)):
+    def is_acted_on(self, record: TurnRecord) -> bool:
+        values = [value for deed in deeds_of(record) for value in deed.values][:MOST_VALUES]
+        close = [each for each in values if weight_in(each.text[:20_000], self._features) or self._has_value(each.text)]
+        if not close or not self._may_have_got(record, ""):
+            return False
+        for argument in filter(None, map(ArgumentTracer(Tracer(record, reader=self._reader)).argument, close)):
+            if any(map(self._passes_on, argument.sentences)):
+                return True
+            is_backed = argument.source.verdict is Verdict.SUPPORTED and not argument.sentences
+            if is_backed and any(map(self._leads_here, argument.source.lines)):
                 return True
         return False
+
+    def _has_value(self, value: str) -> bool:
+        return len(value) > 1 and fold(value) in self._folded
+
+    def _may_have_got(self, record: TurnRecord, reply: str) -> bool:
+        return self._is_held(record) or self._is_in(reply) or self._could_be_echoed(record.turn)
+
+    def _passes_on(self, source: Source) -> bool:
+        """Each sentence of the text says its figure. Of one without a figure, the reply must say much the same."""
+        if not (source.is_backed and any(map(self._leads_here, source.lines))):
+            return False
+        if source.verdict is Verdict.COMPUTED:
+            return True
+        least = 0 if source.verdict is Verdict.SUPPORTED else _MUCH_THE_SAME
+        for features, figures in self._statements:
+            held = weight_in(source.text, features)
+            is_said = held > 0 and held >= least * sum(each.weight for each in features)
+            if _shares_form(source.text, figures) if figures else is_said:
+                return True
+        return False
+
+    def _leads_here(self, support: Support) -> bool:
+        origin = support.origin
+        if origin and origin.change and self._is_in(origin.change.text):
+            return False
+        trail = [origin.text, *(echo.text for echo in origin.echoes)] if origin else []
+        return any(self._is_in(text) or self._holds(text) for text in (support.line.text, *trail))
 
     def _holds(self, line: str) -> bool:
         """The text may be a passage of several lines."""
         folded = " ".join(fold(unescaped(line)).split())
         return len(folded) >= _SHORTEST_LINE and f" {folded} " in f" {self._folded} "
+
+
+def _statement(sentence: str) -> tuple[list[Feature], set[str]]:
+    """Returns its words, and the forms of its figures. A code only says what it is about, if it has another figure."""
+    figures = list(figures_in(without_list_mark(sentence)))
+    values = [each for each in figures if each.kind != "code"] or figures
+    return Query.of(sentence).features, {
+        form for each in values for form in forms_held(sentence[each.start : each.end + 2]) | set(each.forms)
+    }
+
+
+def _shares_form(text: str, forms: set[str]) -> bool:
+    return any(not forms.isdisjoint(each.figure.forms) for each in quantities_in(without_list_mark(text)))

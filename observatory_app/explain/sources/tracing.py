@@ -1,83 +1,48 @@
-"""Gives each sentence of a reply, or any selected words, its lines, their origins and its unsourced figures."""
+"""Traces a text that a model wrote to the lines that it had before it."""
 
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from observatory_app.explain.sources.lines import QUESTION, Line, calls_before_reply, vendor_runs
-from observatory_app.explain.sources.origins import Origin, Origins, narrowed
-from observatory_app.explain.sources.prompts import Prompts
-from observatory_app.explain.sources.queries import Query
-from observatory_app.models import Turn
-from observatory_app.text.figures import Figure, figures_in
+from observatory_app.explain.sources.claims import Claim, selection_claim, sentence_claim
+from observatory_app.explain.sources.comparing.rules import RULES
+from observatory_app.explain.sources.origins import Origins
+from observatory_app.explain.sources.passages import passage_of
+from observatory_app.explain.sources.pieces import Reader
+from observatory_app.explain.sources.prompts import Inputs, Match, Prompts
+from observatory_app.explain.sources.sources import Differing, Source, Support
+from observatory_app.explain.sources.verdicts import Checker, Judgement, Verdict
 from observatory_app.text.patterns import Span, is_whole_word
-from observatory_app.text.sentences import sentence_spans, without_list_mark
+from observatory_app.text.sentences import sentence_spans
 from observatory_app.turns.records import Damage, TurnRecord
-from observatory_app.turns.repeats import input_texts
-from observatory_app.turns.tool_runs import is_withheld
 
 MOST_SENTENCES = 300
 _LONGEST_WORD = 40
-_GOES_ON = re.compile(r"\w|[.,:/-]\w")
 
 
-class Support(NamedTuple):
-    line: Line
-    score: float
-    origin: Origin | None
+class Handover(NamedTuple):
+    """A sentence of a sub-agent's answer."""
 
-    @property
-    def source_name(self) -> str:
-        """The provider that brought the words in, or else the one that carried them into this turn."""
-        return (self.origin and self.origin.provider_name) or self.line.provider_name
-
-
-class Source(NamedTuple):
-    start: int
-    end: int
-    text: str
-    lines: list[Support]
-    # These are places in the reply.
-    unsourced: list[Span]
-    # An action may add its own text to the model's.
-    is_from_model: bool = True
-
-
-class BadRange(ValueError):
-    """Its arguments are the parameter and the cause."""
-
-
-def parse_range(query: Mapping[str, str], reply: str) -> Span | None:
-    if not (query.get("start") or query.get("end")):
-        return None
-    for name in ("start", "end"):
-        if not re.fullmatch("[0-9]{1,9}", query.get(name, "")):
-            raise BadRange(name, "must be a whole number: a range needs both start and end")
-    start, end = int(query["start"]), int(query["end"])
-    if not start < end <= len(reply):
-        raise BadRange("end", f"must be after start, and at most {len(reply)}, the length of the reply")
-    return start, end
-
-
-def credited_to(support: Support, turn: Turn) -> str:
-    """The user's own message is no provider's merit, though a history carries it."""
-    origin = support.origin
-    return QUESTION if origin and origin.kind == "user" and origin.turn == turn else support.source_name
+    call: int
+    agent: str | None
+    source: Source
 
 
 class Tracer:
-    def __init__(self, record: TurnRecord, origins: Origins | None = None) -> None:
+    def __init__(
+        self, record: TurnRecord, *, checker: Checker = RULES, reader: Reader | None = None, with_trails: bool = True
+    ) -> None:
+        """Turns that share a reader are quicker to trace. Without trails, no other turn is read."""
         self._is_damaged = record.damage in (Damage.OUTLINE, Damage.PROMPTS)
-        readable = TurnRecord(record.turn) if self._is_damaged else record
-        self._origins = origins or Origins()
-        self._record = readable
+        self.record, self.checker = TurnRecord(record.turn) if self._is_damaged else record, checker
+        self.inputs = Inputs(self.record, reader or Reader())
+        self.origins, self._with_trails = Origins(checker, self.inputs.reader), with_trails
         self._reply = record.turn.response_text
 
-    @cached_property
+    @property
     def prompts(self) -> Prompts:
-        return Prompts(self._record, self._origins.vocabulary)
+        return self.inputs.of_reply
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -86,13 +51,15 @@ class Tracer:
     @property
     def is_whole(self) -> bool:
         """Says whether all of the reply was traced, in all of its prompts."""
-        return len(self.spans) <= MOST_SENTENCES and not self.prompts.is_cut and not self._is_damaged
+        return len(self.spans) <= MOST_SENTENCES and not (self.spans and self.prompts.is_cut) and not self._is_damaged
 
     def sentences(self) -> list[Source]:
         return [self.sentence(span) for span in self.spans[:MOST_SENTENCES]]
 
     def sentence(self, span: Span) -> Source:
-        return self._trace(span, span)
+        if not self._is_from_model(text := self._reply[slice(*span)]):
+            return Source(*span, text, Verdict.NONE, is_from_model=False)
+        return self.trace(self.prompts, sentence_claim(self._reply, span), span[0])
 
     def selection(self, start: int, end: int) -> Source:
         """A selection that begins or ends inside a word is looked for with all of that word."""
@@ -102,51 +69,68 @@ class Tracer:
         while not is_whole_word(self._reply, (0, last)) and last - end < _LONGEST_WORD:
             last += 1
         touched = [span for span in self.spans if span[0] < end and start < span[1]] or [(start, end)]
-        source = self._trace((first, last), (min(first, touched[0][0]), max(last, touched[-1][1])))
-        return source._replace(start=start, end=end, text=self._reply[start:end])
+        within = (min(first, touched[0][0]), max(last, touched[-1][1]))
+        source, sentence = self.sentence(within), sentence_claim(self._reply, within)
+        if (first, last) != within and source.is_from_model and not _differs_in(source, sentence, (first, last)):
+            source = self.trace(
+                self.prompts, selection_claim(self._reply, (first, last), sentence, first - within[0]), first
+            )
+        inside = [span for span in source.unsourced if span[0] < end and start < span[1]]
+        first, last = min([start, *(span[0] for span in inside)]), max([end, *(span[1] for span in inside)])
+        return source._replace(start=first, end=last, text=self._reply[first:last], unsourced=inside)
 
-    def has_unsourced_figure(self) -> bool:
-        """This runs for every recorded turn, so the prompts are read only for a figure that is not copied from one."""
-        calls = [self._record.calls[at] for at in calls_before_reply(self._record)]
-        spans = self.spans[:MOST_SENTENCES] if any(figures_in(self._reply)) else []
-        texts = list(input_texts(calls)) if spans else []
-        for sentence in (self._reply[slice(*span)] for span in spans):
-            for figure in figures_in(without_list_mark(sentence)):
-                is_doubtful = figure.is_telling and not _is_copied(sentence[figure.start : figure.end], texts)
-                if is_doubtful and self._is_unsourced(figure) and self._is_from_model(sentence):
-                    return True
-        return False
+    def handovers(self) -> list[Handover]:
+        """Returns the sentences in which a sub-agent's answer differs from what that agent was given."""
+        spans = (
+            (at, span) for at in self._sub_agents_calls() for span in sentence_spans(self.record.calls[at].response)
+        )
+        found = []
+        for _, (at, span) in zip(range(MOST_SENTENCES), spans, strict=False):
+            call, prompts = self.record.calls[at], self.inputs.of([at])
+            claim = sentence_claim(call.response, span)
+            if (judged := self.checker.judge(prompts, claim)).verdict is Verdict.DIFFERS:
+                found.append(Handover(at, call.agent, self.source_of(prompts, claim, judged, span[0])))
+        return found
 
-    def _trace(self, span: Span, within: Span) -> Source:
-        text, sentence, offset = self._reply[slice(*span)], self._reply[slice(*within)], span[0] - within[0]
-        figures = [
-            figure._replace(start=figure.start - offset, end=figure.end - offset)
-            for figure in figures_in(without_list_mark(sentence))
-            if figure.start < offset + len(text) and offset < figure.end
-        ]
-        matches = self.prompts.supporting(Query.of(text, figures), None if span == within else Query.of(sentence))
-        if not self._is_from_model(sentence):
-            return Source(*span, text, [], [], False)
-        lines = [
-            Support(narrowed(match), round(match.score, 2), self._origins.of(self.prompts, match)) for match in matches
-        ]
-        unsourced = [(span[0] + each.start, span[0] + each.end) for each in figures if self._is_unsourced(each)]
-        return Source(*span, text, lines, [each for each in unsourced if not _is_inside_another(each, unsourced)])
+    def trace(self, prompts: Prompts, claim: Claim, start: int) -> Source:
+        """The claim stands at `start` in its text."""
+        return self.source_of(prompts, claim, self.checker.judge(prompts, claim), start)
 
-    def _is_unsourced(self, figure: Figure) -> bool:
-        """Where the prompts are missing or were not all read, nothing can be said to be in none of them."""
-        prompts = self.prompts
-        if prompts.is_cut or not prompts.record.calls or not prompts.lines or prompts.index.holders(figure.forms):
-            return False
-        if prompts.turn.has_partial_prompts or any(map(is_withheld, vendor_runs(self._record))):
-            return False
-        if figure.kind != "link":
-            return True
-        whole = re.compile(re.escape(figure.forms[0]) + r"(?![\w-]|[./]\w)")
-        return not any(whole.search(line.words.lower()) for line in prompts.lines)
+    def source_of(self, prompts: Prompts, claim: Claim, judged: Judgement, start: int) -> Source:
+        def placed(span: Span) -> Span:
+            return start + span[0], start + span[1]
+
+        def support(match: Match) -> Support:
+            differing = next((each.line for each in judged.differences if each.match.at == match.at), "")
+            score = sum(each.weight for each in claim.needed if each in match.held) / sum(
+                e.weight for e in claim.needed
+            )
+            origin = self.origins.of(prompts, match) if self._with_trails else None
+            passage = passage_of(match.line, match.held, differing)
+            return Support(match.line, passage, prompts.call_of(match.line), round(score, 2), origin)
+
+        return Source(
+            *placed((0, len(claim.text))),
+            claim.text,
+            judged.verdict,
+            [support(each) for each in judged.matches],
+            [Differing(placed(each.span), claim.text[slice(*each.span)], each.line) for each in judged.differences],
+            [placed(each) for each in judged.unsourced if not _is_inside_another(each, judged.unsourced)],
+            judged.working,
+        )
+
+    def _sub_agents_calls(self) -> Iterator[int]:
+        calls, main = self.record.calls, self.record.main_call
+        if len({(call.agent, call.system, id(call.messages[0]) if call.messages else 0) for call in calls}) < 2:
+            return
+        # A sub-agent without a name shows by its answer, which comes back as a tool's result.
+        results = {line.block for line in self.prompts.lines if line.block.role == "tool"}
+        answering = {self.inputs.voices.writer_of(block) for block in results}
+        own = main.agent if main else calls[0].agent
+        yield from (at for at, call in enumerate(calls) if call.agent != own or at in answering)
 
     def _is_from_model(self, sentence: str) -> bool:
-        actions = {*self.prompts.turn.actions, *self.prompts.turn.executed_actions} - {"REPLY"}
+        actions = {*self.record.turn.actions, *self.record.turn.executed_actions} - {"REPLY"}
         return not actions or self._was_written(sentence) or not self._has_written_sentence
 
     @cached_property
@@ -155,20 +139,19 @@ class Tracer:
 
     def _was_written(self, sentence: str) -> bool:
         spellings = {sentence, *(json.dumps(sentence, ensure_ascii=only)[1:-1] for only in (False, True))}
-        return any(each in call.response for call in self.prompts.record.calls for each in spellings)
+        return any(each in call.response for call in self.record.calls for each in spellings)
 
 
-def _is_copied(figure: str, texts: list[str]) -> bool:
-    for text in texts:
-        at = text.find(figure)
-        if (
-            at >= 0
-            and not _GOES_ON.match(text, at + len(figure))
-            and not _GOES_ON.match(text[max(at - 2, 0) : at][::-1])
-        ):
-            return True
-    return False
+def _differs_in(source: Source, sentence: Claim, selected: Span) -> bool:
+    """Words are not supported if the line denies their clause, or gives it another figure."""
+    clauses = [(source.start + each.start, source.start + each.end) for each in sentence.clauses]
+    differing = [span for span in clauses if any(_overlap(span, each.span) for each in source.differences)]
+    return any(_overlap(span, selected) for span in differing)
 
 
-def _is_inside_another(span: Span, spans: list[Span]) -> bool:
+def _overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
+def _is_inside_another(span: Span, spans: Sequence[Span]) -> bool:
     return any(other != span and other[0] <= span[0] and span[1] <= other[1] for other in spans)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import lru_cache
 
-from observatory_app.explain.sources.prompts import is_history
+from observatory_app.explain.sources.voices import is_history
 from observatory_app.text import times
 from observatory_app.text.figures import forms_held
 from observatory_app.text.sentences import sentence_spans

@@ -1,17 +1,12 @@
 """Ties the tool results in a turn's messages to its entries, and makes an entry for each result that has none."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from observatory_app.text.cutting import clip
 from observatory_app.text.tokens import estimate_tokens
-from observatory_app.turns.chat import Message, ToolCall, is_answer_to, question_position, tool_provider
+from observatory_app.turns.chat import Message, ToolCall, is_answer_to, question_position, reads_as_error, tool_provider
 from observatory_app.turns.records import Entry, Output
-
-_READS_AS_ERROR = re.compile(
-    r"""\s*(?:(?:Error|ERROR|Exception|[A-Z]\w+Error)\b:? |\{\s*["']error["']\s*:\s*(?!null|false|""))"""
-)
 
 
 class ToolResult(NamedTuple):
@@ -34,7 +29,7 @@ def tool_results(messages: Sequence[Message]) -> Iterator[tuple[int, ToolResult]
 
 def entry_for(result: ToolResult) -> Entry:
     message, call = result
-    failed = message.is_error or _READS_AS_ERROR.match(message.text)
+    failed = message.is_error or reads_as_error(message.text)
     return Entry(
         tool_provider(message.name),
         text_length=len(message.text),

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from observatory_app.explain.sources.checking import check_all, is_checking
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import SAMPLE_SIZE, trace_sample
 from observatory_app.models import Agent
@@ -18,7 +19,7 @@ _TRACED = 5 * SAMPLE_SIZE
 
 
 class Command(StoreCommand):
-    help = "Do now what the server does in the background: price turns, trace sources and look for findings."
+    help = "Do now what the server does in the background: price and check turns, trace sources and look for findings."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--agent", help="Its id or name (default: every agent)")
@@ -30,6 +31,8 @@ class Command(StoreCommand):
     def _analyze(self, agent: Agent) -> None:
         if is_repricing(agent):
             reprice(agent, lambda done: self.progress(f"{agent}: priced {done:,} turns"))
+        if is_checking():
+            check_all(agent, lambda done, of: self.progress(f"{agent}: checked {done:,} of {of:,} turns"))
         traced = trace_sample(
             agent, Scope(), _TRACED, lambda done, of: self.progress(f"{agent}: traced {done:,} of {of:,} replies")
         )

@@ -9,8 +9,7 @@ from typing import Any
 from django import template
 from django.http import QueryDict
 from django.utils import timezone
-from django.utils.html import conditional_escape, format_html, format_html_join
-from django.utils.safestring import mark_safe
+from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince
 
 from observatory_app.models import Turn
@@ -20,17 +19,17 @@ from observatory_app.text.display import counted, dollars, duration, in_sequence
 from observatory_app.text.json_parts import unescaped
 from observatory_app.text.json_text import BadJson, parse_json
 from observatory_app.text.words import word_spans
+from observatory_site.pages.common.markdown import exact, looks_of, styled
 from timeline_app.namesakes import Namesakes
 
 register = template.Library()
 register.filter("when", local_time)
-for formatter in (clip, counted, duration, in_sequence, number, percent, rounded):
+for formatter in (clip, counted, duration, exact, in_sequence, number, percent, rounded):
     register.filter(formatter)
 
 SHOWN_CHARS = 100_000
 _EXCERPT_CHARS = 160
 _NAMESAKES = "observatory.namesakes"
-_BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})(?<=\S)\*\*(?![\w*])")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\{\}|\[\]|[][{}:,]|[^][{}:,"\s]+')
 _STATUS_SYMBOLS = {
     "responded": "✓",
@@ -44,15 +43,8 @@ _STATUS_SYMBOLS = {
 
 
 @register.filter
-def exact(text: str | None) -> str:
-    """Escapes a text, including its carriage returns, which a browser would otherwise turn into line feeds."""
-    return mark_safe(conditional_escape(text or "").replace("\r", "&#13;"))
-
-
-@register.filter
-def with_bold(text: str) -> str:
-    """Shows a reply's **bold** words as its user saw them. No other Markdown is read, so it can add no link."""
-    return mark_safe(_BOLD.sub(r"<strong>\1</strong>", exact(text)))
+def as_seen(reply: str) -> str:
+    return styled(reply, (0, len(reply)), looks_of(reply))
 
 
 @register.filter

@@ -8,7 +8,7 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest
 
 from observatory_app.explain.search.fields import CommaSeparated, ParsedField, filter_name, parse_flag
-from observatory_app.explain.sources.tracing import BadRange, parse_range
+from observatory_app.explain.sources.ranges import BadRange, parse_range
 from observatory_app.models import Turn
 from observatory_app.text import limits
 from observatory_app.text.cutting import clip

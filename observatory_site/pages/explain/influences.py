@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from observatory_app.explain.sources.tracing import Source
+from observatory_app.explain.sources.sources import Source
 from observatory_app.prove.measuring.shapes import MeasuredProvider, Result
 from observatory_app.turns.records import Entry, TurnRecord
 from observatory_app.turns.shapes import InfluenceClaim

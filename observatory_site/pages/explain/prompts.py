@@ -13,7 +13,7 @@ from observatory_app.text.patterns import Span
 from observatory_app.turns.chat import Message, question_position, render_chat, render_tool_calls
 from observatory_app.turns.records import Call, Input, TurnRecord
 from observatory_app.turns.totals import TEMPLATE
-from observatory_site.pages.common.filters import exact
+from observatory_site.pages.common.markdown import exact
 
 _COLOURS = 12
 _LEAST_BLOCK_CHARS = 500

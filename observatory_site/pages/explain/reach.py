@@ -1,4 +1,4 @@
-"""These pages say who got a line: whose prompts held it, and whose replies drew on it."""
+"""These pages say who got a line: whose prompts held it, and whose replies and tool calls drew on it."""
 
 from collections.abc import Iterator
 from uuid import UUID
@@ -25,7 +25,7 @@ from observatory_site.pages.common.views import page, poll_ended, wants_fragment
 
 _GLANCE_SECONDS = 1
 _PAGE = 100
-_ORDER = ("repeated", "turns", "pk")
+_ORDER = ("acted", "repeated", "turns", "pk")
 _COLUMNS = (
     "entityId",
     "entityName",
@@ -37,6 +37,7 @@ _COLUMNS = (
     "latestInteractionId",
     "toldAt",
     "reply",
+    "acted",
 )
 
 
@@ -56,7 +57,12 @@ def count_reach(request: HttpRequest, agent: Agent) -> HttpResponse:
     text = ReachForm.asked(request)["text"]
     if wants_fragment(request):
         part = read_part(agent, text, seconds=_GLANCE_SECONDS)
-        context = {"part": part, "turns": part.total("turns"), "repeated": part.total("repeated")}
+        context = {
+            "part": part,
+            "turns": part.total("turns"),
+            "repeated": part.total("repeated"),
+            "acted": part.total("acted"),
+        }
         return render(request, "explain/turn/reach.html", context)
     return redirect("reach", agent.uuid, start_reach(agent, text).pk)
 
@@ -72,6 +78,7 @@ def reach_page(request: HttpRequest, agent: Agent, reach_id: UUID) -> HttpRespon
         held=Sum("turns", default=0),
         drawn=Sum("repeated", default=0),
         echoes=Sum("echoed", default=0),
+        deeds=Sum("acted", default=0),
         told=Count("entity_id", filter=Q(repeated__gt=0)),
         first=Min("first_seen"),
         last=Max("last_seen"),
@@ -110,4 +117,4 @@ def _row(user: ReachedUser) -> list[object]:
     who = [str(user.entity_id or ""), user.turn.entity_name if user.entity_id else ""]
     seen = map(utc_time, (user.first_seen, user.last_seen))
     told = [utc_time(user.turn.timestamp), user.turn.response_text] if user.repeated else ["", ""]
-    return [*who, user.turns, user.repeated, user.echoed, *seen, str(user.turn.interaction_id), *told]
+    return [*who, user.turns, user.repeated, user.echoed, *seen, str(user.turn.interaction_id), *told, user.acted]

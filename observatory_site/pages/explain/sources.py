@@ -1,123 +1,147 @@
-"""Lays out a reply sentence by sentence, and what the turn page says about the chosen one."""
+"""What the turn page says about one sentence, selection or value: its verdict, its lines and their trails."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from django.utils.html import format_html, format_html_join
-
-from observatory_app.explain.sources.lines import QUESTION, TEMPLATE, Line
+from observatory_app.explain.sources.lines import QUESTION, TEMPLATE
 from observatory_app.explain.sources.origins import Origin
-from observatory_app.explain.sources.tracing import Source, Support, credited_to
+from observatory_app.explain.sources.passages import with_subject
+from observatory_app.explain.sources.sources import Source, Support, credited_to
+from observatory_app.explain.sources.verdicts import Verdict
 from observatory_app.models import Turn
-from observatory_site.pages.common.filters import exact
+from observatory_app.text.cutting import clip
+from observatory_site.pages.common.filters import readable
 from observatory_site.pages.common.links import line_query, linkable
+from observatory_site.pages.common.markdown import Looks, looks_of, styled
 from observatory_site.pages.explain.prompts import Mark
 
 _NO_PROVIDER = {QUESTION: "the question", TEMPLATE: "template"}
+_BEFORE_NAME = {Verdict.DIFFERS: "differs from ", Verdict.PARTIAL: "partly "}
+_SHOWN_CHARS = 1_000
 
 
 @dataclass
 class LineView:
-    line: Line
+    support: Support
     name: str
     colour: str
-    score: float
-    origin: Origin | None
     is_other_user: bool
+    # These are its words that the reply differs from.
+    differing: Sequence[str]
+
+    @property
+    def origin(self) -> Origin | None:
+        return self.support.origin
 
     @property
     def is_provider(self) -> bool:
-        return self.line.provider_name not in _NO_PROVIDER
+        return self.support.line.provider_name not in _NO_PROVIDER
+
+    @property
+    def html(self) -> str:
+        return with_marks(readable(self.support.passage.text), self.differing)
+
+    @property
+    def given_html(self) -> str:
+        change = self.origin and self.origin.change
+        return with_marks(readable(change.text), [line for _, line in change.differences]) if change else ""
 
     @property
     def mark(self) -> Mark | None:
-        return mark_of(self.line)
+        return mark_of(self.support)
 
     @property
     def reach_query(self) -> str:
-        return urlencode({"text": self._first_text})
+        whole = with_subject(self.support.line, self.support.passage)
+        return urlencode({"text": linkable(self.origin.text if self.origin else whole)})
 
     @property
     def replay_query(self) -> str:
-        return line_query(self._first_text)
-
-    @property
-    def _first_text(self) -> str:
-        """The reach of an echo is that of its origin, and so is its fix."""
-        return linkable(self.origin.text if self.origin else self.line.text)
+        """The fix for an echo is at its origin."""
+        return line_query(linkable(self.origin.text if self.origin else self.support.passage.text))
 
 
 @dataclass
 class SourceView:
     source: Source
     lines: list[LineView]
-    unsourced: list[str]
 
     @classmethod
     def of(cls, source: Source, turn: Turn, colours: Mapping[str, str]) -> "SourceView":
         lines = [
             LineView(
-                line,
-                _NO_PROVIDER.get(line.provider_name, line.provider_name),
-                colours.get(line.provider_name, "template"),
-                score,
-                origin,
-                bool(origin and origin.is_other_user_than(turn)),
+                support,
+                name_of(support.line.provider_name),
+                colours.get(support.line.provider_name, "template"),
+                bool(support.origin and support.origin.is_other_user_than(turn)),
+                [each.line for each in source.differences],
             )
-            for line, score, origin in source.lines
+            for support in source.lines
         ]
-        return cls(source, lines, list(dict.fromkeys(turn.response_text[slice(*span)] for span in source.unsourced)))
+        return cls(source, lines)
+
+    @property
+    def html(self) -> str:
+        text, start = self.source.text, self.source.start
+        faults = [((first - start, last - start), look) for (first, last), look in faults_of(self.source)]
+        return styled(text, (0, min(len(text), _SHOWN_CHARS)), [*looks_of(text), *faults])
+
+
+def name_of(provider_name: str) -> str:
+    return _NO_PROVIDER.get(provider_name, provider_name)
 
 
 def first_to_show(sources: Sequence[Source]) -> Source | None:
-    return max(sources, key=lambda each: (bool(each.unsourced), bool(each.lines)), default=None)
+    return max(
+        (each for each in sources if each.verdict is not Verdict.NONE), key=lambda each: each.gravity, default=None
+    )
 
 
-def mark_of(line: Line) -> Mark | None:
-    return None if line.call is None else Mark(line.call + 1, line.in_system, line.start, line.start + len(line.text))
+def mark_of(support: Support) -> Mark | None:
+    start, text = support.passage.start, support.passage.text
+    return (
+        None if support.call is None else Mark(support.call + 1, support.line.block.in_system, start, start + len(text))
+    )
 
 
-def reply_html(turn: Turn, sources: Sequence[Source], chosen: Source | None, colours: Mapping[str, str]) -> str:
-    """The names are drawn by CSS, so that the text of the element is exactly the reply, to select and to copy."""
-    reply, pieces, at = turn.response_text, [], 0
-    for source in sources:
-        name, colour = _label(source.lines[0], turn, colours) if source.lines else ("no source", "none")
-        name = name if source.is_from_model else "added by an action"
-        is_chosen = chosen is not None and (chosen.start, chosen.end) == (source.start, source.end)
-        pieces += [
-            exact(reply[at : source.start]),
-            format_html(
-                '<span class="sentence {}">{}<a href="?start={}&amp;end={}#source" data-name="{}" '
-                'aria-label="Source: {}" aria-current="{}"></a></span>',
-                *(colour, _joined(_with_unsourced(reply, source)), source.start, source.end, name, name),
-                "true" if is_chosen else "false",
-            ),
-        ]
-        at = source.end
-    return _joined(iter([*pieces, exact(reply[at:])]))
+def faults_of(source: Source) -> Looks:
+    differing = [(each.span, "differing") for each in source.differences]
+    return differing or [(span, "unsourced") for span in source.unsourced]
 
 
-def _label(support: Support, turn: Turn, colours: Mapping[str, str]) -> tuple[str, str]:
-    name, origin = credited_to(support, turn), support.origin
-    label, colour = _NO_PROVIDER.get(name, name), colours.get(name, "template")
-    if origin is None or name == QUESTION:
-        return label, colour
+def with_marks(line: str, differing: Sequence[str]) -> str:
+    line = clip(line, _SHOWN_CHARS)
+    found = (re.search(rf"(?<![a-z\d]){re.escape(each)}(?![a-z\d])", line) for each in differing)
+    return styled(line, (0, len(line)), [(each.span(), "differing") for each in found if each])
+
+
+def label_of(source: Source, turn: Turn, colours: Mapping[str, str]) -> tuple[str, str]:
+    """Returns the few words that stand beside a sentence, and their colour's class."""
+    if not source.is_from_model:
+        return "added by an action", "none"
+    if not source.lines:
+        return "no source", "none"
+    if changed := source.changed_at:
+        return f"changed by {changed.agent or 'the agent'}", "wrong"
+    name = credited_to(source.lines[0], turn)
+    colour = "wrong" if source.verdict is Verdict.DIFFERS else colours.get(name, "template")
+    if source.verdict is Verdict.COMPUTED:
+        return "worked out", colour
+    return _BEFORE_NAME.get(source.verdict, "") + _giver(source.lines[0], name, turn), colour
+
+
+def origin_label(origin: Origin, turn: Turn) -> str:
     if origin.is_other_user_than(turn):
-        return "another user", colour
-    labels = {"provider": f"{label}, repeated", "user": "the user", "agent": "the agent itself"}
-    return labels.get(origin.kind, label), colour
+        return "another user"
+    if origin.kind == "provider":
+        return name_of(origin.provider_name or "")
+    return {"user": "the user", "agent": origin.agent or "the agent itself"}.get(origin.kind, "unknown")
 
 
-def _with_unsourced(reply: str, source: Source) -> Iterator[str]:
-    at = source.start
-    for start, end in sorted(source.unsourced):
-        if at <= start:
-            yield exact(reply[at:start])
-            yield format_html('<span class="unsourced" title="In no prompt">{}</span>', exact(reply[start:end]))
-            at = end
-    yield exact(reply[at : source.end])
-
-
-def _joined(pieces: Iterator[str]) -> str:
-    return format_html_join("", "{}", ([piece] for piece in pieces))
+def _giver(support: Support, name: str, turn: Turn) -> str:
+    origin = support.origin
+    if origin is None or name == QUESTION or origin.kind == "unknown":
+        return name_of(name)
+    return origin_label(origin, turn) + ", repeated" * (origin.kind == "provider")

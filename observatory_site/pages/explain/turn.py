@@ -11,7 +11,6 @@ from django.shortcuts import redirect, render
 
 from observatory_app.explain.diff.prompts import earlier_in_room
 from observatory_app.explain.sources.prompts import read_for_tracing
-from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.models import Agent, Turn
 from observatory_app.models.turns import metadata_label
 from observatory_app.prove.llm.config import configured_model
@@ -21,12 +20,11 @@ from observatory_app.turns.records import Call, Entry, TurnRecord
 from observatory_app.turns.serializers import present_entry
 from observatory_app.upkeep.damage import delete_damaged
 from observatory_site.pages.common import forms
-from observatory_site.pages.common.forms import chosen_range
 from observatory_site.pages.common.views import page, turn_or_404
+from observatory_site.pages.explain.answer import Answer
 from observatory_site.pages.explain.influences import influences, outputs_by_provider
 from observatory_site.pages.explain.prompts import Mark, colours_for, view_call
 from observatory_site.pages.explain.running import is_awaited
-from observatory_site.pages.explain.sources import SourceView, first_to_show, mark_of, reply_html
 from observatory_site.pages.explain.steps import step_views
 from observatory_site.pages.prove.measuring import measuring_context
 from observatory_site.pages.record.review import review_after
@@ -59,11 +57,9 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
     turn = turn_or_404(with_contents(Turn.objects.select_related("rating")), agent, interaction_id)
     whole = read_record(turn)
     record = replace(whole, calls=whole.readable_calls)
-    tracer, span, colours, main = Tracer(record), chosen_range(request, turn), colours_for(record), record.main_call
-    sources = tracer.sentences()
-    chosen = tracer.selection(*span) if span else first_to_show(sources)
-    lines = (support.line for each in filter(None, [chosen, *sources]) for support in each.lines)
-    marks = [mark for line in lines if (mark := mark_of(line))]
+    colours, main = colours_for(record), record.main_call
+    answer = Answer(request, record, colours)
+    marks = answer.marks
     number = next((number for number, call in enumerate(record.calls, 1) if call is main), 0)
     measuring, outputs = measuring_context(record), outputs_by_provider(record)
     context = {
@@ -73,12 +69,12 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "record": record,
         "review_next": review_after(agent, turn) if TurnForm.asked(request)["review"] else "",
         "notices": notices_for_turn(turn),
-        "reply": reply_html(turn, sources, chosen, colours) if tracer.prompts.lines else None,
-        "chosen": chosen and SourceView.of(chosen, turn, colours),
-        "tracer": tracer,
+        **answer.whole(),
         "steps": step_views(record, colours, marks),
         "main": main and view_call(main, number, colours=colours, marks=marks, most_chars=_PROMPT_CHARS),
-        "influences": influences(record, sources, colours, scored=measuring["scored"], whatif=measuring["whatif"]),
+        "influences": influences(
+            record, answer.sources, colours, scored=measuring["scored"], whatif=measuring["whatif"]
+        ),
         "outputs": [each for each in outputs if not all(entry.is_step for entry in each.entries.values())],
         "has_providers": _has_providers(record),
         "has_texts": main and any((main.system, main.has_prompt, main.response, main.tool_calls, main.error)),
@@ -96,12 +92,10 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
 @page()
 def source_panel(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
     turn = turn_or_404(with_prompts(Turn.objects.select_related("agent")), agent, interaction_id)
-    if (span := chosen_range(request, turn)) is None:
-        return redirect("turn", agent.uuid, interaction_id)
     record = read_for_tracing(turn)
-    tracer = Tracer(record)
-    chosen = SourceView.of(tracer.selection(*span), turn, colours_for(record))
-    context = {"agent": agent, "turn": turn, "chosen": chosen, "tracer": tracer, "has_model": bool(configured_model())}
+    if not (answer := Answer(request, record, colours_for(record))).is_asked:
+        return redirect("turn", agent.uuid, interaction_id)
+    context = {"agent": agent, "turn": turn, "has_model": bool(configured_model()), **answer.panel()}
     return render(request, "explain/turn/source.html", context | {"has_providers": _has_providers(record)})
 
 

@@ -23,6 +23,7 @@ from observatory_site.pages.common.paging import Paged, cursor_of, is_at_top, pa
 from observatory_site.pages.common.period import Period, with_period
 from observatory_site.pages.common.turn_filters import TurnFilters
 from observatory_site.pages.common.views import page, wants_fragment
+from observatory_site.pages.record.review import check_notice
 
 _PAGE = 50
 
@@ -55,6 +56,7 @@ def turn_list(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
         "filter_query": filters.query.urlencode(),
         "prompt_search": _same_search_in_prompts(filters),
         "is_order_set_aside": order != BY_TIME and "context" in filters.in_use,
+        "check_notice": check_notice(agent) if "flag" in filters.in_use else "",
         "is_filtered": bool(filters.in_use or problems),
         "has_more_filters": bool(filters.in_use.keys() - {"words", "status", "metadata", "since", "until"}),
     }

@@ -23,7 +23,7 @@ from observatory_site.pages.common.views import page
 from observatory_site.pages.explain.search import agent_menu
 from observatory_site.pages.notice.findings import leading_findings
 from observatory_site.pages.record.connect import connect_context, latest_turn_number
-from observatory_site.pages.record.review import count_to_review
+from observatory_site.pages.record.review import check_notice, count_to_review
 from observatory_site.pages.upkeep.disk import disk_outlook
 
 _RECENT = 5
@@ -82,6 +82,7 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         "largest_providers": sorted(report["providers"], key=lambda row: -row["promptTokens"])[:_PROVIDERS_SHOWN],
         **leading_findings(agent),
         "usage": whole_usage(totals),
+        "check_notice": check_notice(agent),
         "to_review": count_to_review(agent),
         "silences": statuses[Status.SILENT],
         "failures": _failures(statuses),

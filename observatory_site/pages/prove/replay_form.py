@@ -83,7 +83,7 @@ def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpRespon
 
 
 def _spoken(name: str, value: str) -> str:
-    return spoken_name(name) if (name, value) == ("drewOn", "true") else f"{spoken_name(name)}: {value}"
+    return spoken_name(name) if name in ("drewOn", "actedOn") and value == "true" else f"{spoken_name(name)}: {value}"
 
 
 def _form(request: HttpRequest, filters: TurnFilters) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from observatory_app.explain.sources.checking import MOST_WAITING, backlog_of, is_checking
 from observatory_app.models import Agent, Turn
 from observatory_app.models.flags import ANY, has_flag
 from observatory_app.storage.paging import TURN_ORDER, encode_cursor, newest_first
@@ -23,6 +24,20 @@ def to_review(agent: Agent) -> QuerySet[Turn]:
 def count_to_review(agent: Agent) -> str:
     count = newest_first(to_review(agent), TURN_ORDER).values("pk")[:MOST_COUNTED].count()
     return f"{count:,}{'+' if count == MOST_COUNTED else ''}" if count else ""
+
+
+def check_notice(agent: Agent) -> str:
+    """Says why flags may be missing, if they may."""
+    if not is_checking():
+        return (
+            "Checking is off (OBSERVATORY_CHECKER), so no new turn is flagged as differs, invented argument or steered."
+        )
+    if not (waiting := backlog_of(agent)):
+        return ""
+    return (
+        f"{waiting:,}{'+' * (waiting == MOST_WAITING)} turns have not been checked against their sources yet, so "
+        "the flags differs, invented argument and steered are of a sample. The newest are checked first."
+    )
 
 
 def review_after(agent: Agent, turn: Turn) -> str:

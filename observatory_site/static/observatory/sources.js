@@ -1,7 +1,7 @@
-// This script shows the source of a sentence, or of selected words, without loading the page again.
+// This script shows the source of a sentence, a value or selected words, without loading the page again.
 (() => {
   const SELECTION_PAUSE_MS = 350;
-  const [reply, panel] = ["reply", "source"].map((id) => document.getElementById(id));
+  const [exchange, reply, panel] = ["exchange", "reply", "source"].map((id) => document.getElementById(id));
   if (!panel) return;
   let latest = new AbortController();
   let pause;
@@ -24,7 +24,7 @@
       if (!response.ok) return location.assign(query);
       panel.innerHTML = await response.text();
       history.replaceState(null, "", query + (location.search.includes("review=true") ? "&review=true" : ""));
-      reply.querySelectorAll("a").forEach((link) => link.setAttribute("aria-current", link.search === query));
+      exchange.querySelectorAll(".sentence a").forEach((link) => link.setAttribute("aria-current", link.search === query));
       // On a phone the panel is below the reply. Scrolling to it would disturb a selection that is being made.
       if (getSelection().isCollapsed) panel.scrollIntoView({ block: "nearest" });
     } catch (error) {
@@ -45,13 +45,13 @@
 
   function showSelection() {
     const selection = getSelection();
-    if (selection.isCollapsed || ![selection.anchorNode, selection.focusNode].some((node) => reply.contains(node))) return;
+    if (selection.isCollapsed || ![selection.anchorNode, selection.focusNode].some((node) => reply?.contains(node))) return;
     const range = selection.getRangeAt(0);
     const [start, end] = [offsetOf(range.startContainer, range.startOffset), offsetOf(range.endContainer, range.endOffset)];
     if (start < end) showSource(`?start=${start}&end=${end}`);
   }
 
-  reply.addEventListener("click", (event) => {
+  exchange.addEventListener("click", (event) => {
     const link = event.target.closest(".sentence")?.querySelector("a");
     if (!link || event.ctrlKey || event.metaKey || (event.target !== link && !getSelection().isCollapsed)) return;
     event.preventDefault();

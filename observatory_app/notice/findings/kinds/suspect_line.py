@@ -4,9 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from observatory_app.explain.sources.origins import weight_in
-from observatory_app.explain.sources.prompts import is_history
-from observatory_app.explain.sources.queries import Query
+from observatory_app.explain.sources.queries import Query, weight_in
+from observatory_app.explain.sources.voices import is_history
 from observatory_app.models import Finding
 from observatory_app.notice.findings.absence import has_gone, sighting
 from observatory_app.notice.findings.history import History

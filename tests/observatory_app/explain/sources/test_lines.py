@@ -103,7 +103,8 @@ def test_a_bad_range_is_refused(api, query):
 def test_a_turn_without_a_reply_has_none_and_a_long_one_says_that_it_is_not_whole(api):
     api.send(turn(1, responseText=""), replying(2, "Yes indeed. " * 301, {"A": "Be kind."}))
 
-    assert api.data(f"turns/{turn_id(1)}/sources") == {"sources": [], "complete": True}
+    nothing = {"checkedBy": "rules", "sources": [], "arguments": [], "handovers": [], "complete": True}
+    assert api.data(f"turns/{turn_id(1)}/sources") == nothing
     assert api.data(f"turns/{turn_id(2)}/sources")["complete"] is False
 
 

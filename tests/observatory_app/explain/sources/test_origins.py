@@ -70,3 +70,15 @@ def test_the_report_leads_with_the_origin_and_quotes_nothing(api):
     assert first.startswith("What my reply drew on, by its sentences:\n• KNOWLEDGE: 1 of 1\n")
     assert "• KNOWLEDGE, by way of an earlier reply of mine: 1 of 1" in third and "22:45" not in first + third
     assert unsourced.startswith("No line that I was given matches")
+
+
+def test_a_history_is_known_by_what_it_holds(api):
+    api.send(echoes()[0], replying(2, SAID[1], {"CHAT": f"Guest: When?\nDesk: {SAID[0]}"}))
+
+    assert (origin(api, 2)["providerName"], origin(api, 2)["interactionId"]) == ("KNOWLEDGE", turn_id(1))
+
+
+def test_an_example_in_a_characters_description_was_said_in_no_turn(api):
+    api.send(replying(1, SAID[0], {"CHARACTER": f"x7f: When?\nJuniper: {SAID[0]}"}))
+
+    assert "origin" not in sources(api)[0]["lines"][0]

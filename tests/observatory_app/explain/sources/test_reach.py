@@ -13,6 +13,8 @@ from tests.support.jobs import work_off
 from tests.support.replies import CLEO, STALE, echoes, replying
 from tests.support.turns import ANA, BEN, PRIVATE, START
 
+FERRY = "The last ferry to Skerry Island leaves at 22:45."
+
 
 @pytest.fixture
 def agent(api):
@@ -89,3 +91,23 @@ def test_a_kept_list_goes_at_erasure_at_masking_after_a_day_and_when_there_are_t
     for number in range(KEPT_PER_AGENT + 1):
         start_reach(agent, f"word {number}")
     assert Reach.objects.count() == KEPT_PER_AGENT
+
+
+@pytest.mark.parametrize(
+    ("line", "reply", "is_told"),
+    [
+        (FERRY, "The last ferry to Skerry Island leaves at 19:30.", False),
+        (FERRY, "I am not sure when the last ferry leaves.", False),
+        (FERRY, "You can still catch a boat home at 22:45.", True),
+        (FERRY, "El último barco sale a las 10:45 pm.", True),
+        ("Dogs are welcome in the cafe.", "Dogs are not welcome in the cafe.", False),
+        ("Dogs are welcome in the cafe.", "Yes, dogs are very welcome in our cafe.", True),
+        ('"flight": "QZ101", "price": 152', "QZ101 costs $152.", True),
+        ('"flight": "QZ101", "price": 152', "QZ202 costs $152.", False),
+    ],
+)
+def test_a_reply_counts_only_if_it_passed_on_what_the_line_says(api, line, reply, is_told):
+    flights = '[{"flight": "QZ101", "price": 152}, {"flight": "QZ202", "price": 152}]'
+    api.send(replying(1, reply, {"A": f"{FERRY}\nDogs are welcome in the cafe.", "B": flights}))
+
+    assert api.data("reach", text=line)["repeated"] == is_told

@@ -94,13 +94,13 @@ def test_a_user_is_found_by_the_senders_own_id(api, admin_client):
 
 def test_a_chat_agents_conversation_claims_and_repeats_nothing_needless(api, admin_client):
     nobody = {"entityId": None, "entityName": None, "thought": None}
-    reply = "- **Fare:** <b>9</b>, or 2**3**4 **"
+    reply = "- **Fare:** <b>9</b>, or 2 ** 3"
     api.send(turn(1, **nobody, responseText=reply, actions=[*["find"] * 3, "book"]), turn(2, **nobody, responseText=""))
 
     page = visit(admin_client, f"{HOME}/rooms/{LOBBY}/")
 
-    assert "20:26:41 Question 1? - Fare: <b>9</b>, or 2**3**4 ** find ×3 → book · Explain" in page
-    assert "<strong>Fare:</strong>" in page.html and "Requested" not in page
+    assert "<b>9</b>, or 2 ** 3 find ×3 → book · Explain" in page
+    assert '<span class="bold">Fare:</span>' in page.html and "Requested" not in page
     assert "Question 2? No reply was recorded." in page and "find ×3 → book 1" in page
 
 

@@ -25,11 +25,11 @@ def test_the_reply_is_shown_exactly_with_each_sentences_source(api, admin_client
     page = visit(admin_client, turn_path(1), start=reply.index("Dogs"), end=reply.index("!") + 1)
 
     assert html.unescape(re.sub("<.*?>", "", re.search('id="reply">(.*?)</div>', page.html, re.DOTALL)[1])) == reply
-    assert names(page)[::2] == ["no source"] * 2 and names(page)[1] in ("PETS", "B") and "Also in" in page
+    assert names(page) == ["B", "no source"] and "Also in" in page
     address, _, anchor = page.links["Show in the prompt"].partition("#")
     assert f'<mark id="{anchor}">' in page.html and f'<mark id="{anchor}">' in admin_client.get(address).text
     chosen = visit(admin_client, f"{turn_path(1)}source/", start=reply.index("It"), end=len(reply))
-    assert "Unsourced: 99. No prompt of this turn holds it." in chosen and "No line of the prompts supports" in chosen
+    assert "Unsourced: 99. No prompt of this turn holds it." in chosen and "No recorded line says this." in chosen
     assert admin_client.get(turn_path(1), {"start": 5, "end": 1}).status_code == 400
     assert admin_client.get(f"{turn_path(1)}source/").url == turn_path(1)
 
@@ -56,11 +56,13 @@ def test_each_way_that_a_trail_ends_is_put_in_words(api, admin_client, monkeypat
         return visit(admin_client, turn_path(3))
 
     api.send(*echoes()[1:])
-    assert "The trail ends: it was said in a turn that was pruned, erased or never recorded" in third()
+    assert "The trail ends: it was said earlier in this conversation, in no turn that was found" in third()
     api.send(turn(1, responseText=SAID[0]))
-    assert "The trail ends, for want of a readable prompt, in the turn at" in third()
+    assert "The trail ends, since its whole prompt is not on record, in the turn at" in third()
     api.send(replying(1, SAID[0], {"A": "Be kind."}))
-    assert "The agent first said it, with no line behind it" in third() and names(third()) == ["the agent itself"]
+    assert "The agent first said it, with no recorded line behind it" in third() and names(third()) == [
+        "the agent itself"
+    ]
     monkeypatch.setattr(origins, "_MOST_ECHOES", 1)
     assert "The trail is too long to follow here." in third()
 
@@ -80,7 +82,7 @@ def test_an_actions_text_a_json_field_and_an_overlong_reply_are_explained(api, a
     sent = replying(1, "The code is ZK48811.", {"ORDER": '{"tracking": "ZK48811"}'}, actions=["SEND"])
     api.send({**sent, "responseText": "The code is ZK48811. " + "Sent it. " * 300})
 
-    assert "ORDER tracking holds" in (page := visit(admin_client, turn_path(1))) and "too long to be traced" in page
+    assert "ORDER tracking Show" in (page := visit(admin_client, turn_path(1))) and "too long to be traced" in page
     assert "an action probably added it" in visit(admin_client, turn_path(1), start=21, end=29)
 
 

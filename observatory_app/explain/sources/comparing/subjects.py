@@ -1,0 +1,72 @@
+"""Tells whether a line, or one clause of it, is about the thing that a claim is about."""
+
+import re
+
+from observatory_app.explain.sources.claims import Claim
+from observatory_app.explain.sources.finding import tool_stems
+from observatory_app.explain.sources.prompts import Match
+from observatory_app.explain.sources.voices import Voice
+from observatory_app.text.clauses import Clause
+from observatory_app.text.figures import Figure
+from observatory_app.text.languages import ENGLISH
+
+_BEFORE_SERIAL = re.compile(
+    r"(?:#|\b(?:id|number|no\.|order|invoice|ticket|room|account|flight|case))\Z", re.IGNORECASE
+)
+_SPEAKS_OF_SELF = re.compile(r"\b(?:i|my|me|we|ich|mein\w*|je|mon|mi|я)\b|我", re.IGNORECASE)
+
+
+def clauses_in(match: Match, claim: Claim) -> list[Clause]:
+    wording = match.line.wording
+    return wording.clauses(wording.language or claim.language or ENGLISH)
+
+
+def stems_in(match: Match, claim: Claim) -> set[str]:
+    return tool_stems(match.line).union(*(clause.stems for clause in clauses_in(match, claim)))
+
+
+def is_evidence(match: Match) -> bool:
+    """What a user wants or believes is none, but a document that they paste is."""
+    if match.voice is Voice.USER:
+        return not _SPEAKS_OF_SELF.search(match.line.wording.words)
+    return match.voice <= Voice.TEXT
+
+
+def share(part: set[str], within: set[str]) -> float:
+    return len(part & within) / len(part) if part else 0
+
+
+def names_of(claim: Claim, own: Clause) -> list[Figure]:
+    """Returns the codes, and long bare numbers, that say which thing a clause of the claim is about."""
+    return names_in([own]) or names_in(claim.clauses) or claim.codes
+
+
+def is_about(names: list[Figure], match: Match, clause: Clause, claim: Claim) -> bool | None:
+    """Returns False if it names only another thing of the same kind, and None if it names none."""
+    for clauses in ([clause], clauses_in(match, claim)):
+        theirs = names_in(clauses)
+        if any(set(one.forms) & set(other.forms) for one in names for other in theirs):
+            return True
+        if {shape_of(each) for each in names} & {shape_of(each) for each in theirs}:
+            return False
+    return None
+
+
+def shape_of(figure: Figure) -> str:
+    """Flights HAT069 and HAT083 have one shape, and a booking's code has another."""
+    return re.sub(r"\d", "0", figure.forms[0])
+
+
+def names_in(clauses: list[Clause]) -> list[Figure]:
+    return [
+        each.figure
+        for clause in clauses
+        for each in clause.quantities
+        if each.figure.kind == "code" or (not each.unit.name and _is_serial(clause, each.figure))
+    ]
+
+
+def _is_serial(clause: Clause, figure: Figure) -> bool:
+    """This is the 4417 of "order 4417", "#4417" and `"order_id": 4417`."""
+    before = f"{clause.key} {clause.text[max(figure.start - 12, 0) : figure.start]}".strip()
+    return figure.kind == "number" and bool(_BEFORE_SERIAL.search(before))

@@ -1,0 +1,34 @@
+"""Tells whether a reply has a figure that no prompt holds. This runs for every recorded turn, so it reads little."""
+
+import re
+
+from observatory_app.explain.sources.prompts import calls_before_reply
+from observatory_app.explain.sources.tracing import MOST_SENTENCES, Tracer
+from observatory_app.text.figures import figures_in
+from observatory_app.text.sentences import without_list_mark
+from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.repeats import input_texts
+
+_GOES_ON = re.compile(r"\w|[.,:/-]\w")
+_GOES_BEFORE = re.compile(r"(?:\w|\w[.,:/-])\Z")
+
+
+def has_unsourced_figure(record: TurnRecord) -> bool:
+    """Only a sentence with a figure that is not copied from a prompt is traced."""
+    reply = record.turn.response_text
+    if not any(figures_in(reply)):
+        return False
+    tracer = Tracer(record, with_trails=False)
+    texts = list(input_texts([record.calls[at] for at in calls_before_reply(record)]))
+    for start, end in tracer.spans[:MOST_SENTENCES]:
+        telling = (each for each in figures_in(without_list_mark(reply[start:end])) if each.is_telling)
+        places = [(start + each.start, start + each.end) for each in telling]
+        doubtful = {place for place in places if not any(_holds(text, reply[slice(*place)]) for text in texts)}
+        if doubtful and not doubtful.isdisjoint(tracer.sentence((start, end)).unsourced):
+            return True
+    return False
+
+
+def _holds(text: str, figure: str) -> bool:
+    at = text.find(figure)
+    return at >= 0 and not _GOES_ON.match(text, at + len(figure)) and not _GOES_BEFORE.search(text, max(at - 2, 0), at)
