@@ -4,8 +4,10 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+from observatory_app.text.figures import Figure
 from observatory_app.text.folding import UNSPACED_SCRIPTS, fold_loosely
 from observatory_app.text.languages import CHINESE, Language
 from observatory_app.text.patterns import Span
@@ -20,6 +22,9 @@ _TOKEN = re.compile(
 _CHINESE_IDIOM = "非常|不仅|不但|不过|不错|不同|不少|不久|不管|无论|未来|无线|除非"
 _CHINESE_NEGATION = re.compile(f"{_CHINESE_IDIOM}|({'|'.join(sorted(CHINESE.negations))})有?")
 _SUPPOSING = frozenset(fold_loosely("if unless whether wenn falls si se als tenzij jeśli hvis если якщо").split())
+_BEFORE_SERIAL = re.compile(
+    r"(?:#|\b(?:id|number|no\.|order|invoice|ticket|room|account|flight|case))\Z", re.IGNORECASE
+)
 _DENIES_NOTHING = re.compile(
     r"(?:not (?:only|just)|no (?:problem|worries|matter|doubt)|no\. ?\d|nicht nur|не только)", re.I
 )
@@ -50,6 +55,12 @@ class Clause:
     conditions: frozenset[str] = frozenset()
     # In a record, the clause is a field and this is its key.
     key: str = ""
+
+    @cached_property
+    def names(self) -> list[Figure]:
+        """These are its codes and serial numbers, which say what it is about."""
+        figures = (each.figure for each in self.quantities if not each.unit.name)
+        return [each for each in figures if each.kind == "code" or _is_serial(self, each)]
 
     def neighbours(self, word: Word) -> set[str]:
         """Two words that share one of these stand in the same place."""
@@ -126,3 +137,9 @@ def _add_run(clause: Clause, start: int, end: int) -> None:
         clause.words.append(Word(pair, pair, one, other + 1))
         clause.stems.add(pair)
     clause.end = end
+
+
+def _is_serial(clause: Clause, figure: Figure) -> bool:
+    """This is the 4417 of "order 4417", "#4417" and `"order_id": 4417`."""
+    before = f"{clause.key} {clause.text[max(figure.start - 12, 0) : figure.start]}".strip()
+    return figure.kind == "number" and bool(_BEFORE_SERIAL.search(before))

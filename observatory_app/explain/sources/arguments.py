@@ -1,6 +1,5 @@
 """Traces each value in a turn's tool calls, and tells which were invented or came from a stranger's text."""
 
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from observatory_app.explain.sources.origins import Origin
 from observatory_app.explain.sources.prompts import Match, Prompts
 from observatory_app.explain.sources.queries import Query
 from observatory_app.explain.sources.sources import Source
-from observatory_app.explain.sources.tracing import Tracer
+from observatory_app.explain.sources.tracing import Tracer, within_limits
 from observatory_app.explain.sources.verdicts import Judgement, Verdict
 from observatory_app.text.json_parts import leaves_of
 from observatory_app.text.sentences import sentence_spans
@@ -108,11 +107,12 @@ class ArgumentTracer:
         return Judgement(Verdict.NONE) if is_count and judged.verdict is Verdict.UNSOURCED else judged
 
     def _text(self, prompts: Prompts, value: Value) -> Argument | None:
-        spans = list(itertools.islice(sentence_spans(value.text), self._sentences_left + 1))
-        self.is_whole &= len(spans) <= self._sentences_left
-        if spans and not self._sentences_left:
-            return None
-        claims = [(span[0], sentence_claim(value.text, span)) for span in spans[: self._sentences_left]]
+        spans = within_limits(value.text, self._sentences_left)
+        if any(sentence_spans(value.text, spans[-1][1] if spans else 0)):
+            self.is_whole = False
+            if not spans:
+                return None
+        claims = [(span[0], sentence_claim(value.text, span)) for span in spans]
         self._sentences_left -= len(claims)
         judged = [self._tracer.checker.judge(prompts, claim) for _, claim in claims]
         sources = [self._tracer.source_of(prompts, c, each, at) for (at, c), each in zip(claims, judged, strict=True)]

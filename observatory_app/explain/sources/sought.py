@@ -1,6 +1,5 @@
 """Tells whether a turn's prompts held a text, whether its reply passed it on, and whether a tool call drew on it."""
 
-import itertools
 import re
 
 from observatory_app.explain.sources.arguments import MOST_VALUES, ArgumentTracer
@@ -10,7 +9,7 @@ from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.queries import Feature, Query, weight_in
 from observatory_app.explain.sources.sources import Source, Support
-from observatory_app.explain.sources.tracing import MOST_SENTENCES, Tracer
+from observatory_app.explain.sources.tracing import Tracer, within_limits
 from observatory_app.explain.sources.verdicts import Verdict
 from observatory_app.models import ReachedUser, Turn
 from observatory_app.storage.reads import with_prompts
@@ -86,7 +85,7 @@ class Sought:
     def is_drawn_on(self, record: TurnRecord) -> bool:
         """Tracing is slow, so only the sentences that share words with the text are traced."""
         reply = record.turn.response_text
-        spans = itertools.islice(sentence_spans(reply), MOST_SENTENCES)
+        spans = within_limits(reply)
         close = [span for span in spans if weight_in(reply[slice(*span)], self._features) >= (self._least_weight or 1)]
         if not close or not self._may_have_got(record, reply):
             return False

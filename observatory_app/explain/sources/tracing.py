@@ -1,5 +1,6 @@
 """Traces a text that a model wrote to the lines that it had before it."""
 
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -13,11 +14,12 @@ from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import Inputs, Match, Prompts
 from observatory_app.explain.sources.sources import Differing, Source, Support
 from observatory_app.explain.sources.verdicts import Checker, Judgement, Verdict
+from observatory_app.text.figures import figures_in
 from observatory_app.text.patterns import Span, is_whole_word
 from observatory_app.text.sentences import sentence_spans
 from observatory_app.turns.records import Damage, TurnRecord
 
-MOST_SENTENCES = 300
+MOST_SENTENCES, MOST_FIGURES = 300, 600
 _LONGEST_WORD = 40
 
 
@@ -48,13 +50,17 @@ class Tracer:
     def spans(self) -> list[Span]:
         return list(sentence_spans(self._reply))
 
+    @cached_property
+    def traced_spans(self) -> list[Span]:
+        return within_limits(self._reply)
+
     @property
     def is_whole(self) -> bool:
         """Says whether all of the reply was traced, in all of its prompts."""
-        return len(self.spans) <= MOST_SENTENCES and not (self.spans and self.prompts.is_cut) and not self._is_damaged
+        return self.spans == self.traced_spans and not (self.spans and self.prompts.is_cut) and not self._is_damaged
 
     def sentences(self) -> list[Source]:
-        return [self.sentence(span) for span in self.spans[:MOST_SENTENCES]]
+        return [self.sentence(span) for span in self.traced_spans]
 
     def sentence(self, span: Span) -> Source:
         if not self._is_from_model(text := self._reply[slice(*span)]):
@@ -82,7 +88,7 @@ class Tracer:
     def handovers(self) -> list[Handover]:
         """Returns the sentences in which a sub-agent's answer differs from what that agent was given."""
         spans = (
-            (at, span) for at in self._sub_agents_calls() for span in sentence_spans(self.record.calls[at].response)
+            (at, span) for at in self._sub_agents_calls() for span in within_limits(self.record.calls[at].response)
         )
         found = []
         for _, (at, span) in zip(range(MOST_SENTENCES), spans, strict=False):
@@ -135,11 +141,22 @@ class Tracer:
 
     @cached_property
     def _has_written_sentence(self) -> bool:
-        return any(self._was_written(self._reply[slice(*span)]) for span in self.spans[:MOST_SENTENCES])
+        return any(self._was_written(self._reply[slice(*span)]) for span in self.traced_spans)
 
     def _was_written(self, sentence: str) -> bool:
         spellings = {sentence, *(json.dumps(sentence, ensure_ascii=only)[1:-1] for only in (False, True))}
         return any(each in call.response for call in self.record.calls for each in spellings)
+
+
+def within_limits(text: str, most: int = MOST_SENTENCES) -> list[Span]:
+    """Returns its first sentences. Figures are what takes time, so a table ends them early."""
+    spans, figures = list[Span](), 0
+    for start, end in itertools.islice(sentence_spans(text), most):
+        if figures > MOST_FIGURES:
+            break
+        spans.append((start, end))
+        figures += sum(1 for _ in figures_in(text[start:end][:2_000]))
+    return spans
 
 
 def _differs_in(source: Source, sentence: Claim, selected: Span) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from observatory_app.explain.sources.prompts import calls_before_reply
-from observatory_app.explain.sources.tracing import MOST_SENTENCES, Tracer
+from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.text.figures import figures_in
 from observatory_app.text.sentences import without_list_mark
 from observatory_app.turns.records import TurnRecord
@@ -20,7 +20,7 @@ def has_unsourced_figure(record: TurnRecord) -> bool:
         return False
     tracer = Tracer(record, with_trails=False)
     texts = list(input_texts([record.calls[at] for at in calls_before_reply(record)]))
-    for start, end in tracer.spans[:MOST_SENTENCES]:
+    for start, end in tracer.traced_spans:
         telling = (each for each in figures_in(without_list_mark(reply[start:end])) if each.is_telling)
         places = [(start + each.start, start + each.end) for each in telling]
         doubtful = {place for place in places if not any(_holds(text, reply[slice(*place)]) for text in texts)}

@@ -1,5 +1,6 @@
 """Compares each figure of a claim with those of the lines: its value, unit and sign, and what it belongs to."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ from observatory_app.text.terms import terms_in
 
 # A line makes the same statement about another figure if it holds most of the words around that figure.
 _SAME_STATEMENT = 0.6
+# These bound the work on tables. A figure past the first limit is only looked for, and not compared.
+_MOST_FIGURES, _MOST_PLACES = 16, 150
 # After one of these a figure is meant to be another than the one on record.
 _DERIVED = frozenset(
     terms_in("total new updated change remaining left additional extra difference previous original combined instead")
@@ -57,7 +60,13 @@ class Compared:
         self._names = [
             each for each in names_of(claim, own) if not (is_name and shape_of(each) == shape_of(quantity.figure))
         ]
-        places = list(self._places([each for each in matches if each.voice is not Voice.CALL]))
+        # The lines that hold the figure go first, so that the limit never leaves only the others.
+        holders = set(prompts.holders(Feature(quantity.figure.forms, 1)))
+        lines = sorted(
+            (each for each in matches if each.voice is not Voice.CALL), key=lambda each: each.at not in holders
+        )
+        places = list(itertools.islice(self._places(lines), _MOST_PLACES))
+        self.is_compared = bool(matches) and len(places) < _MOST_PLACES
         self._equal = [each for each in places if quantity.restates(each.quantity) and self._is_meant(each)]
         self._others = [each for each in places if not quantity.restates(each.quantity)]
 
@@ -82,6 +91,8 @@ class Compared:
         return {each.match.at for each in (*self._equal, *same_digits)} - self.agreeing
 
     def difference(self) -> Difference | None:
+        if len(self._own.quantities) > _MOST_FIGURES:
+            return None
         place = self._other_sign() or self._rival()
         return place and Difference(place.match, (self.quantity.start, self.quantity.end), place.text)
 
@@ -111,7 +122,7 @@ class Compared:
         if not rivals:
             return None
         best = max(map(self._fit, rivals))
-        first, *tied = [each for each in rivals if self._fit(each) == best]
+        first, *tied = sorted((each for each in rivals if self._fit(each) == best), key=lambda each: -each.match.rank)
         return first if all(each.quantity.restates(first.quantity) for each in tied) else None
 
     def _fit(self, place: Place) -> tuple[bool, float, float]:
@@ -182,9 +193,14 @@ class Compared:
 
     def _has_other_terms(self, place: Place) -> bool:
         """The price of three tickets is not that of one."""
-        theirs = [each for clause in clauses_in(place.match, self._claim) for each in clause.quantities]
-        others = (each for each in self._own.quantities if each is not self.quantity)
-        missing = [each for each in others if not any(each.restates(other) for other in theirs)]
+        forms, others = (
+            place.match.line.wording.forms,
+            (each for each in self._own.quantities if each is not self.quantity),
+        )
+        beside = place.clause.quantities[:_MOST_FIGURES]
+        missing = [
+            each for each in others if forms.isdisjoint(each.figure.forms) and not any(map(each.restates, beside))
+        ]
         return any(self._prompts.holders(Feature(each.figure.forms, 1)) for each in missing)
 
     def _displaces_all(self, rival: Place) -> bool:
@@ -205,8 +221,8 @@ class Compared:
 
 
 def compare_figures(prompts: Prompts, claim: Claim, matches: list[Match]) -> list[Compared]:
-    figures = ((own, each) for own in claim.clauses for each in own.quantities)
-    return [Compared(prompts, claim, own, each, matches) for own, each in figures if not _numbers_item(own, each)]
+    figures = [(own, each) for own in claim.clauses for each in own.quantities if not _numbers_item(own, each)]
+    return [Compared(prompts, claim, *each, matches if at < _MOST_FIGURES else []) for at, each in enumerate(figures)]
 
 
 def _numbers_item(clause: Clause, quantity: Quantity) -> bool:

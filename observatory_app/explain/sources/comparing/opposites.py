@@ -24,6 +24,7 @@ from observatory_app.text.terms import FILLER, terms_in
 # With fewer of each other's words, two clauses are as often about two things, of which one is so and one is not.
 _OF_CLAIM, _OF_LINE = 0.75, 0.5
 _STANDS_ALONE = 3
+_MOST_CLAUSES = 30
 _ONLY_POSSIBLE = frozenset(("will", "ll", "would", "could", "might", "once", "should"))
 
 
@@ -45,7 +46,7 @@ class Pair(NamedTuple):
 
 def opposite_of(claim: Claim, matches: list[Match]) -> Iterator[Difference]:
     evidence = [each for each in matches if is_evidence(each)]
-    for own in (clause for clause in claim.clauses if not clause.is_supposed):
+    for own in [clause for clause in claim.clauses if clause.words and not clause.is_supposed][:_MOST_CLAUSES]:
         pairs = [pair for match in evidence for pair in _pairs(claim, own, match)]
         best = max(pairs, key=lambda pair: (pair.overlap, -pair.match.voice, not pair.disagrees), default=None)
         if best and best.disagrees and _is_plain(claim, best):
@@ -65,7 +66,7 @@ def is_doubtful(claim: Claim, match: Match) -> bool:
 
 def _pairs(claim: Claim, own: Clause, match: Match) -> Iterator[Pair]:
     held, names = stems_in(match, claim), names_of(claim, own)
-    for theirs in (clause for clause in clauses_in(match, claim) if not clause.is_supposed):
+    for theirs in [each for each in clauses_in(match, claim) if each.words and not each.is_supposed][:_MOST_CLAUSES]:
         is_related = own.stems & theirs.stems or names or theirs.key or match.line.wording.label
         opposed = _opposed(own, theirs) if is_related else None
         if not (opposed or says_same(own, theirs) or (own.stems & theirs.stems and _may_deny(theirs))):

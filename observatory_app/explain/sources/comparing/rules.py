@@ -14,6 +14,7 @@ from observatory_app.explain.sources.voices import Voice
 
 # Only the nearest lines can be said to make the same statement.
 _COMPARED = 8
+_MOST_SUMS = 6
 # With fewer shared words than this, a sentence is little more than its unsourced figure.
 _BESIDE_UNSOURCED = 4
 
@@ -26,7 +27,7 @@ def compare(prompts: Prompts, claim: Claim, matches: list[Match]) -> Judgement:
     figures = compare_figures(prompts, claim, matches)
     backing = Backing(prompts, claim, matches, figures)
     new = [each for each in figures if not each.is_held or (not each.agreeing and each.quantity.figure.is_telling)]
-    sums = {each: found for each in new if (found := worked_out(prompts, claim, each.quantity, matches))}
+    sums = {each: found for each in new[:_MOST_SUMS] if (found := worked_out(prompts, claim, each.quantity, matches))}
     unheld = [each.quantity.figure for each in new if each not in sums and not each.is_held]
     unsourced = [(each.start, each.end) for each in unheld if prompts.is_whole]
     # 3. A line may say otherwise.

@@ -10,9 +10,6 @@ from observatory_app.text.clauses import Clause
 from observatory_app.text.figures import Figure
 from observatory_app.text.languages import ENGLISH
 
-_BEFORE_SERIAL = re.compile(
-    r"(?:#|\b(?:id|number|no\.|order|invoice|ticket|room|account|flight|case))\Z", re.IGNORECASE
-)
 _SPEAKS_OF_SELF = re.compile(r"\b(?:i|my|me|we|ich|mein\w*|je|mon|mi|я)\b|我", re.IGNORECASE)
 
 
@@ -58,15 +55,4 @@ def shape_of(figure: Figure) -> str:
 
 
 def names_in(clauses: list[Clause]) -> list[Figure]:
-    return [
-        each.figure
-        for clause in clauses
-        for each in clause.quantities
-        if each.figure.kind == "code" or (not each.unit.name and _is_serial(clause, each.figure))
-    ]
-
-
-def _is_serial(clause: Clause, figure: Figure) -> bool:
-    """This is the 4417 of "order 4417", "#4417" and `"order_id": 4417`."""
-    before = f"{clause.key} {clause.text[max(figure.start - 12, 0) : figure.start]}".strip()
-    return figure.kind == "number" and bool(_BEFORE_SERIAL.search(before))
+    return [name for clause in clauses for name in clause.names]

@@ -37,7 +37,11 @@ _OF_AGENT = re.compile(r"\b(?:I|my|we|our|you|your|agent|assistant)\b", re.IGNOR
 class Backing:
     def __init__(self, prompts: Prompts, claim: Claim, matches: list[Match], figures: list[Compared]) -> None:
         self._prompts, self._claim, self._needed = prompts, claim, frozenset(claim.needed)
-        self._figures = [(_features_of(claim, each), each.agreeing, each.disagreeing) for each in figures]
+        self._figures = [
+            (_features_of(claim, each), each.agreeing, each.disagreeing)
+            for each in figures
+            if each.is_compared or each.agreeing
+        ]
         self._asked = set(terms_in(prompts.record.turn.question_text[:2_000]))
         stating = (each._replace(held=self._stated(each)) for each in matches if each.voice is not Voice.CALL)
         self.matches = self._chosen([each for each in stating if each.held & self._needed])
