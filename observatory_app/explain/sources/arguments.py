@@ -100,6 +100,8 @@ class ArgumentTracer:
             return Judgement(Verdict.SUPPORTED, _one_of_each([offered._replace(held=frozenset(claim.needed)), *givers]))
         if value.is_id:
             return Judgement(Verdict.SUPPORTED, _one_of_each(givers)) if givers else Judgement(Verdict.UNSOURCED)
+        if givers and not any(each.is_figure for each in claim.needed):
+            return Judgement(Verdict.SUPPORTED, _one_of_each(givers))
         judged = self._tracer.checker.judge(prompts, claim)
         if givers and judged.verdict is not Verdict.DIFFERS:
             return Judgement(Verdict.SUPPORTED, _one_of_each(givers))

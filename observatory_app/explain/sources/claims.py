@@ -70,8 +70,7 @@ class Claim:
         return not (self.is_argument or self.is_figure_only)
 
     def is_year_of_date(self, feature: Feature) -> bool:
-        has_date = any(each.figure.kind == "date" for clause in self.clauses for each in clause.quantities)
-        return has_date and bool(YEAR.fullmatch(feature.forms[0]))
+        return bool(YEAR.fullmatch(feature.forms[0])) and any(each.kind == "date" for each in figures_in(self.text))
 
     @property
     def is_code(self) -> bool:

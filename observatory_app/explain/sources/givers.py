@@ -11,7 +11,7 @@ from observatory_app.explain.sources.queries import weight_in
 from observatory_app.explain.sources.voices import Voice
 from observatory_app.turns.chat import tool_provider
 
-_MOST_HOLDERS = 30
+_MOST_HOLDERS = 20
 _CHOICE = re.compile(r"\.(?:enum\[\d+\]|const)\Z")
 
 
@@ -29,8 +29,10 @@ def givers_of(prompts: Prompts, claim: Claim, value: Value) -> list[Match]:
 def is_returned_to_sender(prompts: Prompts, match: Match, claim: Claim) -> bool:
     """Says whether it is a tool's result that only repeats what the agent gave that tool."""
     arguments = prompts.arguments_behind(match.line.block)
-    has_all = weight_in(arguments, claim.needed) == sum(each.weight for each in claim.needed)
-    return bool(arguments) and has_all and _has_words(arguments, claim)
+    if not (arguments and _has_words(arguments, claim)):
+        return False
+    figures = [each for each in claim.needed if each.is_figure]
+    return not figures or weight_in(arguments, figures) == sum(each.weight for each in figures)
 
 
 def in_definition(prompts: Prompts, value: Value) -> Match | None:
@@ -64,9 +66,9 @@ def _may_give(prompts: Prompts, match: Match, claim: Claim, value: Value) -> boo
     if is_returned_to_sender(prompts, match, claim) and failure_in(prompts, match, claim):
         return False
     # People leave the year out of a date, but one that they give must be the same.
-    years = set(filter(YEAR.fullmatch, match.line.wording.forms))
-    if years and any(claim.is_year_of_date(each) and each.forms[0] not in years for each in claim.needed):
-        return False
+    for year in filter(claim.is_year_of_date, claim.needed):
+        if year.forms[0] not in (forms := match.line.wording.forms) and any(map(YEAR.fullmatch, forms)):
+            return False
     return _has_words(match.line.wording.words, claim)
 
 

@@ -1,6 +1,9 @@
 """Tells which lines hold a word or a figure. Most share nothing with a reply, so each is read only if needed."""
 
+import bisect
+import itertools
 import math
+import re
 from functools import cached_property
 
 from observatory_app.explain.sources.lines import Line
@@ -29,9 +32,7 @@ class LineIndex:
 
     def _holders_of(self, form: str) -> list[int]:
         if form.startswith(WHOLE):
-            sought = Identifier(form.removeprefix(WHOLE))
-            wordings = enumerate(self._wordings)
-            return [at for at, each in wordings if sought.letters in each.letters and sought.is_in(each.words)]
+            return self._with_identifier(Identifier(form.removeprefix(WHOLE)))
         if form in NUMBERS_IN_WORDS:
             return [*self._by_figure.get(form, ()), *self._with_term(f"#{form}", NUMBERS_IN_WORDS[form])]
         is_word = form.isalpha() or not (form.isascii() or any(map(str.isdigit, form)))
@@ -40,6 +41,19 @@ class LineIndex:
     def _with_term(self, term: str, spelling: str) -> list[int]:
         spaced = f" {term} "
         return [at for at, each in enumerate(self._wordings) if spelling in each.folded and spaced in each.terms]
+
+    def _with_identifier(self, sought: Identifier) -> list[int]:
+        letters, ends = self._letters
+        places = (found.start() for found in re.finditer(re.escape(sought.letters), letters)) if sought.letters else ()
+        return [
+            at for at in {bisect.bisect_right(ends, each) for each in places} if sought.is_in(self._wordings[at].words)
+        ]
+
+    @cached_property
+    def _letters(self) -> tuple[str, list[int]]:
+        """This is all the lines' letters and digits in one text, with where each line ends in it."""
+        lines = [f"{each.letters} " for each in self._wordings]
+        return "".join(lines), list(itertools.accumulate(map(len, lines)))
 
     @cached_property
     def _by_figure(self) -> dict[str, list[int]]:

@@ -88,7 +88,12 @@ class Prompts:
 
     @cached_property
     def definitions(self) -> list[tuple[int, Line]]:
-        return [(at, line) for at, line in enumerate(self.index.lines) if line.block.provider_name == TOOLS]
+        firsts = [(at, block) for at, block in self._starts if block.provider_name == TOOLS]
+        return [
+            (at + n, self.index.lines[at + n])
+            for at, block in firsts
+            for n in range(len(self.inputs.reader.pieces(block.text)))
+        ]
 
     def holders(self, feature: Feature) -> list[int]:
         holders = self.index.holders(feature.forms)
