@@ -10,6 +10,7 @@ class ObservatoryConfig(AppConfig):
         # Importing a module with tasks is what registers them.
         from observatory_app import enhancers
         from observatory_app.explain.sources import checking, reach_jobs, shares  # noqa: F401
+        from observatory_app.notice import arguments
         from observatory_app.notice.findings import records, watching  # noqa: F401
         from observatory_app.prove.measuring import measurements
         from observatory_app.prove.replay import lifetime, tasks  # noqa: F401
@@ -19,6 +20,7 @@ class ObservatoryConfig(AppConfig):
         from observatory_app.upkeep import prices, pruning, rebuild  # noqa: F401
 
         derived.TURN_TABLES += [entry_index.ENTRY_INDEX, search_index.SEARCH_INDEX, shares.SOURCE_SAMPLES]
+        derived.TURN_TABLES.append(arguments.ARGUMENT_SAMPLES)
         derived.TOTALS_TABLES.append(tallies.TALLIES)
         words.WORD_TABLES += [
             receiving.WAITING_SPANS,

@@ -29,13 +29,17 @@ class InMemory(History):
         self.long_running = []
         self.newest_outlines = self._all[-SINGLY_COUNTED:]
 
+    def flagged(self, flag: str, most: int = 0) -> list[Place]:
+        """The generated agents call no tools."""
+        return []
+
     def rated_at(self, keys: Collection[int]) -> int:
         return self.end
 
     def first_after(self, moment: int) -> int | None:
         return next((each.timestamp for each in self.after(moment)), None)
 
-    def outlines(self, since: int, until: int, *, statuses: Collection[str] = ()) -> list[TurnRecord]:
+    def outlines(self, since: int, until: int, *, statuses: Collection[str] = (), flag: str = "") -> list[TurnRecord]:
         within = self._within(since, until + 1)
         within = [each for each in within if not statuses or each.turn.stored_status in statuses]
         return within[:SINGLY_COUNTED] + within[SINGLY_COUNTED:][-40:]

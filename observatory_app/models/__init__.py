@@ -10,7 +10,7 @@ from observatory_app.models.ratings import Rating
 from observatory_app.models.replays import Replay, ReplayedTurn
 from observatory_app.models.scores import Score
 from observatory_app.models.secrets import SecretMark
-from observatory_app.models.sources import Reach, ReachedUser, SourceSample
+from observatory_app.models.sources import ArgumentSample, Reach, ReachedUser, SourceSample
 from observatory_app.models.submissions import Submission
 from observatory_app.models.tallies import RunningTotal, Tally
 from observatory_app.models.traces import TraceKey, TraceOutline, WaitingSpans
@@ -20,6 +20,7 @@ __all__ = [
     "ASPECT_BITS",
     "Agent",
     "ApiKey",
+    "ArgumentSample",
     "AuditRecord",
     "Dictionary",
     "DropReport",

@@ -21,6 +21,19 @@ class SourceSample(models.Model):
         return f"Sources of turn {self.pk}"
 
 
+class ArgumentSample(models.Model):
+    """Where the values in one turn's tool calls came from, in counts by parameter. It holds none of the values."""
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="+")
+    counts = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Arguments of turn {self.pk}"
+
+
 class Reach(models.Model):
     """A count of the turns that got a text. It is kept for a day, and goes at any erasure or masking."""
 

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from django.db.models import Max, Q, QuerySet
 
+from observatory_app.explain.sources.checking import unchecked
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import Shares, source_shares, trace_sample
 from observatory_app.models import Agent, Finding, Rating, Score, Status, Tally, Turn
 from observatory_app.models.flags import Flag, has_flag
 from observatory_app.models.turns import RUNNING_PATIENCE
+from observatory_app.notice.arguments import counted_in, trace_arguments
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
 from observatory_app.storage.periods import totals_between
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
@@ -27,6 +29,8 @@ SAMPLE_SIZE = 250
 SINGLY_COUNTED = 300
 SOURCES_SAMPLED = 100
 _NEWEST, _MOST_BAD = 40, 150
+# A look traces only some of the steered turns, and the next one goes on from there.
+_MOST_STEERED, _TRACED_AT_ONCE = 1_000, 200
 # A sender's clock may be a little ahead.
 _AHEAD = times.HOUR
 _COUNTERS = ("turns", "runs", "entries", "errors", "empty", "microseconds")
@@ -100,6 +104,31 @@ class History:
         running = self._turns().filter(stored_status=Status.RUNNING, timestamp__lte=overdue, active_at__gt=overdue)
         return list(running.values_list("timestamp", flat=True))
 
+    @cached_property
+    def checked(self) -> list[Place]:
+        """The turns whose flags the check has set, oldest first."""
+        earliest = min((each.pk for each in self.places), default=0)
+        waiting = set(unchecked(self.agent).filter(pk__gte=earliest).values_list("pk", flat=True))
+        return [each for each in self.places if each.pk not in waiting]
+
+    def flagged(self, flag: str, most: int = MOST_TURNS) -> list[Place]:
+        """Returns the newest checked turns that have it, oldest first."""
+        turns = newest_first(self._turns().filter(has_flag(flag)).exclude(checked_at=None), TURN_ORDER)
+        return [Place(*row) for row in turns.values_list("timestamp", "pk")[:most]][::-1]
+
+    @cached_property
+    def steered_calls(self) -> dict[str, list[Place]]:
+        """Leads from each tool to the turns in which a call of it was steered, oldest first."""
+        places, by_tool = self.flagged(Flag.STEERED.label, _MOST_STEERED), defaultdict(list)
+        counted = counted_in([each.pk for each in places])
+        missing = [each.pk for each in places if each.pk not in counted][-_TRACED_AT_ONCE:]
+        trace_arguments(self.agent, missing, self._check)
+        counted |= counted_in(missing)
+        for place in places:
+            for tool in {each.tool for each in counted.get(place.pk, ()) if Flag.STEERED.label in each.flags}:
+                by_tool[tool].append(place)
+        return dict(by_tool)
+
     def rated_at(self, keys: Collection[int]) -> int:
         """Returns when one of these turns was last rated or scored bad."""
         verdicts = Rating.objects.filter(turn__in=keys, value="bad"), Score.objects.filter(turn__in=keys, is_bad=True)
@@ -126,10 +155,11 @@ class History:
         records = (self._records[pk] for _, pk in places)
         return [each for each in records if each and each.turn.is_finished and not each.damage]
 
-    def outlines(self, since: int, until: int, *, statuses: Collection[str] = ()) -> list[TurnRecord]:
+    def outlines(self, since: int, until: int, *, statuses: Collection[str] = (), flag: str = "") -> list[TurnRecord]:
         """Returns the first and the last turns of a stretch, oldest first."""
         turns = with_outlines(self._turns().filter(timestamp__gte=since, timestamp__lte=until))
         turns = turns.filter(stored_status__in=statuses) if statuses else turns
+        turns = turns.filter(has_flag(flag)) if flag else turns
         ends = {*oldest_first(turns, TURN_ORDER)[:SINGLY_COUNTED], *newest_first(turns, TURN_ORDER)[:_NEWEST]}
         return [read_outline(turn) for turn in sorted(ends, key=lambda turn: (turn.timestamp, turn.pk))]
 

@@ -37,6 +37,8 @@ class Rate:
     describe: Callable[[Candidate, Rise], Candidate]
     # If only turns that are stored with these statuses can show it, no others are read.
     statuses: Sequence[str] = ()
+    # The same goes for turns with this flag.
+    flag: str = ""
 
     def find(self, known: Sequence[Finding]) -> Iterator[Candidate]:
         known = [each for each in known if each.key == self.key]
@@ -129,7 +131,7 @@ class Rate:
 
     def _hits(self, rise: Rise) -> list[Hit]:
         until = rise.ended_at or self.history.end
-        return self._among(self.history.outlines(rise.since, until, statuses=self.statuses))
+        return self._among(self.history.outlines(rise.since, until, statuses=self.statuses, flag=self.flag))
 
     def _among(self, records: Sequence[TurnRecord]) -> list[Hit]:
         return [Hit(record, error) for record in records if (error := self.error_of(record)) is not None]

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.db import DatabaseError
-from django.db.models import Sum
+from django.db.models import Q, Sum
 
 from observatory_app.jobs.leases import Lease, Stopped
 from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, Finding, Status, Tally, Turn, Watch
 from observatory_app.notice.findings.history import WINDOW, History
-from observatory_app.notice.findings.kinds import KINDS, failures, provider_errors
+from observatory_app.notice.findings.kinds import KINDS, failures, provider_errors, steered_call
 from observatory_app.notice.findings.records import drop_unsupported, look
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.text import times
@@ -34,7 +34,9 @@ _WHILE_IDLE = ("quiet", "failures")
 @task("watch-outages", every=_EVERY)
 def watch_outages(lease: Lease) -> None:
     now = times.now()
-    for agent in Agent.objects.filter(last_contact__gte=now - 4 * _EVERY, needs_rebuild=False):
+    # A turn may be flagged long after it came.
+    judged = Watch.objects.filter(judged_at__gte=now - 4 * _EVERY).values("agent")
+    for agent in Agent.objects.filter(Q(last_contact__gte=now - 4 * _EVERY) | Q(pk__in=judged), needs_rebuild=False):
         lease.check()
         with suppress(Agent.DoesNotExist):
             look_for_outages(agent, now)
@@ -69,6 +71,7 @@ def look_for_outages(agent: Agent, now: int) -> None:
         _look(history, failures.KIND.name)
     if ("quiet", "") in is_open:
         _look(history, "quiet")
+    _look(history, steered_call.KIND.name)
     erring = lately.filter(kind=Tally.Kind.PROVIDER).values_list("name").annotate(n=Sum("errors"))
     names = {name for name, _ in erring.filter(n__gte=_LEAST_ERRORS)} | {name for _, name in is_open if name}
     if names:

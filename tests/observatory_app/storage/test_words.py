@@ -8,7 +8,7 @@ from observatory_app.storage.words import WORD_TABLES
 
 # Masking and erasure write a turn again, and with it these.
 PARTS_OF_A_TURN = {"Turn", "TurnBody", "TurnOutputs", "Dictionary"}
-DERIVED = {"ProviderEntry", "Enhancement", "SearchText", "SourceSample", "Tally", "RareCount"}
+DERIVED = {"ProviderEntry", "Enhancement", "SearchText", "SourceSample", "ArgumentSample", "Tally", "RareCount"}
 # These hold settings, hashes, counts and operators' names.
 WITHOUT_USERS_WORDS = {
     *("Agent", "ApiKey", "AuditRecord", "DropReport", "Erasure"),

@@ -6,9 +6,11 @@ from observatory_app.notice.findings.kinds import (
     dead_weight,
     duplicate_text,
     failures,
+    flagged_calls,
     prompt_change,
     provider_errors,
     quiet,
+    steered_call,
     suspect_line,
 )
 
@@ -17,6 +19,8 @@ KINDS = {
     for module in (
         failures,
         quiet,
+        steered_call,
+        flagged_calls,
         provider_errors,
         suspect_line,
         cost_jump,
