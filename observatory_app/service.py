@@ -13,6 +13,7 @@ from observatory_app.explain.report import write_report
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.models.turns import has_metadata
 from observatory_app.record.cleaning import make_draft
 from observatory_app.record.drafts import Warn
 from observatory_app.record.identities import turn_meant
@@ -83,10 +84,11 @@ class ObservatoryService:
     def get_latest_entry(self, provider_name: str) -> EntryData | None:
         return next(iter(self.get_entries_by_provider(provider_name, 1)), None)
 
-    def get_summary(self) -> Summary:
+    def get_summary(self, *, metadata: Sequence[str] = ()) -> Summary:
         providers: dict[str, ProviderSummary] = {}
         aspects = dict.fromkeys(ASPECT_BITS, 0)
-        groups = self.entry_rows().values_list("provider_name", "enhanced", "aspects")
+        rows_kept = self.entry_rows().filter(has_metadata(metadata, via="turn__"))
+        groups = rows_kept.values_list("provider_name", "enhanced", "aspects")
         for name, enhanced, bits, count, tokens in groups.annotate(Count("pk"), Sum("tokens")):
             row = providers.setdefault(name, {"providerName": name, "entries": 0, "enhancedEntries": 0, "tokens": 0})
             row["entries"] += count

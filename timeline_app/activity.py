@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
@@ -104,6 +104,14 @@ def counts_of(activity: Activity, group: str) -> dict[str, int]:
     return counts
 
 
+def recounted(activity: Activity, turns: QuerySet[Turn]) -> Activity:
+    """Returns an unsaved copy that counts only these of its turns. It reads each of them."""
+    read = turns.only("timestamp", "entity_id", "entity_name", "room_id", "room_name", "actions", "providers", "labels")
+    change = _changes(read.iterator(), ()).get((activity.kind, activity.key), _Change())
+    own = {"agent_id": activity.agent_id, "kind": activity.kind, "key": activity.key, "name": activity.name}
+    return Activity(**own, turns=change.turns, last_seen=change.last_added, counts=change.counts)
+
+
 def commonest(counts: Mapping[str, int], limit: int = 10) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit]
 
@@ -151,7 +159,7 @@ def _add_rare_counts(totals: TotalsChange, changes: list[_RareChange]) -> None:
         ).delete()
 
 
-def _changes(added: Sequence[Turn], removed: Sequence[Turn]) -> dict[tuple[str, str], _Change]:
+def _changes(added: Iterable[Turn], removed: Iterable[Turn]) -> dict[tuple[str, str], _Change]:
     changes: dict[tuple[str, str], _Change] = {}
     for turns, sign in ((removed, -1), (added, 1)):
         for turn in turns:

@@ -1,13 +1,15 @@
 """Reads timelines. Lists are newest first."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import QuerySet
 
-from observatory_app.models import Agent
+from observatory_app.models import Agent, Turn
+from observatory_app.models.turns import has_metadata
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.text.ids import id_text, parse_id, parse_sender_id
-from timeline_app.activity import commonest, counts_of, member_key
+from timeline_app.activity import commonest, counts_of, member_key, recounted
 from timeline_app.models import Activity, TimelineEntry
 from timeline_app.shapes import TimelineEntryData, TimelineStats
 
@@ -30,9 +32,12 @@ def get_timeline_stats(agent_id: UUID | str, entity_id: UUID | str) -> TimelineS
     return stats_of(Agent.known_as(parse_id(agent_id)), parse_sender_id(entity_id))
 
 
-def timeline_rows(agent: Agent, entity_id: UUID | None = None, room_id: UUID | None = None) -> QuerySet[TimelineEntry]:
+def timeline_rows(
+    agent: Agent, entity_id: UUID | None = None, room_id: UUID | None = None, *, metadata: Sequence[str] = ()
+) -> QuerySet[TimelineEntry]:
     scope = {name: value for name, value in (("entity_id", entity_id), ("room_id", room_id)) if value}
-    return TimelineEntry.objects.filter(agent=agent, **scope).select_related("turn").only(*_LOADED_FIELDS)
+    rows = TimelineEntry.objects.filter(has_metadata(metadata, via="turn__"), agent=agent, **scope)
+    return rows.select_related("turn").only(*_LOADED_FIELDS)
 
 
 def present_timeline_entry(row: TimelineEntry, agent: Agent) -> TimelineEntryData:
@@ -53,10 +58,15 @@ def present_timeline_entry(row: TimelineEntry, agent: Agent) -> TimelineEntryDat
     }
 
 
-def stats_of(agent: Agent, entity_id: UUID, room_id: UUID | None = None) -> TimelineStats:
+def stats_of(
+    agent: Agent, entity_id: UUID, room_id: UUID | None = None, *, metadata: Sequence[str] = ()
+) -> TimelineStats:
     kind, key = (Activity.Kind.MEMBER, member_key(entity_id, room_id)) if room_id else (Activity.Kind.USER, entity_id)
     activity = Activity.objects.filter(agent=agent, kind=kind, key=str(key)).first() or Activity(turns=0, counts={})
-    moments = timeline_rows(agent, entity_id, room_id).order_by("timestamp").values_list("timestamp", flat=True)
+    rows = timeline_rows(agent, entity_id, room_id, metadata=metadata)
+    if metadata:
+        activity = recounted(activity, Turn.objects.filter(pk__in=rows.values("pk")))
+    moments = rows.order_by("timestamp").values_list("timestamp", flat=True)
     return {
         "totalEntries": activity.turns,
         "timeRange": {"start": moments.first() or 0, "end": moments.last() or 0},

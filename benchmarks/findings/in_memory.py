@@ -26,7 +26,7 @@ class InMemory(History):
         self._all = self._all[bisect_left(self._all, self.start, key=_time) :]
         self.places = [Place(each.turn.timestamp, each.turn.pk) for each in self._all]
         self.bad = [each for each in self.places if each.pk in fortnight.bad]
-        self.long_running = []
+        self.long_running, self.is_renamed = [], False
         self.newest_outlines = self._all[-SINGLY_COUNTED:]
 
     def flagged(self, flag: str, most: int = 0) -> list[Place]:

@@ -11,6 +11,7 @@ from observatory_app.api.errors import ApiError
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.api.parameters import check_parameters
 from observatory_app.explain.search.fields import parse_flag
+from observatory_app.explain.search.filters import ScopeFilterSet
 from observatory_app.models import Agent, Turn
 from observatory_app.text.ids import parse_id, parse_interaction_id, parse_sender_id
 
@@ -57,6 +58,10 @@ class AgentViewSet(viewsets.GenericViewSet):
             return parse_flag(self.request.query_params.get(name) or "false")
         except ValueError as error:
             raise ApiError.invalid(name, str(error)) from None
+
+    def query_metadata(self) -> list[str]:
+        """Returns each KEY=value of a route that declares `schema.METADATA`."""
+        return ScopeFilterSet(self.request.query_params, Turn.objects.none()).checked()["metadata"] or []
 
     def find_turn(self, turns: Any, interaction_id: UUID) -> Turn:
         try:

@@ -14,8 +14,8 @@ from observatory_app.api.access import actor_of
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
-from observatory_app.api.schema import enveloped, id_parameter
-from observatory_app.explain.search.filters import EntryFilterSet, PeriodFilterSet
+from observatory_app.api.schema import METADATA, enveloped, id_parameter
+from observatory_app.explain.search.filters import EntryFilterSet, ScopeFilterSet
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import source_shares
 from observatory_app.models import ProviderEntry
@@ -107,9 +107,10 @@ class OverviewViewSet(ServiceViewSet):
         The figures cover all stored turns in the period, not only the rolling window. `sourceShare` is from a
         sample of `sampledTurns` replies, which is traced in the background once it has been asked for.
         """
-        period = PeriodFilterSet(request.query_params, self.queryset).checked()
-        report = provider_report(totals_between(self.agent, period["since"], period["until"]))
-        return success(with_sources(report, source_shares(self.agent, Scope(period["since"], period["until"]))))
+        asked = ScopeFilterSet(request.query_params, self.queryset).checked()
+        scope = Scope(asked["since"], asked["until"], asked["metadata"] or ())
+        report = provider_report(totals_between(self.agent, scope.since, scope.until, metadata=scope.metadata))
+        return success(with_sources(report, source_shares(self.agent, scope)))
 
     @extend_schema(operation_id="getLatestEntry", responses=enveloped(EntryData))
     def latest(self, request: Request, name: str, **_: str) -> Response:
@@ -119,10 +120,10 @@ class OverviewViewSet(ServiceViewSet):
             raise ApiError("NOT_FOUND", f"No entry of the provider {name!r} is kept.", status=404)
         return success(entry)
 
-    @extend_schema(operation_id="getSummary", responses=enveloped(Summary))
+    @extend_schema(operation_id="getSummary", parameters=[METADATA], responses=enveloped(Summary))
     def summary(self, request: Request, **_: str) -> Response:
         """Get totals over the entries in the rolling window."""
-        return success(self.service.get_summary())
+        return success(self.service.get_summary(metadata=self.query_metadata()))
 
     @extend_schema(
         operation_id="getReport",

@@ -10,7 +10,7 @@ from observatory_app.api.access import actor_of
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
-from observatory_app.api.schema import enveloped
+from observatory_app.api.schema import METADATA, enveloped
 from observatory_app.models import Finding
 from observatory_app.notice.findings import records
 from observatory_app.notice.findings.shapes import STATES, FindingData, Shown, findings_in, order_of, present_finding
@@ -36,7 +36,7 @@ class FindingViewSet(AgentViewSet):
 
     @extend_schema(
         operation_id="listFindings",
-        parameters=[OpenApiParameter("state", enum=list(STATES), description="Open ones if it is absent")],
+        parameters=[OpenApiParameter("state", enum=list(STATES), description="Open ones if it is absent"), METADATA],
         responses=enveloped(FindingList),
     )
     def page(self, request: Request, **_: str) -> Response:
@@ -45,7 +45,7 @@ class FindingViewSet(AgentViewSet):
         if state not in STATES:
             raise ApiError.invalid("state", f"must be one of: {', '.join(STATES)}")
         pages.items_name, pages.order = "findings", order_of(state)
-        found = pages.paginate_queryset(findings_in(self.agent, state), request)
+        found = pages.paginate_queryset(findings_in(self.agent, state, self.query_metadata()), request)
         return pages.get_paginated_response([present_finding(Shown.of(each)) for each in found])
 
     @extend_schema(operation_id="getFinding", responses=enveloped(FindingData))

@@ -15,6 +15,7 @@ from observatory_app.api.examples import PATH_VALUES
 from observatory_app.text.ids import ID_PATTERN
 
 ID_SCHEMA = {"type": "string", "pattern": f"^{ID_PATTERN}$"}
+METADATA = OpenApiParameter("metadata", str, many=True, description="KEY=value; in a query, also metadata.KEY=value")
 _FAILURES = {
     "400": "Bad input; the message names the cause",
     "401": "No key, or an unknown or revoked one",

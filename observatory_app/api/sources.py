@@ -8,7 +8,7 @@ from observatory_app.access.permissions import READ
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
-from observatory_app.api.schema import enveloped
+from observatory_app.api.schema import METADATA, enveloped
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.ranges import BadRange, parse_range
 from observatory_app.explain.sources.reach import checked_text, read_part
@@ -47,6 +47,7 @@ class SourceViewSet(AgentViewSet):
         parameters=[
             OpenApiParameter("text", required=True, description="A line of a prompt, or a piece of one"),
             OpenApiParameter("cursor", description="The nextCursor of the last answer"),
+            METADATA,
         ],
         responses=enveloped(ReachData),
     )
@@ -60,4 +61,5 @@ class SourceViewSet(AgentViewSet):
         except ValueError as error:
             raise ApiError.invalid("text", str(error)) from None
         after = KeysetPagination().position(request)
-        return success(present_reach(read_part(self.agent, text, after=after, seconds=_SECONDS_PER_REQUEST)))
+        part = read_part(self.agent, text, after=after, seconds=_SECONDS_PER_REQUEST, metadata=self.query_metadata())
+        return success(present_reach(part))

@@ -12,11 +12,11 @@ from observatory_app.api.scores import ScoreViewSet
 from observatory_app.api.sources import SourceViewSet
 from observatory_app.api.turns import TurnViewSet
 from observatory_app.api.usage import UsageViewSet
-from observatory_app.explain.search.filters import PeriodFilterSet
+from observatory_app.explain.search.filters import ScopeFilterSet
 
 _entries = [
     path("entries", EntryViewSet.as_view({"get": "page", "post": "create", "delete": "clear"})),
-    path("providers", OverviewViewSet.as_view({"get": "providers"}, filterset_class=PeriodFilterSet)),
+    path("providers", OverviewViewSet.as_view({"get": "providers"}, filterset_class=ScopeFilterSet)),
     path("providers/<path:name>/latest", OverviewViewSet.as_view({"get": "latest"})),
     path("summary", OverviewViewSet.as_view({"get": "summary"})),
     path("report", OverviewViewSet.as_view({"get": "report"})),

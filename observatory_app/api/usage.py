@@ -10,6 +10,7 @@ from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.schema import enveloped
 from observatory_app.explain.search.filters import QueryFilterSet
+from observatory_app.explain.sources.samples import Scope
 from observatory_app.models import Turn
 from observatory_app.notice.usage import Usage, UsageRow
 from observatory_app.text import times
@@ -54,13 +55,13 @@ class UsageViewSet(AgentViewSet):
         """Add up tokens and cost by day, oldest first, or by model or user, most expensive first."""
         filterset = QueryFilterSet(request.query_params, self.agent.turn_set.all())
         filters = filterset.checked()
-        since, until = filters.pop("since"), filters.pop("until")
+        since, until, metadata = filters.pop("since"), filters.pop("until"), filters.pop("metadata") or ()
         by, zone = request.query_params.get("by") or "day", times.zone_named(request.query_params.get("zone") or "UTC")
         if by not in _GROUPS:
             raise ApiError.invalid("by", f"must be one of: {', '.join(_GROUPS)}")
         if zone is None:
             raise ApiError.invalid("zone", "must be a time zone, such as Europe/Berlin")
-        usage = Usage(self.agent, since, until, filterset.qs if any(filters.values()) else None)
+        usage = Usage(self.agent, Scope(since, until, metadata, filterset.qs if any(filters.values()) else None))
         rows = list(usage.by_day(zone))[::-1] if by == "day" else usage.by_model() if by == "model" else usage.by_user()
         return success({"rows": [_present(row) for row in rows]})
 

@@ -26,6 +26,8 @@ class Agent(models.Model):
         blank=True,
         help_text="Whole turns older than this go. 0 keeps all; empty follows OBSERVATORY_MAX_AGE_DAYS.",
     )
+    # These are the environments whose findings alert nobody.
+    silenced_environments = models.JSONField(default=list, blank=True)
     last_contact = models.BigIntegerField(null=True)
     dropped_turns = models.BigIntegerField(default=0)
     # OpenTelemetry's exporters do not show why a request was refused, so the agent's page does.

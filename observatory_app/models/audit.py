@@ -20,6 +20,7 @@ class AuditRecord(models.Model):
         REPLAY = "replay", "Replayed turns"
         DELETE_DAMAGED = "damage", "Deleted damaged turns"
         RENAME = "rename", "Renamed the agent"
+        CHOOSE_ALERTS = "choose_alerts", "Chose which environments alert"
         MAKE_OPERATOR = "make_operator", "Made an operator"
         CHANGE_OPERATOR = "change_operator", "Changed an operator"
         DELETE_OPERATOR = "delete_operator", "Deleted an operator"

@@ -9,6 +9,8 @@ class Finding(models.Model):
     """Something that an operator should know. It holds figures and names; what it quotes is read from its turns."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
+    # It is about this environment's turns alone. The turns that name none are in the one with an empty name.
+    environment = models.CharField(max_length=limits.NAME_CHARS, default="")
     kind = models.CharField(max_length=20)
     # This names what is watched. A return is a new finding with the same key.
     key = models.CharField(max_length=32)

@@ -25,7 +25,7 @@ class RunningTotal(models.Model):
 
 
 class Tally(RunningTotal):
-    """The counters of one status, action, provider, model or tag, over a quarter of an hour, a UTC day or all time."""
+    """The counters of one name in one environment and release, over a quarter of an hour, a UTC day or all time."""
 
     class Kind(models.TextChoices):
         STATUS = "status"
@@ -35,11 +35,16 @@ class Tally(RunningTotal):
         TAG = "tag"
         # This counts the turns that requested a provider, whether or not it ran.
         ASKED = "asked"
+        # These two are named by ids. The turns without one are under the empty name.
+        USER = "user"
+        ROOM = "room"
 
     kind = models.CharField(max_length=10, choices=Kind.choices)
     span = models.BigIntegerField()
     start = models.BigIntegerField()
     name = models.CharField(max_length=limits.NAME_CHARS)
+    environment = models.CharField(max_length=limits.NAME_CHARS, default="")
+    release = models.CharField(max_length=limits.NAME_CHARS, default="")
 
     # The counters hold whole numbers. As floats they are exact up to 2**53, and no sender can make them overflow.
     turns = models.FloatField(db_default=0)
@@ -66,7 +71,8 @@ class Tally(RunningTotal):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["agent", "kind", "span", "start", "name", "generation"], name="tally_identity"
+                fields=["agent", "kind", "span", "start", "name", "generation", "environment", "release"],
+                name="tally_identity",
             )
         ]
 

@@ -15,6 +15,9 @@ RUNNING_PATIENCE = times.HOUR
 UNITS_A_DOLLAR = 10**9
 # Under this key, a turn's metadata names what its spans lacked.
 MISSING = "otel.missing"
+ENVIRONMENT, RELEASE = "environment", "release"
+# Turns and tallies have a column for each of these keys of the metadata.
+INDEXED_KEYS = (ENVIRONMENT, RELEASE)
 _LABEL_BREAK = "\x1f"
 
 # Turns are sorted by these two expressions, and each has an index. Cursors hold whole numbers, so the time taken is
@@ -78,6 +81,9 @@ class Turn(models.Model):
     providers = models.JSONField("providers requested", default=list)
     tags = models.JSONField(default=list)
     metadata = models.JSONField(default=dict)
+    # These two repeat the metadata's values as text, and are empty if it has none.
+    environment = models.CharField(max_length=limits.NAME_CHARS, default="")
+    release = models.CharField(max_length=limits.NAME_CHARS, default="")
     error = models.TextField(default="")
     question_text = models.TextField("question", default="")
     thought = models.TextField(default="")
@@ -91,6 +97,11 @@ class Turn(models.Model):
             models.Index(fields=["agent", "entity_id", "timestamp", "id"], name="turn_by_user"),
             models.Index(fields=["agent", "room_id", "timestamp", "id"], name="turn_by_room"),
             models.Index(fields=["agent", "stored_status", "timestamp", "id"], name="turn_by_status"),
+            # Of two indexes that fit, SQLite takes the narrower, or else the later. This one should come last.
+            models.Index(
+                fields=["agent", "environment", "timestamp", "id", "stored_status"], name="turn_by_environment"
+            ),
+            models.Index(fields=["agent", "release", "timestamp", "id"], name="turn_by_release"),
             models.Index(fields=["agent", "timestamp", "id", "flags"], condition=Q(flags__gt=0), name="turn_flagged"),
             models.Index(fields=["flags", "timestamp", "id"], condition=Q(flags__gt=0), name="turn_by_flags"),
             models.Index(fields=["agent", "id"], condition=Q(checked_at=None), name="turn_unchecked"),
@@ -137,26 +148,55 @@ class Turn(models.Model):
     def searched_texts(self) -> tuple[str, ...]:
         return self.question_text, self.thought, self.response_text
 
-    def make_labels(self, providers_run: Iterable[str], section_only: Iterable[str]) -> str:
+    def make_labels(
+        self, providers_run: Iterable[str], section_only: Iterable[str], models_called: Iterable[str]
+    ) -> str:
         named = {
             "action": [*self.actions, *self.executed_actions],
             "asked": self.providers,
             "tag": self.tags,
             "ran": providers_run,
             "in": section_only,
-            "meta": (metadata_label(key, value) for key, value in self.metadata.items()),
+            "model": models_called,
+            "meta": (metadata_label(key, value) for key, value in self.metadata.items() if key not in INDEXED_KEYS),
         }
         labels = dict.fromkeys(_label(kind, name) for kind, names in named.items() for name in names)
         return _LABEL_BREAK.join(["", *labels, ""])
+
+    def indexed_metadata(self) -> dict[str, str]:
+        return {key: metadata_text(self.metadata.get(key, ""))[: limits.NAME_CHARS] for key in INDEXED_KEYS}
 
     @property
     def providers_run(self) -> list[str]:
         return [label[4:] for label in self.labels.split(_LABEL_BREAK) if label.startswith("ran:")]
 
 
-def metadata_label(key: str, value: object) -> str:
+def metadata_text(value: object) -> str:
     """A filter's value is text, so a number or a boolean is written as JSON has it."""
-    return f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def metadata_label(key: str, value: object) -> str:
+    return f"{key}={metadata_text(value)}"
+
+
+def are_indexed(pairs: Iterable[str]) -> bool:
+    return all(pair.partition("=")[0] in INDEXED_KEYS for pair in pairs)
+
+
+def has_metadata(pairs: Iterable[str], *, via: str = "") -> Q:
+    """Matches turns with every KEY=value. If the keys are indexed, it matches those turns' tallies too."""
+    found = Q()
+    for pair in pairs:
+        key, _, value = pair.partition("=")
+        is_indexed = key in INDEXED_KEYS
+        found &= Q(**{via + key: value[: limits.NAME_CHARS]}) if is_indexed else has_label("meta", pair, via=via)
+    return found
+
+
+def in_environment(name: str) -> list[str]:
+    """Returns the filter for an environment's turns. Those that name none are in the one with an empty name."""
+    return [metadata_label(ENVIRONMENT, name)]
 
 
 def _label(kind: str, name: str) -> str:

@@ -4,16 +4,16 @@ import itertools
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import NamedTuple
 
 from django.db.models import F, Sum
 
-from observatory_app.models import Agent, Status, Tally, Turn
-from observatory_app.models.turns import has_status
-from observatory_app.storage.periods import as_read, totals_between
+from observatory_app.models import Agent, Status, Tally
+from observatory_app.models.turns import are_indexed, has_metadata, has_status
+from observatory_app.storage.periods import as_read, totals_between, turns_between
 from observatory_app.storage.reads import read_outline, with_outlines
 from observatory_app.storage.tallies import ALL_TIME
 from observatory_app.text import times
@@ -36,10 +36,19 @@ class Bucket(NamedTuple):
 class Series:
     """The buckets from a period's first turn to its last. Steps over a day follow UTC, as the daily tallies do."""
 
-    def __init__(self, agent: Agent, since: int | None, until: int | None, *, zone: tzinfo, turn_count: int) -> None:
-        self._agent = agent
+    def __init__(
+        self,
+        agent: Agent,
+        since: int | None,
+        until: int | None,
+        *,
+        zone: tzinfo,
+        turn_count: int,
+        metadata: Sequence[str] = (),
+    ) -> None:
+        self._agent, self._metadata = agent, metadata
         since, until = max(since or 0, 0), ALL_TIME if until is None else until
-        self._turns = Turn.objects.filter(agent=agent, timestamp__gte=since, timestamp__lt=until)
+        self._turns = turns_between(agent, since, until, metadata)
         moments = self._turns.order_by("timestamp").values_list("timestamp", flat=True)
         first, last = moments.first(), moments.last()
         self.step, self.buckets = HOUR, list[Bucket]()
@@ -71,7 +80,7 @@ class Series:
             return []
         for moment, totals in self._untallied:
             counts[self._bucket_at(moment)].update(totals.counter(kind, counter))
-        if self.step >= QUARTER_HOUR:
+        if self.step >= QUARTER_HOUR and are_indexed(self._metadata):
             for moment, name, value in self._tallied(kind, counter, names):
                 counts[self._bucket_at(moment)][name] += value
         return counts
@@ -95,12 +104,18 @@ class Series:
         if self.step < QUARTER_HOUR:
             return [(turn.timestamp, Totals([read_outline(turn)])) for turn in with_outlines(self._turns)]
         start, end = self._whole_spans
-        ends = ((self.buckets[0].since, start), (end, self.buckets[-1].until))
-        return [(since, totals_between(self._agent, since, until)) for since, until in ends if since < until]
+        ends = [(self.buckets[0].since, start), (end, self.buckets[-1].until)]
+        ranges = ends if are_indexed(self._metadata) else [(each.since, each.until) for each in self.buckets]
+        return [
+            (since, totals_between(self._agent, since, until, metadata=self._metadata))
+            for since, until in ranges
+            if since < until
+        ]
 
     def _tallied(self, kind: str, counter: str, names: Collection[str] | None) -> Iterator[tuple[int, str, int]]:
         start, end = self._whole_spans
         tallies = Tally.objects.filter(agent=self._agent, kind=kind, span=self._span, start__gte=start, start__lt=end)
+        tallies = tallies.filter(has_metadata(self._metadata))
         if names is not None:
             tallies = tallies.filter(name__in=names)
         # The database adds up as much as it can: whole buckets, or hours where summer time changes their length.

@@ -39,12 +39,13 @@ class Timings:
         return None
 
 
-def to_time(turns: QuerySet[Turn], count: int) -> QuerySet[Turn]:
+def to_time(turns: QuerySet[Turn], count: int, size: int | None = None) -> QuerySet[Turn]:
     """Returns the turns, of which there are `count`, or an even sample if they are many.
 
     The sample is chosen by key, which an index holds, so the other turns are not read.
     """
-    if count <= TIMED_TURNS:
+    size = size or TIMED_TURNS
+    if count <= size:
         return turns
     scattered = ExpressionWrapper(F("pk") * _MULTIPLIER % _HASHES, output_field=BigIntegerField())
-    return turns.alias(scattered=scattered).filter(scattered__lt=_HASHES * TIMED_TURNS // count)
+    return turns.alias(scattered=scattered).filter(scattered__lt=_HASHES * size // count)

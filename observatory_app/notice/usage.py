@@ -1,23 +1,26 @@
 """Tokens, cost and time by day, model or user."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, tzinfo
+from uuid import UUID
 
-from django.db.models import Count, Max, QuerySet, Sum, TextField
-from django.db.models.functions import Cast
+from django.db.models import Count, Max, OuterRef, QuerySet, Subquery, Sum, TextField, UUIDField, Value
+from django.db.models.functions import Cast, NullIf, Replace
 
+from observatory_app.explain.sources.samples import Scope
 from observatory_app.models import Agent, Tally, Turn
 from observatory_app.notice.timings import Timings, to_time
 from observatory_app.storage.paging import TURN_ORDER, newest_first
-from observatory_app.storage.periods import totals_between, totals_of
+from observatory_app.storage.periods import tallies_between, totals_between, totals_of
 from observatory_app.storage.reads import read_outline, with_outlines
-from observatory_app.storage.tallies import ALL_TIME
+from observatory_app.storage.tallies import ALL_TIME, SPANS_OF, sum_tallies
 from observatory_app.text import times
 from observatory_app.turns.totals import Counts, Totals
 
+# The users share this sample, so it is larger than that of a day or a model.
+TIMED_BY_USER = 20_000
 _KINDS = (Tally.Kind.STATUS, Tally.Kind.MODEL)
 _SUMMED = ("prompt_tokens", "cached_tokens", "output_tokens", "cost", "unpriced_calls", "estimated_calls")
 # A turn does not say how many of its calls have a price, but any number above 0 makes the cost known.
@@ -43,13 +46,11 @@ def whole_usage(totals: Totals) -> Counts:
 
 
 class Usage:
-    """The tallies cover all of an agent's turns. So `matches`, which narrows those, is added up turn by turn."""
+    """A scope that has no tallies is added up turn by turn."""
 
-    def __init__(
-        self, agent: Agent, since: int | None, until: int | None, matches: QuerySet[Turn] | None = None
-    ) -> None:
-        self._agent, self._since, self._until = agent, since or 0, ALL_TIME if until is None else until
-        self._matches = matches
+    def __init__(self, agent: Agent, scope: Scope) -> None:
+        self._agent, self._scope = agent, scope
+        self._since, self._until = scope.since or 0, ALL_TIME if scope.until is None else scope.until
 
     def in_all(self) -> UsageRow:
         return self._between(None, self._since, self._until)
@@ -66,10 +67,7 @@ class Usage:
     def by_model(self, *, timed: bool = True) -> list[UsageRow]:
         """The times are those of its calls, and finding them takes most of the work."""
         turns = self._turns(self._since, self._until)
-        if self._matches is None:
-            totals = totals_between(self._agent, self._since, self._until, kinds=_KINDS)
-        else:
-            totals = totals_of(turns)
+        totals = self._tallied(self._since, self._until) if self._scope.is_tallied else totals_of(turns)
         rows = {name: UsageRow(name, counts) for kind, name, counts in totals if kind == Tally.Kind.MODEL}
         sample = with_outlines(to_time(turns, totals.statuses.total())) if timed else ()
         for call in itertools.chain.from_iterable(read_outline(turn).calls for turn in sample):
@@ -78,22 +76,43 @@ class Usage:
         return _most_expensive_first(rows.values())
 
     def by_user(self) -> list[UsageRow]:
-        """It reads every turn of the period."""
-        turns = self._turns(self._since, self._until)
-        took: defaultdict[str | None, Timings] = defaultdict(Timings)
+        """The times are from a sample, so a user with few turns among very many may have none."""
+        by_user, names = self._users()
+        rows = {key: UsageRow(key or None, counts, names.get(key) or "") for key, counts in by_user.items()}
         # Making a UUID of every turn's user would take longer than the query.
-        for user, duration in turns.values_list(Cast("entity_id", TextField()), "duration_ms").iterator():
-            took[user and user.replace("-", "")].add(duration)
-        groups = turns.values_list("entity_id").annotate(Max("entity_name"), *_SUMS.values())
-        return _most_expensive_first(
-            UsageRow(user and str(user), _counts(sums), name if user else "", took[user and user.hex])
-            for user, name, *sums in groups
+        by_digits = {key.replace("-", ""): row for key, row in rows.items()}
+        count = sum(counts.turns for counts in by_user.values())
+        sample = to_time(self._turns(self._since, self._until), count, TIMED_BY_USER)
+        for user, name, duration in sample.values_list(Cast("entity_id", TextField()), "entity_name", "duration_ms"):
+            if row := by_digits.get((user or "").replace("-", "")):
+                row.took.add(duration)
+                row.name = row.name or (name if user else "")
+        return _most_expensive_first(rows.values())
+
+    def _users(self) -> tuple[dict[str, Counts], dict[str, str]]:
+        """Returns each user's counts and name. Users are tallied by the day, so up to two days' turns are read."""
+        spans = SPANS_OF[Tally.Kind.USER] if self._scope.is_tallied else ()
+        tallies, ends = tallies_between(
+            self._since, self._until, self._scope.metadata, spans, agent=self._agent, kind=Tally.Kind.USER
         )
+        # Both databases read an id without its dashes, and SQLite stores it so.
+        user = Cast(NullIf(Replace(OuterRef("name"), Value("-")), Value("")), UUIDField())
+        latest = newest_first(Turn.objects.filter(agent=self._agent, entity_id=user), TURN_ORDER)
+        by_user = sum_tallies(tallies, tuple(_SUMS)).by_kind[Tally.Kind.USER]
+        named = tallies.values("name").annotate(label=Max(Subquery(latest.values("entity_name")[:1])))
+        names = dict(named.values_list("name", "label"))
+        for since, until in ends:
+            groups = self._turns(since, until).values_list(Cast("entity_id", TextField()))
+            for key, name, *sums in groups.annotate(Max("entity_name"), *_SUMS.values()):
+                key = str(UUID(key)) if key else ""
+                by_user[key].add(_counts(sums))
+                names[key] = names.get(key) or (name if key else "")
+        return by_user, names
 
     def _between(self, key: str | None, since: int, until: int) -> UsageRow:
         turns = self._turns(since, until)
-        if self._matches is None:
-            counts = whole_usage(totals_between(self._agent, since, until, kinds=_KINDS))
+        if self._scope.is_tallied:
+            counts = whole_usage(self._tallied(since, until))
         else:
             counts = _counts(turns.aggregate(*_SUMS.values()).values())
         row = UsageRow(key, counts, bounds=(since, until))
@@ -105,8 +124,10 @@ class Usage:
         return newest_first(self._turns(self._since, until), TURN_ORDER).values_list("timestamp", flat=True).first()
 
     def _turns(self, since: int, until: int) -> QuerySet[Turn]:
-        turns = Turn.objects.filter(agent=self._agent) if self._matches is None else self._matches
-        return turns.filter(timestamp__gte=since, timestamp__lt=until)
+        return self._scope._replace(since=since, until=until).turns(self._agent)
+
+    def _tallied(self, since: int, until: int) -> Totals:
+        return totals_between(self._agent, since, until, kinds=_KINDS, metadata=self._scope.metadata)
 
 
 def _counts(sums: Iterable[float | None]) -> Counts:

@@ -281,12 +281,18 @@ class TurnRecord:
         return (self.entries, self.calls, self.agent_runs) == (other.entries, other.calls, other.agent_runs)
 
     def derive_columns(self) -> dict[str, object]:
-        """Sets the turn's columns that follow from its entries and calls, and returns those that changed."""
-        if self.damage is Damage.OUTLINE:
-            return {}
+        """Sets the turn's columns that follow from its metadata, entries and calls, and returns those that changed."""
         turn = self.turn
-        columns = {
-            "labels": turn.make_labels((entry.provider_name for entry in self.entries), self.section_only_providers()),
+        columns = turn.indexed_metadata() | ({} if self.damage is Damage.OUTLINE else self._columns_of_outline())
+        changed = {name: value for name, value in columns.items() if getattr(turn, name) != value}
+        for name, value in changed.items():
+            setattr(turn, name, value)
+        return changed
+
+    def _columns_of_outline(self) -> dict[str, object]:
+        ran, models = (entry.provider_name for entry in self.entries), (call.model for call in self.calls)
+        return {
+            "labels": self.turn.make_labels(ran, self.section_only_providers(), models),
             "prompt_tokens": sum(call.tokens for call in self.calls),
             "cached_tokens": sum(call.cached_tokens or 0 for call in self.calls),
             "output_tokens": sum(call.tokens_out for call in self.calls),
@@ -296,10 +302,6 @@ class TurnRecord:
             "estimated_calls": sum(call.cost_source == "estimate" for call in self.calls),
             "unpriced_calls": sum(call.is_unpriced for call in self.calls),
         }
-        changed = {name: value for name, value in columns.items() if getattr(turn, name) != value}
-        for name, value in changed.items():
-            setattr(turn, name, value)
-        return changed
 
     def section_only_providers(self) -> list[str]:
         """The automatic providers that are in this turn's prompts, and have no entries."""

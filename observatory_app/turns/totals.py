@@ -1,4 +1,4 @@
-"""Adds turns up by status, action, provider, model and tag."""
+"""Adds turns up by status, action, provider, model, tag, user and room."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -93,6 +93,9 @@ class Totals:
     def _count(self, record: TurnRecord) -> None:
         turn, providers = record.turn, self.by_kind[Kind.PROVIDER]
         self.by_kind[Kind.STATUS][turn.stored_status].turns += 1
+        user = self.by_kind[Kind.USER][str(turn.entity_id or "")]
+        user.turns += 1
+        self.by_kind[Kind.ROOM][str(turn.room_id or "")].turns += 1
         for action in {*turn.actions, *turn.executed_actions}:
             self.by_kind[Kind.ACTION][action].turns += 1
         for tag in set(turn.tags):
@@ -107,6 +110,7 @@ class Totals:
             self.by_kind[Kind.MODEL][model].turns += 1
         for call in record.calls:
             _count_call(call, self.by_kind[Kind.MODEL][call.model])
+            _count_call(call, user)
             tokens, rate = call.tokens_by_provider(), call.cost_of_input_token
             for name, count in (*tokens.items(), (TEMPLATE, call.tokens - tokens.total())):
                 providers[name].prompt_tokens += count

@@ -52,3 +52,29 @@ def test_stored_findings_keep_their_figures_and_close_on_evidence(release, insta
     after.data(f"{API}/turns", {"turns": [troubled(number, last, is_over=True) for number in range(250, 290)]})
     install.run("analyze")
     assert after.data(f"{API}/findings")["findings"] == [] and "Traceback" not in after.log
+
+
+def test_stored_turns_and_findings_get_their_environments(release, install):
+    now, count = times.now(), 120
+
+    def sent(number):
+        status = "failed" if number % 2 and number >= 90 else None
+        metadata = {"environment": "staging" if number % 2 else "live", "release": number // 60}
+        return steady(number, now, count=count, status=status, metadata=metadata)
+
+    with Install(install.folder, command=[release.command], **install.env) as old:
+        old.load([sent(number) for number in range(count)])
+        old.run("analyze")
+        before = old.serve()
+        [stored] = before.data(f"{API}/findings")["findings"]
+        before.stop()
+
+    install.run("analyze")
+
+    after = install.start().wait_until_ready()
+    after.key = before.key
+    kept = after.data(f"{API}/findings")["findings"]
+    assert [(each["id"], each["environment"]) for each in kept] == [(stored["id"], "staging")]
+    narrowed = "metadata.environment=staging&metadata.release=1"
+    assert after.data(f"{API}/turns?{narrowed}")["count"] == 30
+    assert after.data(f"{API}/plugins/observatory/providers?{narrowed}")["turns"] == 30

@@ -9,7 +9,7 @@ from observatory_app.access.permissions import READ
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
-from observatory_app.api.schema import enveloped, id_parameter
+from observatory_app.api.schema import METADATA, enveloped, id_parameter
 from timeline_app.context import timeline_context
 from timeline_app.service import present_timeline_entry, stats_of, timeline_rows
 from timeline_app.shapes import TimelineContext, TimelineEntryData, TimelineStats
@@ -39,26 +39,27 @@ class RecentPagination(KeysetPagination):
 class TimelineViewSet(AgentViewSet):
     access = {"entity": READ, "stats": READ, "recent": READ, "context": READ}
 
-    @extend_schema(operation_id="getTimeline", responses=enveloped(UserTimeline))
+    @extend_schema(operation_id="getTimeline", parameters=[METADATA], responses=enveloped(UserTimeline))
     def entity(self, request: Request, **_: str) -> Response:
         """List one user's timeline entries, newest first."""
         entity_id, pages = self.path_id("entityId"), KeysetPagination()
-        rows = pages.paginate_queryset(timeline_rows(self.agent, entity_id), request)
+        rows = pages.paginate_queryset(timeline_rows(self.agent, entity_id, metadata=self.query_metadata()), request)
         entries = [present_timeline_entry(row, self.agent) for row in rows]
         return pages.get_paginated_response(entries, entityId=str(entity_id))
 
-    @extend_schema(operation_id="getRecentTimeline", responses=enveloped(RecentTimeline))
+    @extend_schema(operation_id="getRecentTimeline", parameters=[METADATA], responses=enveloped(RecentTimeline))
     def recent(self, request: Request, **_: str) -> Response:
         """List the newest timeline entries of all users."""
         pages = RecentPagination()
-        rows = pages.paginate_queryset(timeline_rows(self.agent), request)
+        rows = pages.paginate_queryset(timeline_rows(self.agent, metadata=self.query_metadata()), request)
         return pages.get_paginated_response([present_timeline_entry(row, self.agent) for row in rows])
 
-    @extend_schema(operation_id="getTimelineStats", responses=enveloped(UserStats))
+    @extend_schema(operation_id="getTimelineStats", parameters=[METADATA], responses=enveloped(UserStats))
     def stats(self, request: Request, **_: str) -> Response:
         """Get one user's totals, with the ten commonest actions and requested providers."""
         entity_id = self.path_id("entityId")
-        return success({"entityId": str(entity_id), "stats": stats_of(self.agent, entity_id)})
+        stats = stats_of(self.agent, entity_id, metadata=self.query_metadata())
+        return success({"entityId": str(entity_id), "stats": stats})
 
     @extend_schema(
         operation_id="getTimelineContext",

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from observatory_app.models import Agent, Rating, Tally, Turn
+from observatory_app.models.turns import are_indexed, has_metadata
 from observatory_app.storage.periods import statuses_between, totals_between
 from observatory_app.storage.search_index import are_rare
 
@@ -25,13 +26,15 @@ class TurnCount(NamedTuple):
 def count_turns(agent: Agent, matches: QuerySet[Turn], filters: Mapping[str, Any]) -> TurnCount:
     """`filters` holds the parsed values of those of TurnFilterSet's filters that gave `matches`."""
     since, until = filters.get("since"), filters.get("until")
-    in_use = filters.keys() - {"since", "until"}
+    metadata = filters.get("metadata", ())
+    in_use = filters.keys() - {"since", "until"} - ({"metadata"} if are_indexed(metadata) else set())
     if in_use <= {"status"}:
-        statuses = statuses_between([agent], since, until)[agent.pk]
+        statuses = statuses_between([agent], since, until, metadata=metadata)[agent.pk]
         return TurnCount(sum(statuses[status] for status in filters.get("status", statuses)))
     for name, kind in _TALLIED.items():
         if in_use == {name}:
-            return TurnCount(totals_between(agent, since, until, kinds=[kind]).counter(kind)[filters[name]])
+            totals = totals_between(agent, since, until, kinds=[kind], metadata=metadata)
+            return TurnCount(totals.counter(kind)[filters[name]])
     too_old = _first_beyond_reach(agent, filters)
     within_reach = matches if too_old is None else matches.filter(timestamp__gt=too_old)
     count = within_reach.values("pk")[: MOST_COUNTED + 1].count()
@@ -47,5 +50,8 @@ def _first_beyond_reach(agent: Agent, filters: Mapping[str, Any]) -> int | None:
     ):
         return None
     indexed = {lookup: filters[name] for name, lookup in _INDEXED.items() if name in filters}
-    moments = Turn.objects.filter(agent=agent, **indexed).order_by("-timestamp").values_list("timestamp", flat=True)
+    metadata = has_metadata(pair for pair in filters.get("metadata", ()) if are_indexed([pair]))
+    moments = (
+        Turn.objects.filter(metadata, agent=agent, **indexed).order_by("-timestamp").values_list("timestamp", flat=True)
+    )
     return next(iter(moments[MOST_READ : MOST_READ + 1]), None)

@@ -1,5 +1,6 @@
 """The filters that the API, the pages and the commands share."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -24,7 +25,7 @@ from observatory_app.explain.search.fields import (
 from observatory_app.models import ASPECT_BITS, Agent, ProviderEntry, Rating, Score, Status, Turn
 from observatory_app.models.entries import has_aspect
 from observatory_app.models.flags import ANY, FLAGS, Flag, has_flag, has_rare_flag, is_bad
-from observatory_app.models.turns import has_label, has_status
+from observatory_app.models.turns import has_label, has_metadata, has_status
 from observatory_app.storage.reads import entries_of_interaction
 from observatory_app.storage.search_index import matching, matching_words
 from observatory_app.storage.shortlists import shortlisted
@@ -53,9 +54,12 @@ class BadFilter(ValueError):
         self.field, self.cause = field, cause
 
 
-class PeriodFilterSet(django_filters.FilterSet):
+class ScopeFilterSet(django_filters.FilterSet):
+    """The filters that every read of many turns takes."""
+
     since = TimeFilter(lookup_expr="gte", label="From this time on")
     until = TimeFilter(lookup_expr="lt", label="Before this time")
+    metadata = MetadataFilter(method="with_metadata", label="KEY=value; in a query, also metadata.KEY=value")
 
     base_filters: dict[str, django_filters.Filter]
 
@@ -71,8 +75,16 @@ class PeriodFilterSet(django_filters.FilterSet):
             raise BadFilter(field, causes[0])
         return dict.fromkeys(type(self).base_filters) | dict(self.form.cleaned_data)
 
+    def with_metadata(self, rows: QuerySet[Any], name: str, pairs: list[str]) -> QuerySet[Any]:
+        return with_metadata(rows, pairs)
 
-class EntryFilterSet(PeriodFilterSet):
+
+def with_metadata(rows: QuerySet[Any], pairs: Sequence[str]) -> QuerySet[Any]:
+    """The rows are turns, or else each has a `turn`."""
+    return rows.filter(has_metadata(pairs, via="" if rows.model is Turn else "turn__"))
+
+
+class EntryFilterSet(ScopeFilterSet):
     providerName = TextFilter(field_name="provider_name", label="Entries of this provider")
     interactionId = IdFilter(parse_interaction_id, method="of_interaction", label="Entries of this turn")
     enhanced = FlagFilter(label="Entries with, or without, EnhancedData")
@@ -89,7 +101,7 @@ class EntryFilterSet(PeriodFilterSet):
         return rows.filter(has_aspect(aspect), enhanced=True)
 
 
-class QueryFilterSet(PeriodFilterSet):
+class QueryFilterSet(ScopeFilterSet):
     """The filters of turns that the database can apply by itself."""
 
     q = TextFilter(method="search", label="Literal text in the question, thought, reply, tool calls or rating's note")
@@ -100,7 +112,6 @@ class QueryFilterSet(PeriodFilterSet):
     action = TextFilter(method="with_label", label="An action that was chosen or ran")
     providerName = TextFilter(method="with_provider", label="A provider that ran, or that a prompt has a section of")
     tag = TextFilter(method="with_label", label="A tag")
-    metadata = MetadataFilter(method="with_metadata", label="KEY=value; in a query, also metadata.KEY=value")
     rating = one_of(
         [*Rating.Value.values, "none", UNREVIEWED],
         method="with_rating",
@@ -131,9 +142,6 @@ class QueryFilterSet(PeriodFilterSet):
 
     def with_provider(self, turns: Turns, name: str, provider_name: str) -> Turns:
         return rare.with_provider(turns, provider_name)
-
-    def with_metadata(self, turns: Turns, name: str, pairs: list[str]) -> Turns:
-        return turns.filter(*(has_label("meta", pair) for pair in pairs))
 
     def with_rating(self, turns: Turns, name: str, rating: str) -> Turns:
         if rating == UNREVIEWED:

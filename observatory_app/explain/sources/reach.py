@@ -2,12 +2,14 @@
 
 import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.sought import Sought
 from observatory_app.models import Agent, ReachedUser, Turn
+from observatory_app.models.turns import has_metadata
 from observatory_app.storage.paging import TURN_ORDER, Position, in_chunks
 from observatory_app.storage.reads import with_prompts
 from observatory_app.text.folding import fold
@@ -49,10 +51,12 @@ def checked_text(text: str) -> str:
     return text.strip()
 
 
-def read_part(agent: Agent, text: str, *, after: Position | None = None, seconds: float) -> Part:
+def read_part(
+    agent: Agent, text: str, *, after: Position | None = None, seconds: float, metadata: Sequence[str] = ()
+) -> Part:
     """Reads turns, newest first, until it has read `TURNS_PER_PART` or the time is up."""
     part, sought, deadline = Part(), Sought(text), time.monotonic() + seconds
-    turns = with_prompts(Turn.objects.filter(agent=agent).select_related("agent"))
+    turns = with_prompts(Turn.objects.filter(has_metadata(metadata), agent=agent).select_related("agent"))
     for turn in itertools.chain.from_iterable(in_chunks(turns, TURN_ORDER, size=100, after=after)):
         if part.read == TURNS_PER_PART or (part.read and time.monotonic() > deadline):
             return part

@@ -1,42 +1,59 @@
 """Chooses a fair sample of replies, at a cost that does not grow with their number.
 
-Turns stand in one fixed, scattered order. A sample is the first of a period or a room in that order, so samples
+Turns stand in one fixed, scattered order. A sample is the first of a group of turns in that order, so samples
 share their turns, and any beginning of one is a fair sample too.
 """
 
 import heapq
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
 
 from observatory_app.models import Agent, Status, Tally, Turn
+from observatory_app.models.turns import are_indexed
 from observatory_app.storage.paging import TURN_ORDER, newest_first
-from observatory_app.storage.tallies import ALL_TIME
+from observatory_app.storage.periods import tallies_between, turns_between
 from observatory_app.text.times import QUARTER_HOUR
 
 MOST_LISTED = 20_000
 
 
 class Scope(NamedTuple):
+    """A group of an agent's turns."""
+
     since: int | None = None
     until: int | None = None
-    room_id: str | None = None
+    # Each is KEY=value.
+    metadata: Sequence[str] = ()
+    # These are the turns that any further filter leaves.
+    matches: QuerySet[Turn] | None = None
+
+    @property
+    def is_tallied(self) -> bool:
+        return self.matches is None and are_indexed(self.metadata)
+
+    def turns(self, agent: Agent) -> QuerySet[Turn]:
+        turns = turns_between(agent, self.since, self.until, self.metadata)
+        return turns if self.matches is None else turns & self.matches
 
 
 def sample_of(agent: Agent, scope: Scope, size: int) -> list[int]:
-    """Returns the turns' keys. Of a very busy room, only the newest turns are drawn from."""
-    since, until = scope.since or 0, ALL_TIME if scope.until is None else scope.until
-    replies = newest_first(Turn.objects.filter(agent=agent, stored_status=Status.RESPONDED), TURN_ORDER)
-    tallies = Tally.objects.filter(agent=agent, kind=Tally.Kind.STATUS, span=QUARTER_HOUR, name=Status.RESPONDED)
-    tallies = tallies.filter(start__gte=since, start__lte=until - QUARTER_HOUR, turns__gt=0)
-    quarters = {} if scope.room_id else dict(tallies.values_list("start", "turns"))
+    """Returns the turns' keys. Of a very large group that has no tallies, only the newest turns are drawn from."""
+    replied = {"agent": agent, "kind": Tally.Kind.STATUS, "name": Status.RESPONDED, "turns__gt": 0}
+    tallies, _ = tallies_between(scope.since, scope.until, scope.metadata, [QUARTER_HOUR], **replied)
+    quarters = dict(tallies.values_list("start").annotate(Sum("turns"))) if scope.is_tallied else {}
     if sum(quarters.values()) >= MOST_LISTED:
-        keys = _from_quarters(replies.values_list("pk", flat=True), tallies, quarters, size)
+        keys = _from_quarters(_replies(agent, Scope(metadata=scope.metadata)), tallies, quarters, size)
     else:
-        within = replies.filter(room_id=scope.room_id) if scope.room_id else replies
-        keys = list(within.filter(timestamp__gte=since, timestamp__lt=until).values_list("pk", flat=True)[:MOST_LISTED])
+        keys = list(_replies(agent, scope)[:MOST_LISTED])
     return heapq.nsmallest(size, keys, key=_scattered)
+
+
+def _replies(agent: Agent, scope: Scope) -> QuerySet[Turn, int]:
+    replies = scope.turns(agent).filter(stored_status=Status.RESPONDED)
+    return newest_first(replies, TURN_ORDER).values_list("pk", flat=True)
 
 
 def _from_quarters(
@@ -50,7 +67,7 @@ def _from_quarters(
     drawn = heapq.nsmallest(size, quarters, key=lambda at: -math.log(1 - _scattered(at // QUARTER_HOUR)) / quarters[at])
     if len(quarters) > 2 * size:
         lasts = tallies.filter(start__in=drawn).annotate(last=Subquery(within(OuterRef("start"))[:1]))
-        return [key for key in lasts.values_list("last", flat=True) if key]
+        return [key for key in set(lasts.values_list("last", flat=True)) if key]
     total = sum(quarters[start] for start in drawn)
     return [key for start in drawn for key in within(start)[: math.ceil(size * quarters[start] / total)]]
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.db import OperationalError
 
@@ -65,7 +64,9 @@ def source_shares(agent: Agent, scope: Scope, size: int | None = None) -> Shares
     if len(traced) < len(wanted):
         # A busy store must not fail a read. The next one asks again.
         with suppress(OperationalError):
-            enqueue(trace_sample_later, f"{agent.pk} {scope.room_id or ''}", agent_pk=agent.pk, **scope._asdict())
+            missing = [key for key in wanted if key not in traced]
+            # Asking again for the same sample finds the same job, while the two samples of a comparison get one each.
+            enqueue(trace_sample_later, f"{agent.pk} {wanted[0]}", agent_pk=agent.pk, turns=missing)
     usable = traced if len(traced) >= _NEARLY_ALL * len(wanted) else itertools.takewhile(traced.__contains__, wanted)
     shares = Shares(wanted=len(wanted))
     for sample in map(traced.__getitem__, usable):
@@ -77,14 +78,19 @@ def source_shares(agent: Agent, scope: Scope, size: int | None = None) -> Shares
 
 
 @task("sample-sources")
-def trace_sample_later(lease: Lease, agent_pk: int, **scope: Any) -> None:
+def trace_sample_later(lease: Lease, agent_pk: int, turns: list[int]) -> None:
     if agent := Agent.objects.filter(pk=agent_pk).first():
-        trace_sample(agent, Scope(**scope), SAMPLE_SIZE, lambda *_: lease.check())
+        _trace(agent, turns, lambda *_: lease.check())
 
 
 def trace_sample(agent: Agent, scope: Scope, size: int, progress: Callable[[int, int], None]) -> int:
     """Returns the size of the sample."""
     wanted = sample_of(agent, scope, size)
+    _trace(agent, wanted, progress)
+    return len(wanted)
+
+
+def _trace(agent: Agent, wanted: list[int], progress: Callable[[int, int], None]) -> None:
     for at in range(0, len(wanted), _TURNS_PER_STEP):
         progress(at, len(wanted))
         step = wanted[at : at + _TURNS_PER_STEP]
@@ -96,7 +102,6 @@ def trace_sample(agent: Agent, scope: Scope, size: int, progress: Callable[[int,
                 replies = missing.values_list("pk", "response_text")
                 same = [samples[pk] for pk, reply in replies if pk in turns and turns[pk].response_text == reply]
                 SourceSample.objects.bulk_create(same, ignore_conflicts=True)
-    return len(wanted)
 
 
 def _counted(record: TurnRecord) -> SourceSample:

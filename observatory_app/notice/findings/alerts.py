@@ -3,15 +3,17 @@
 import hashlib
 import logging
 import time
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from django.conf import settings
 
+from observatory_app.access.audit import Action, record_audit
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
-from observatory_app.models import Agent, FailedAlert, Finding, Job, Watch
+from observatory_app.models import Agent, FailedAlert, Finding, Job, Turn, Watch
 from observatory_app.notice.findings.kind import Kind
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.text import times
@@ -39,7 +41,9 @@ class Problem(NamedTuple):
 
 def announce_start(finding: Finding, kind: Kind, seen_at: int) -> None:
     """The caller holds the agent's lock, so each change of state is announced once however many servers look."""
-    is_wanted = kind.is_trouble and settings.OBSERVATORY_ALERT_URLS and not (finding.is_muted or finding.is_announced)
+    is_wanted = (
+        kind.is_trouble and settings.OBSERVATORY_ALERT_URLS and not (_is_hushed(finding) or finding.is_announced)
+    )
     is_told = finding.part_of and finding.part_of.is_announced
     if is_wanted and not is_told and _is_live(finding, kind, seen_at):
         _announce(finding)
@@ -48,6 +52,17 @@ def announce_start(finding: Finding, kind: Kind, seen_at: int) -> None:
 def announce_end(finding: Finding) -> None:
     if finding.is_announced:
         _announce(finding)
+
+
+def choose_environments(agent: Agent, choices: Mapping[str, bool], operator: str) -> None:
+    """Sets whether each of these environments alerts. Any other stays as it is, and a new one alerts."""
+    with agent_transaction(agent.uuid) as locked:
+        before = set(locked.silenced_environments)
+        silenced = (before - choices.keys()) | {name for name, alerts in choices.items() if not alerts}
+        if silenced != before:
+            locked.silenced_environments = sorted(silenced)
+            locked.save(update_fields=["silenced_environments"])
+            record_audit(operator, Action.CHOOSE_ALERTS, agent=locked, rows=len(silenced ^ before), unit="environment")
 
 
 def failed_alerts(agent: Agent) -> list[tuple[str, FailedAlert]]:
@@ -64,10 +79,14 @@ def receivers() -> dict[str, str]:
     return {f"Receiver {number}, {address.partition('://')[0]}://…": address for number, address in addresses}
 
 
+def _is_hushed(finding: Finding) -> bool:
+    return finding.is_muted or finding.environment in finding.agent.silenced_environments
+
+
 def _announce(finding: Finding) -> None:
     finding.is_announced = finding.is_open
     finding.save(update_fields=["is_announced"])
-    for address in () if finding.is_muted else settings.OBSERVATORY_ALERT_URLS:
+    for address in () if _is_hushed(finding) else settings.OBSERVATORY_ALERT_URLS:
         enqueue(
             deliver,
             uuid4(),
@@ -91,7 +110,8 @@ def deliver(lease: Lease, finding_id: int, receiver: str, is_open: bool, queued_
     if same.filter(pk__lt=lease.job.pk).exists() and not is_last_try:
         raise Undelivered("An earlier alert about this trouble must go first.")
     link = f"{settings.OBSERVATORY_ADDRESS}/agents/{finding.agent.uuid}/findings/{finding.pk}/"
-    title = f"{finding.agent}: {finding.kind}{'' if is_open else ' resolved'}"
+    where = f" ({finding.environment})" if finding.environment else ""
+    title = f"{finding.agent}{where}: {finding.kind}{'' if is_open else ' resolved'}"
     lead = "" if is_open else "Resolved by an operator: " if finding.resolved_by else "Resolved: "
     lead = "Back again: " if is_open and finding.previous_id else lead
     problem = send(address, title, f"{lead}{finding.title}\n{link}", "failure" if is_open else "success")
@@ -143,6 +163,9 @@ def _is_live(finding: Finding, kind: Kind, seen_at: int) -> bool:
     agent, watch = finding.agent, Watch.objects.filter(agent=finding.agent_id).first()
     # Silence is live if the last turn before it arrived as it happened.
     latest = (agent.last_contact or 0) if kind.is_absence else times.now()
+    if kind.is_absence and Turn.objects.filter(agent=agent, timestamp__gt=max(seen_at, latest - _LIVE)).exists():
+        # That contact was another environment's, so the silence is live however long it took to notice.
+        latest = seen_at
     return not agent.is_demo and seen_at > max(latest - _LIVE, watch.imported_until if watch else 0)
 
 

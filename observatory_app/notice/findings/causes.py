@@ -31,7 +31,7 @@ def _belongs(finding: Finding, group: list[Finding]) -> bool:
     marks = {mark for each in group for mark in each.details.get("marks", ())}
     starts = [each.since for each in group if KINDS[each.kind].is_dated and KINDS[finding.kind].is_dated]
     return (
-        finding.is_muted == group[0].is_muted
+        (finding.environment, finding.is_muted) == (group[0].environment, group[0].is_muted)
         and not marks.isdisjoint(finding.details.get("marks", ()))
         and all(abs(finding.since - start) <= _TOGETHER for start in starts)
     )

@@ -1,4 +1,4 @@
-"""The last fortnight of an agent, as the kinds of finding read it. No part of it grows with the store."""
+"""The last fortnight of one environment, as the kinds of finding read it. No part of it grows with the store."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -13,10 +13,10 @@ from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import Shares, source_shares, trace_sample
 from observatory_app.models import Agent, Finding, Rating, Score, Status, Tally, Turn
 from observatory_app.models.flags import Flag, has_flag
-from observatory_app.models.turns import RUNNING_PATIENCE
+from observatory_app.models.turns import ENVIRONMENT, RUNNING_PATIENCE, in_environment
 from observatory_app.notice.arguments import counted_in, trace_arguments
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
-from observatory_app.storage.periods import totals_between
+from observatory_app.storage.periods import totals_between, values_of
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
 from observatory_app.text import times
 from observatory_app.turns.records import TurnRecord
@@ -33,6 +33,8 @@ _NEWEST, _MOST_BAD = 40, 150
 _MOST_STEERED, _TRACED_AT_ONCE = 1_000, 200
 # A sender's clock may be a little ahead.
 _AHEAD = times.HOUR
+# While servers are restarted one by one, an environment's old name and its new one overlap, or leave a gap.
+_HANDOVER = times.HOUR
 _COUNTERS = ("turns", "runs", "entries", "errors", "empty", "microseconds")
 
 # Each name has its counts over time, oldest first.
@@ -45,10 +47,13 @@ class Place(NamedTuple):
 
 
 class History:
-    """It ends at the agent's latest turn up to `now`, so that old turns can be examined as well as new ones."""
+    """It ends at the environment's latest turn up to `now`, so that old turns can be examined as well as new ones."""
 
-    def __init__(self, agent: Agent, now: int, check: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, agent: Agent, now: int, check: Callable[[], None] = lambda: None, *, environment: str = ""
+    ) -> None:
         self.agent, self.now, self._check = agent, now, check
+        self.environment, self.metadata = environment, in_environment(environment)
         # A quick look sets this to the providers that it is about.
         self.providers: Collection[str] | None = None
         # This is set while turns are arriving, so that the latest so far may not be the latest that there is.
@@ -56,9 +61,14 @@ class History:
         self._records: dict[int, TurnRecord | None] = {}
         self._known: dict[str, list[Finding]] = {}
 
+    @property
+    def all_turns(self) -> QuerySet[Turn]:
+        """The environment's turns, of any age."""
+        return Turn.objects.filter(agent=self.agent, environment=self.environment)
+
     @cached_property
     def end(self) -> int:
-        moments = newest_first(Turn.objects.filter(agent=self.agent, timestamp__lte=self.now + _AHEAD), TURN_ORDER)
+        moments = newest_first(self.all_turns.filter(timestamp__lte=self.now + _AHEAD), TURN_ORDER)
         return moments.values_list("timestamp", flat=True).first() or 0
 
     @property
@@ -129,6 +139,13 @@ class History:
                 by_tool[tool].append(place)
         return dict(by_tool)
 
+    @cached_property
+    def is_renamed(self) -> bool:
+        """Says whether another environment's turns began as this one's ended, as when an agent first names its own."""
+        turns = oldest_first(Turn.objects.filter(agent=self.agent), TURN_ORDER).values_list("timestamp", flat=True)
+        others = values_of(self.agent, ENVIRONMENT, self.end).keys() - {self.environment}
+        return any(abs((turns.filter(environment=name).first() or 0) - self.end) <= _HANDOVER for name in others)
+
     def rated_at(self, keys: Collection[int]) -> int:
         """Returns when one of these turns was last rated or scored bad."""
         verdicts = Rating.objects.filter(turn__in=keys, value="bad"), Score.objects.filter(turn__in=keys, is_bad=True)
@@ -139,7 +156,7 @@ class History:
 
     def first_after(self, moment: int) -> int | None:
         """Returns the time of the next turn, even if that was before the fortnight."""
-        turns = Turn.objects.filter(agent=self.agent, timestamp__gt=moment, timestamp__lte=self.end)
+        turns = self.all_turns.filter(timestamp__gt=moment, timestamp__lte=self.end)
         return oldest_first(turns, TURN_ORDER).values_list("timestamp", flat=True).first()
 
     def between(self, one: TurnRecord, other: TurnRecord) -> list[Place]:
@@ -164,12 +181,13 @@ class History:
         return [read_outline(turn) for turn in sorted(ends, key=lambda turn: (turn.timestamp, turn.pk))]
 
     def totals(self, since: int, until: int) -> Totals:
-        return totals_between(self.agent, since, until)
+        return totals_between(self.agent, since, until, metadata=self.metadata)
 
     def points(self, kind: str, names: Collection[str] | None = None) -> Points:
         by_name: defaultdict[str, dict[int, Counts]] = defaultdict(dict)
         for name, start, counts in self._quarters(kind, names):
-            by_name[name][start] = counts
+            # Each release has its own tallies.
+            by_name[name].setdefault(start, Counts()).add(counts)
         singly: Points = defaultdict(list)
         for timestamp, totals in self._singly_counted:
             for name, counts in totals.by_kind[kind].items():
@@ -182,7 +200,7 @@ class History:
         }
 
     def source_shares(self, since: int) -> Shares:
-        scope = Scope(since, self.end + 1)
+        scope = Scope(since, self.end + 1, self.metadata)
         trace_sample(self.agent, scope, SOURCES_SAMPLED, lambda *_: self._check())
         return source_shares(self.agent, scope, SOURCES_SAMPLED)
 
@@ -192,12 +210,12 @@ class History:
 
     def reread(self, kind: str) -> list[Finding]:
         findings = Finding.objects.filter(Q(is_open=True) | Q(covers_until__gte=self.start), agent=self.agent)
-        self._known[kind] = list(findings.filter(kind=kind).order_by("since", "pk"))
+        self._known[kind] = list(findings.filter(environment=self.environment, kind=kind).order_by("since", "pk"))
         return self._known[kind]
 
     def _quarters(self, kind: str, names: Collection[str] | None) -> Iterator[tuple[str, int, Counts]]:
         tallies = Tally.objects.filter(agent=self.agent, kind=kind, span=times.QUARTER_HOUR)
-        tallies = tallies.filter(start__gte=self.start, start__lte=self.end)
+        tallies = tallies.filter(environment=self.environment, start__gte=self.start, start__lte=self.end)
         rows = (tallies if names is None else tallies.filter(name__in=names)).values_list("name", "start", *_COUNTERS)
         for name, start, *values in rows:
             yield name, start, Counts(**dict(zip(_COUNTERS, map(round, values), strict=True)))
@@ -214,7 +232,7 @@ class History:
         return [read_prompts(turn) for turn in with_prompts(Turn.objects.filter(pk__in=keys)).iterator(50)]
 
     def _turns(self) -> QuerySet[Turn]:
-        return Turn.objects.filter(agent=self.agent, timestamp__gte=self.start, timestamp__lte=self.end)
+        return self.all_turns.filter(timestamp__gte=self.start, timestamp__lte=self.end)
 
 
 def _spread(places: list[Place], size: int) -> list[Place]:

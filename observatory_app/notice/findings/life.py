@@ -53,6 +53,7 @@ def close(finding: Finding, ending: Ending) -> None:
 def _opened(history: History, kind: Kind, candidate: Candidate) -> Finding:
     return Finding(
         agent=history.agent,
+        environment=history.environment,
         kind=kind.name,
         key=candidate.key,
         cause=candidate.cause,

@@ -53,7 +53,8 @@ class Rate:
                 yield self._opening(rise, hits)
 
     def follow(self, finding: Finding) -> Candidate | None:
-        start, *carried = finding.details["counted"]
+        first = finding.since // times.QUARTER_HOUR * times.QUARTER_HOUR
+        start, *carried = finding.details["counted"] or (first, -self.trials_between(first, finding.since), 0)
         points = [point for point in self.points if point.timestamp >= start]
         begun = sum(point.timestamp < finding.since for point in points)
         before = _baseline(finding)

@@ -15,6 +15,7 @@ from observatory_app.text.cutting import cut
 
 # A look may change these. The others are set when a finding opens, or by an operator.
 _FOLLOWED = ("is_open", "resolved_at", "covers_until", "ending", "title", "importance", "details")
+_OF_ALL = "of all environments"
 
 
 def look(history: History, kind: Kind) -> None:
@@ -35,7 +36,8 @@ def resolve(finding: Finding, operator: str) -> None:
         now = times.now()
         for each in _with_parts(finding):
             if each.is_open:
-                close(each, Ending(max(now, each.since), "", max(History(agent, now).end, each.since)))
+                latest = History(agent, now, environment=each.environment).end
+                close(each, Ending(max(now, each.since), "", max(latest, each.since)))
                 each.resolved_by = cut(operator, limits.NAME_CHARS)
                 each.save()
                 announce_end(each)
@@ -86,10 +88,17 @@ def _store(agent: Agent, kind: Kind, steps: Sequence[Step]) -> None:
 
 def _link(finding: Finding) -> None:
     """A return follows the last of its like. It is muted only if it is known to have a muted one's cause."""
-    earlier = Finding.objects.filter(agent=finding.agent, kind=finding.kind, key=finding.key, is_open=False)
+    alike = Finding.objects.filter(agent=finding.agent, kind=finding.kind, key=finding.key)
+    earlier = alike.filter(environment=finding.environment, is_open=False)
     finding.previous = earlier.order_by("since", "pk").last()
     like = earlier.filter(cause=finding.cause).order_by("since", "pk").last()
     finding.is_muted = bool(finding.cause and like and like.is_muted)
+    # A finding from before an upgrade was about every environment, so operators already know of this part of it.
+    for whole in alike.filter(details__has_key=_OF_ALL).exclude(environment=finding.environment):
+        told = whole.details[_OF_ALL]
+        if finding.since <= told["until"] and finding.is_open:
+            finding.is_muted |= whole.is_muted
+            finding.is_announced |= told["announced"]
 
 
 def _keep_evidence(finding: Finding, turns: Sequence[int]) -> None:
@@ -102,9 +111,13 @@ def _keep_evidence(finding: Finding, turns: Sequence[int]) -> None:
 
 
 def _drop_named(removal: Removal) -> int:
-    """A provider's or a model's name could hold the words."""
+    """The name of a provider, a model or an environment could hold the words."""
     findings = Finding.objects.filter(agent=removal.agent)
-    named = [each.pk for each in findings if removal.editor_for(Turn(timestamp=each.since))(each.title)]
+    named = [
+        each.pk
+        for each in findings
+        if any(map(removal.editor_for(Turn(timestamp=each.since)), (each.title, each.environment)))
+    ]
     if not removal.dry_run:
         findings.filter(pk__in=named).delete()
     return len(named)

@@ -7,6 +7,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from typing_extensions import TypedDict
 
 from observatory_app.models import Agent, Evidence, Finding, Turn
+from observatory_app.models.turns import ENVIRONMENT, has_metadata
 from observatory_app.notice.findings.kind import Kind, Remedy
 from observatory_app.notice.findings.kinds import KINDS
 from observatory_app.storage.reads import read_prompts, with_prompts
@@ -24,6 +25,7 @@ _QUOTED_CHARS = 1_000
 class FindingData(TypedDict):
     id: str
     kind: str
+    environment: str | None
     state: str
     title: str
     providerName: str | None
@@ -66,13 +68,13 @@ class Shown(NamedTuple):
         return bool(self.finding.details.get("quotes") == "line")
 
 
-def findings_in(agent: Agent, state: str | None) -> QuerySet[Finding]:
-    return _listed(state).filter(agent=agent)
+def findings_in(agent: Agent, state: str | None, metadata: Sequence[str] = ()) -> QuerySet[Finding]:
+    return _listed(state).filter(_about(metadata), agent=agent)
 
 
-def leading_in(agent: Agent, state: str) -> QuerySet[Finding]:
+def leading_in(agent: Agent, state: str, metadata: Sequence[str] = ()) -> QuerySet[Finding]:
     """Returns one finding for each cause. The others are its parts."""
-    return _leading(state).filter(agent=agent)
+    return _leading(state).filter(_about(metadata), agent=agent)
 
 
 def parts_of(findings: Sequence[Finding]) -> dict[int, list[Finding]]:
@@ -84,6 +86,13 @@ def parts_of(findings: Sequence[Finding]) -> dict[int, list[Finding]]:
 def open_counts() -> dict[int, int]:
     """Counts the causes, by the key of their agent."""
     return dict(_leading("open").values_list("agent").annotate(Count("pk")))
+
+
+def _about(metadata: Sequence[str]) -> Q:
+    """A finding has an environment of its own. For any other key, one of the turns that show it must match."""
+    own = [pair for pair in metadata if pair.startswith(f"{ENVIRONMENT}=")]
+    others = has_metadata((pair for pair in metadata if pair not in own), via="turn__")
+    return has_metadata(own) & (Q(Exists(Evidence.objects.filter(others, finding=OuterRef("pk")))) if others else Q())
 
 
 def _listed(state: str | None) -> QuerySet[Finding]:
@@ -105,6 +114,7 @@ def present_finding(shown: Shown) -> FindingData:
     return {
         "id": str(finding.pk),
         "kind": finding.kind,
+        "environment": finding.environment or None,
         "state": finding.state,
         "title": finding.title + error,
         "providerName": finding.provider_name or None,

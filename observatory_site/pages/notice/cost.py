@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from observatory_app.explain.sources.samples import Scope
 from observatory_app.models import Agent
 from observatory_app.notice.timings import TIMED_TURNS
 from observatory_app.notice.usage import Usage
@@ -30,7 +31,7 @@ def cost_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
     by = CostForm.asked(request)["by"]
     if period.error:
         return bad_period(request, context)
-    usage = Usage(agent, period.since, period.until)
+    usage = Usage(agent, Scope(period.since, period.until))
     models, whole = usage.by_model(timed=by == "model"), usage.in_all()
     days = itertools.islice(usage.by_day(timezone.get_current_timezone()), _DAYS + 1)
     rows = list(days) if by == "day" else models if by == "model" else usage.by_user()

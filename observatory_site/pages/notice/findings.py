@@ -95,7 +95,9 @@ def finding_page(request: HttpRequest, agent: Agent, finding_id: int) -> HttpRes
         "bars": [bar._replace(value=bar.value / top) for bar in bars],
         "chart": _chart(agent, finding),
         "diff": texts and view_diff(name or "The template", diff_text(*texts), is_provider=bool(name)),
-        "change": change_of_line(agent, name, shown.text) if shown.is_line and shown.text else None,
+        "change": change_of_line(agent, finding.environment, name, shown.text)
+        if shown.is_line and shown.text
+        else None,
         "turns_query": _turns_query(shown),
         "remedy": remedy,
         "replay_query": remedy and _replay_query(shown, remedy),

@@ -41,7 +41,11 @@ def compare_rooms(request: HttpRequest, agent: Agent, period: Period) -> HttpRes
         return bad_period(request, context)
     asked = RoomsForm.asked(request)
     chosen = [str(key) for key in asked.values() if key]
-    samples = [source_shares(agent, Scope(period.since, period.until, key)) for key in chosen if len(chosen) == 2]
+    samples = [
+        source_shares(agent, Scope(period.since, period.until, (), agent.turn_set.filter(room_id=key)))
+        for key in chosen
+        if len(chosen) == 2
+    ]
     if wants_fragment(request):
         return sample_progress(request, samples)
     rooms = Activity.objects.filter(agent=agent, kind=Activity.Kind.ROOM)

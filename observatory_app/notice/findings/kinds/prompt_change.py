@@ -152,9 +152,10 @@ def texts_around(finding: Finding, records: Sequence[TurnRecord]) -> tuple[str |
     return old, new
 
 
-def change_of_line(agent: Agent, provider_name: str, line: str) -> Finding | None:
+def change_of_line(agent: Agent, environment: str, provider_name: str, line: str) -> Finding | None:
     """Returns the latest change on record that brought the line in, or took it out."""
-    changes = Finding.objects.filter(agent=agent, kind=KIND.name, provider_name=provider_name).order_by("-since")
+    changes = Finding.objects.filter(agent=agent, environment=environment, kind=KIND.name)
+    changes = changes.filter(provider_name=provider_name).order_by("-since")
     return next((each for each in changes[:_CHANGES_SEARCHED] if digest(line) in each.details["lines"]), None)
 
 

@@ -25,7 +25,7 @@ def find(history: History) -> Iterator[Candidate]:
         return
     if not any(each.is_open for each in history.known(KIND.name)):
         usual = _usual(history, history.end, silence)
-        if _is_unheard_of(usual):
+        if _is_unheard_of(usual) and not history.is_renamed:
             candidate = _described(history.end, silence, fmean(usual), min(silence, _LONGEST_COMPARED))
             candidate.turns, candidate.baseline = [history.places[-1].pk], {"noticed": history.now}
             yield candidate
