@@ -10,7 +10,7 @@ class ObservatoryConfig(AppConfig):
         # Importing a module with tasks is what registers them.
         from observatory_app import enhancers
         from observatory_app.explain.sources import checking, reach_jobs, shares  # noqa: F401
-        from observatory_app.notice import arguments
+        from observatory_app.notice import arguments, parameters  # noqa: F401
         from observatory_app.notice.findings import records, watching  # noqa: F401
         from observatory_app.prove.measuring import measurements
         from observatory_app.prove.replay import lifetime, tasks  # noqa: F401

@@ -3,8 +3,8 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from django.db import DatabaseError
 
@@ -20,13 +20,12 @@ from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import with_prompts
 from observatory_app.text import limits
 from observatory_app.text.cutting import cut
-from observatory_app.text.identifiers import contacts_in, is_identifier
+from observatory_app.text.identifiers import is_identifier
 
 logger = logging.getLogger(__name__)
 
 _TURNS_PER_STEP = 20
-_INDEX = re.compile(r"\[\d+\]")
-_KEY = re.compile(r"[^.\[\]]+")
+_NAME = re.compile(r"[$@]?[^\W\d][\w-]*")
 
 
 class Counted(NamedTuple):
@@ -71,19 +70,21 @@ def _contents(turn: Turn) -> tuple[bytes, bytes]:
 
 def _sample(turn: Turn, reader: Reader) -> ArgumentSample:
     try:
-        arguments = ArgumentTracer(Tracer(read_for_tracing(turn), reader=reader, with_trails=False)).arguments()
+        tracer = ArgumentTracer(Tracer(read_for_tracing(turn), reader=reader, with_trails=False))
+        arguments = tracer.arguments()
+        names = [name for deed in tracer.deeds if deed.values for name in _parameters(deed.arguments)]
     except DatabaseError:
         raise
     except Exception as error:
         # One odd turn must not hold up the others. The error's text may quote the turn.
         logger.error("Tracing the arguments of turn %s failed with a %s", turn.interaction_id, type(error).__name__)
-        arguments = []
-    likenesses = [_likeness(each, turn) for each in arguments]
+        arguments, names = [], []
+    likenesses = [_likeness(each, names[each.number], turn) for each in arguments]
     counts = [(*each, amount, arguments[likenesses.index(each)].number) for each, amount in Counter(likenesses).items()]
     return ArgumentSample(turn_id=turn.pk, counts=counts)
 
 
-def _likeness(argument: Argument, turn: Turn) -> tuple[str, str, str, str, tuple[str, ...]]:
+def _likeness(argument: Argument, parameter: str, turn: Turn) -> tuple[str, str, str, str, tuple[str, ...]]:
     origin = argument.steering.origin if argument.steering else argument.origin
     kind: str = "other-user" if origin.is_other_user_than(turn) else origin.kind
     if argument.source.verdict is Verdict.COMPUTED and kind == "agent":
@@ -97,19 +98,24 @@ def _likeness(argument: Argument, turn: Turn) -> tuple[str, str, str, str, tuple
     flags = [flag for flag, is_so in earned.items() if is_so and (turn.flags & flag.value or not turn.scrubbed)]
     return (
         cut(argument.value.deed.tool, limits.NAME_CHARS),
-        _parameter(argument.value.path),
+        parameter,
         kind,
         (origin.provider_name or "") if kind == "provider" else "",
         tuple(flag.label for flag in flags),
     )
 
 
-def _parameter(path: str) -> str:
-    """A key that is an id or an address is a value itself, and becomes a star."""
-    path = _INDEX.sub("[]", path)
-    for contact in contacts_in(path):
-        path = path.replace(contact, "*")
-    return cut(_KEY.sub(lambda key: "*" if is_identifier(key[0]) else key[0], path), limits.NAME_CHARS)
+def _parameters(value: Any, path: str = "") -> Iterator[str]:
+    """Names each value as `leaves_of` does, but without positions. A key that is itself a value becomes a star."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            name = key if _NAME.fullmatch(key) and not is_identifier(key) else "*"
+            yield from _parameters(each, f"{path}.{name}" if path else name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _parameters(each, f"{path}[]")
+    else:
+        yield cut(path, limits.NAME_CHARS)
 
 
 def _clear(agent: Agent, turn_ids: Sequence[int]) -> None:

@@ -15,12 +15,14 @@ from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import source_shares
 from observatory_app.models import Agent, ProviderEntry, Tally, Turn
 from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.notice.parameters import parameters_of
 from observatory_app.notice.providers import ProviderReport, SourcedRow, provider_report, run_times, with_sources
 from observatory_app.notice.series import Series
 from observatory_app.notice.timings import TIMED_TURNS
 from observatory_app.storage.paging import newest_first
 from observatory_app.storage.periods import totals_between
 from observatory_app.storage.reads import read_entries
+from observatory_app.turns.chat import TOOL_PREFIX
 from observatory_app.turns.totals import Counts
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.charts import Point, column_chart, polyline
@@ -28,8 +30,9 @@ from observatory_site.pages.common.links import cut_query
 from observatory_site.pages.common.paging import numbered_page
 from observatory_site.pages.common.period import Period, bad_period, with_period
 from observatory_site.pages.common.samples import sample_progress
-from observatory_site.pages.common.views import page, wants_fragment
+from observatory_site.pages.common.views import page, poll_ended, wants_fragment
 from observatory_site.pages.notice.enhancements import claims_of
+from observatory_site.pages.notice.parameters import parameter_table
 
 _PROVIDERS_A_PAGE = 100
 _LATEST_ENTRIES = 10
@@ -131,6 +134,12 @@ def provider_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRes
         raise Http404(f"No provider of that name has run in the turns kept of {agent}.")
     if period.error:
         return bad_period(request, {"agent": agent, "tab": "providers", "period": period, "title": name, "name": name})
+    turns = period.narrow(Turn.objects.filter(agent=agent))
+    parameters = parameters_of(agent, turns, name) if name.startswith(TOOL_PREFIX) else None
+    if wants_fragment(request):
+        if parameters and parameters.is_growing:
+            return render(request, "notice/parts/parameter_progress.html", {"parameters": parameters})
+        return poll_ended()
     counts, report, series = _figures(agent, period)
     tokens = series.counts(Tally.Kind.PROVIDER, "prompt_tokens", [name])
     usage = next((row for row in report["providers"] if row["providerName"] == name), None)
@@ -144,11 +153,12 @@ def provider_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRes
         "counts": counts.get(name),
         "its_turns": _turns_address(agent, name, period),
         "replay_query": "&".join(filter(None, [cut_query(name), period.query])),
-        "took": usage and run_times(period.narrow(Turn.objects.filter(agent=agent)), usage),
+        "took": usage and run_times(turns, usage),
         "timed_turns": TIMED_TURNS,
         "chart": column_chart(series, ["tokens"], [{"tokens": each[name]} for each in tokens], providerName=name),
         "entries": read_entries(list(entries[:_LATEST_ENTRIES])).values(),
         **claims_of(agent, name, period),
+        **(parameter_table(parameters) if parameters else {}),
     }
     return render(request, "notice/provider.html", context)
 
