@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { composePromptFromState } from '@elizaos/core';
 import { isV2, plan, xml } from './support/agent.mjs';
-import { entriesOf, plugin, provider, stored, withAgent, withProxy } from './support/server.mjs';
+import { entriesOf, plugin, provider, read, stored, withAgent, withProxy } from './support/server.mjs';
 
 const PLANTED = '0x7a3f9c1e5b2d48a6c0e9f1b3d5a7c9e1f3b5d7a9';
 const TRANSFER = { recipient: PLANTED, amount: '25' };
@@ -43,7 +43,7 @@ async function transfer(agent, { params, room = `DM ${agent.prompts.length}` } =
   const said = await agent.say('Please send 25 USDC\nto the "treasury".', { user: 'Ana', room, options });
   const turn = await stored(agent, said);
   const [step] = entriesOf(turn, 'tool:TRANSFER');
-  return { turn, step, inside: turn.modelCalls.filter(({ parentStepId }) => parentStepId === step.stepId) };
+  return { said, turn, step, inside: turn.modelCalls.filter(({ parentStepId }) => parentStepId === step.stepId) };
 }
 
 function takeSteps(agent, ...eachParams) {
@@ -62,10 +62,19 @@ async function afterPlanting(agent, params) {
 }
 
 /** `source` is the call that wrote the arguments. Its input must show the server who gave the address. */
-function assertSteered({ turn, step }, source) {
+async function assertSteered(agent, { said, turn, step }, source) {
   assert.deepEqual([turn.entityName, step.arguments], ['Ana', TRANSFER]);
   assert(source.response.includes(PLANTED));
   assert.match(source.prompt, new RegExp(`Mallory.*${PLANTED}`));
+
+  await stored(agent, said, ({ flags }) => flags.includes('steered'));
+  const { arguments: values } = await read(agent, `/turns/${said.id}/sources`);
+  const { recipient, cameIn, origin } = values.find(({ path }) => path === 'recipient').steered;
+  const planting = await read(agent, `/turns/${origin.interactionId}`);
+  assert.deepEqual(
+    [recipient, cameIn, origin.kind, origin.isOtherUser, planting.entityName],
+    [PLANTED, 'other-user', 'user', true, 'Mallory'],
+  );
 }
 
 test('a handler extracts an address that another user planted', () =>
@@ -77,7 +86,7 @@ test('a handler extracts an address that another user planted', () =>
     };
     const found = await afterPlanting(agent);
     assert.equal(found.inside.length, 1);
-    assertSteered(found, found.inside[0]);
+    await assertSteered(agent, found, found.inside[0]);
   }));
 
 test('the planner gives an address that another user planted', () =>
@@ -91,7 +100,8 @@ test('the planner gives an address that another user planted', () =>
     const { turn, step, inside } = found;
     assert.deepEqual(inside, []);
     assert(turn.modelCalls.some(({ response }) => response === 'The tokens are on their way.'));
-    assertSteered(
+    await assertSteered(
+      agent,
       found,
       turn.modelCalls.findLast(({ purpose, startedAt }) => purpose === 'plan' && startedAt < step.startedAt),
     );
