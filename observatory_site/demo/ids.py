@@ -7,3 +7,4 @@ def demo_id(name: str) -> UUID:
 
 DEMO_AGENT_ID = demo_id("agent")
 DEMO_CHAT_AGENT_ID = demo_id("chat agent")
+DEMO_TOOL_AGENT_ID = demo_id("tool agent")

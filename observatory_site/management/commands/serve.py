@@ -24,7 +24,7 @@ class Command(StoreCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="Address to listen on (default: %(default)s)")
         parser.add_argument("--port", type=int, default=8000, help="Default: %(default)s; 0 picks a free one")
-        parser.add_argument("--demo", action="store_true", help="Add two demo agents with a few days of turns")
+        parser.add_argument("--demo", action="store_true", help="Add three demo agents with a few days of turns")
 
     def run(self, **options: Any) -> None:
         host, port = options["host"], options["port"]
