@@ -10,6 +10,7 @@ from django import template
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
+from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 from observatory_app.models import Turn
@@ -31,6 +32,7 @@ SHOWN_CHARS = 100_000
 _EXCERPT_CHARS = 160
 _NAMESAKES = "observatory.namesakes"
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\{\}|\[\]|[][{}:,]|[^][{}:,"\s]+')
+_BETWEEN_WORDS = re.compile(r"(?<=[:_./])(?=[^\W_])|(?<=[a-z])(?=[A-Z])")
 _STATUS_SYMBOLS = {
     "responded": "✓",
     "failed": "✕",
@@ -40,6 +42,12 @@ _STATUS_SYMBOLS = {
     "acted": "→",
     "waiting": "‖",
 }
+
+
+@register.filter
+def breakable(name: str) -> str:
+    """A browser sees no gap between the words of `tool:get_order`, and would break it anywhere."""
+    return format_html_join(mark_safe("<wbr>"), "{}", ((word,) for word in _BETWEEN_WORDS.split(name)))
 
 
 @register.filter

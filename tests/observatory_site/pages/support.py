@@ -9,7 +9,7 @@ from django.test import Client
 from tests.support.turns import AGENT, turn_id
 
 HOME = f"/agents/{AGENT}"
-_INLINE_TAGS = {"a", "b", "bdi", "code", "em", "mark", "span", "strong", "time"}
+_INLINE_TAGS = {"a", "b", "bdi", "code", "em", "mark", "span", "strong", "time", "wbr"}
 
 
 class Page(HTMLParser):

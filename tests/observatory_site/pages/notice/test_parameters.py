@@ -38,6 +38,12 @@ def test_a_tools_page_counts_each_parameters_origins_and_links_to_examples(api, 
     assert "Pay order ZK4471" in visit(admin_client, page.links["Its turns with a flag"])
 
 
+def test_a_long_name_may_break_between_its_words(api, admin_client):
+    api.send(acting(1, "Go.", [("get_<b>order_byId", {}, "ok")]))
+
+    assert "tool:<wbr>get_&lt;b&gt;order_<wbr>by<wbr>Id</a>" in visit(admin_client, f"{HOME}/providers/").html
+
+
 def test_the_sample_is_bounded_and_stores_no_value(api, admin_client, monkeypatch):
     monkeypatch.setattr(parameters, "SAMPLE_SIZE", 2)
     api.send(*(paying(number, "card_1188", split={"ana@shop.example": 12, "acct_99173": 30}) for number in range(1, 5)))
