@@ -9,6 +9,7 @@ PATH_VALUES = {
     "agentId": "0e5a3b1e-0000-4000-8000-00000000a6e7",
     "interactionId": "0e5a3b1e-0000-4000-8000-000000000001",
     "entityId": "0e5a3b1e-0000-4000-8000-00000000005e",
+    "roomId": "0e5a3b1e-0000-4000-8000-000000000400",
     "name": "HOURS",
 }
 
@@ -24,7 +25,7 @@ BATCH = OpenApiExample(
                 "interactionId": PATH_VALUES["interactionId"],
                 "entityId": PATH_VALUES["entityId"],
                 "entityName": "Example user",
-                "roomId": "0e5a3b1e-0000-4000-8000-000000000400",
+                "roomId": PATH_VALUES["roomId"],
                 "questionText": _QUESTION,
                 "thought": "The opening hours are in my context.",
                 "responseText": _REPLY,

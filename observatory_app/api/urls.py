@@ -32,6 +32,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("turns/<interactionId>/measurement", _measurement),
     path("turns/<interactionId>/sources", SourceViewSet.as_view({"get": "sources"})),
     path("turns/<interactionId>/scores", ScoreViewSet.as_view({"post": "create"})),
+    # A room's own id may hold slashes.
+    path("rooms/<path:roomId>/scores", ScoreViewSet.as_view({"post": "create_for_room"})),
     path("replays", ReplayViewSet.as_view({"post": "create"})),
     path("replays/<replayId>", ReplayViewSet.as_view({"get": "retrieve", "delete": "cancel"})),
     path("usage", UsageViewSet.as_view({"get": "usage"})),

@@ -8,7 +8,7 @@ from observatory_app.models.measurements import Measurement
 from observatory_app.models.prices import Price
 from observatory_app.models.ratings import Rating
 from observatory_app.models.replays import Replay, ReplayedTurn
-from observatory_app.models.scores import Score
+from observatory_app.models.scores import RoomScore, Score
 from observatory_app.models.secrets import SecretMark
 from observatory_app.models.sources import ArgumentSample, Reach, ReachedUser, SourceSample
 from observatory_app.models.submissions import Submission
@@ -38,6 +38,7 @@ __all__ = [
     "ReachedUser",
     "Replay",
     "ReplayedTurn",
+    "RoomScore",
     "RunningTotal",
     "Scope",
     "Score",

@@ -5,13 +5,10 @@ from observatory_app.models.turns import Turn
 from observatory_app.text import limits
 
 
-class Score(models.Model):
-    """An end user's or an evaluator's verdict on a turn."""
+class BaseScore(models.Model):
+    """An end user's or an evaluator's verdict."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
-    # This is null while the score waits for its turn.
-    turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="scores")
-    interaction_id = models.UUIDField()
     name = models.CharField(max_length=limits.NAME_CHARS)
     value = models.FloatField()
     is_boolean = models.BooleanField()
@@ -23,12 +20,9 @@ class Score(models.Model):
     timestamp = models.BigIntegerField()
 
     class Meta:
+        abstract = True
         default_permissions = ()
         ordering = ["name", "pk"]
-        indexes = [
-            models.Index(fields=["agent", "interaction_id"], name="score_by_id"),
-            models.Index(fields=["agent", "name", "value"], name="score_by_value"),
-        ]
 
     def __str__(self) -> str:
         return f"{self.name}: {self.given}"
@@ -36,3 +30,34 @@ class Score(models.Model):
     @property
     def given(self) -> bool | float:
         return bool(self.value) if self.is_boolean else int(self.value) if self.value.is_integer() else self.value
+
+
+class Score(BaseScore):
+    """The score of one turn."""
+
+    # This is null while the score waits for its turn.
+    turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="scores")
+    interaction_id = models.UUIDField()
+
+    class Meta(BaseScore.Meta):
+        indexes = [
+            models.Index(fields=["agent", "interaction_id"], name="score_by_id"),
+            models.Index(fields=["agent", "name", "value"], name="score_by_value"),
+            models.Index(fields=["agent", "name", "timestamp"], name="score_by_time"),
+        ]
+
+
+class RoomScore(BaseScore):
+    """The score of a whole conversation."""
+
+    room_id = models.UUIDField()
+    # If the room had no turn when it came, this is when it goes unless the room has one by then.
+    waits_until = models.BigIntegerField(null=True)
+
+    class Meta(BaseScore.Meta):
+        indexes = [
+            models.Index(fields=["agent", "room_id", "name"], name="room_score_by_room"),
+            models.Index(fields=["agent", "name", "timestamp"], name="room_score_by_time"),
+            models.Index(fields=["agent", "timestamp"], name="room_score_by_age"),
+            models.Index(fields=["waits_until"], condition=models.Q(waits_until__gt=0), name="room_score_waiting"),
+        ]

@@ -64,6 +64,10 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn, is_sent: bool = True)
     if not isinstance(raw, dict):
         raise Refusal("", "must be a JSON object")
     turn, texts = _without_attachments(_within_limits(_in_camel_case(raw), warn))
+    # An item with only scores and an id is no turn. The id says whether they are a turn's or a room's.
+    scored = turn.keys() - {"agentId"}
+    if scored == {"roomId", "scores"}:
+        turn = turn | {"interactionId": str(UUID(int=0)), "scores": None, "roomScores": turn["scores"]}
     try:
         sent = TurnIn.model_validate(turn)
     except ValidationError as error:
@@ -76,7 +80,8 @@ def make_draft(raw: object, *, agent_id: UUID, warn: Warn, is_sent: bool = True)
     if sent.executed_actions is not None:
         draft.fields["knows_executed"] = "flags" not in turn or Flag.ACTION_NOT_RUN.label in str(turn["flags"])
     draft.is_part = bool(sent.append)
-    draft.scores, draft.is_only_scores = sent.scores, turn.keys() == {"interactionId", "scores"}
+    draft.scores, draft.room_scores = sent.scores, sent.room_scores
+    draft.is_only_scores = scored in ({"interactionId", "scores"}, {"roomId", "scores"})
     draft.defaults = {"entity_name": name_in(turn.get("entityId")), "room_name": name_in(turn.get("roomId"))}
     runs: list[Entry] = []
     if sent.model_calls is not None:

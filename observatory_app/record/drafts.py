@@ -36,4 +36,5 @@ class Draft:
     stored_as: UUID | None = None
     # These are as they were sent, and are saved once the turn is.
     scores: object = None
+    room_scores: object = None
     is_only_scores: bool = False

@@ -1,7 +1,7 @@
 """Keeps a retry from bringing back what was erased."""
 
 from collections.abc import Iterable
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from observatory_app.models import Agent, Erasure, Turn
 from observatory_app.record.drafts import Draft
@@ -44,6 +44,19 @@ class Erasures:
 def remember_erased(agent: Agent, interaction_ids: Iterable[UUID]) -> None:
     digests = (Erasure.digest_of(agent.uuid, each) for each in interaction_ids)
     Erasure.objects.bulk_create((Erasure(digest, 0) for digest in digests), ignore_conflicts=True)
+
+
+def remember_erased_rooms(agent: Agent, turns: Iterable[Turn]) -> None:
+    remember_erased(agent, {_room_mark(turn.room_id) for turn in turns if turn.room_id})
+
+
+def was_room_erased(agent_id: UUID, room_id: UUID) -> bool:
+    return bool(erased_among(agent_id, [_room_mark(room_id)]))
+
+
+def _room_mark(room_id: UUID) -> UUID:
+    """A turn or a user may have the same id as a room."""
+    return uuid5(room_id, "room")
 
 
 def is_before_erasure(agent_id: UUID, entity_id: UUID, timestamp: int) -> bool:

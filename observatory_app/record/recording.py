@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, cast
 from uuid import UUID
 
@@ -15,7 +16,8 @@ from observatory_app.record.drafts import Draft, Warn
 from observatory_app.record.erasures import Erasures, remember_erased
 from observatory_app.record.identities import Identity, group_by_turn, possible_ids
 from observatory_app.record.merging import merge
-from observatory_app.record.scores import attach_waiting, save_scores
+from observatory_app.record.room_scores import save_room_score
+from observatory_app.record.scores import attach_waiting, save_each, save_score
 from observatory_app.record.secret_marks import Marks, forget_secrets, share_secrets
 from observatory_app.storage import signals
 from observatory_app.storage.locks import planned_transaction
@@ -59,7 +61,7 @@ def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, b
 
 
 def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batch_id: str = "") -> list[TurnRecord]:
-    scored, drafts = [draft for draft in drafts if draft.scores], [each for each in drafts if not each.is_only_scores]
+    sent, drafts = drafts, [each for each in drafts if not each.is_only_scores]
     # On PostgreSQL the plan is made under the agent's lock. Most turns are new, and are made ready before that.
     as_new = _as_new(drafts) if connection.vendor == "postgresql" else {}
     with planned_transaction(agent_id, lambda agent: merge_drafts(agent, drafts, as_new), create=True) as (
@@ -70,10 +72,24 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
             agent.dropped_turns += dropped
         records = store_merged(agent, merged)
     announce(agent, records)
-    for draft in scored:
-        if key := draft.interaction_id if draft.is_only_scores else draft.stored_as:
-            save_scores(agent_id, key, draft.scores, draft.warn, came_with_turn=not draft.is_only_scores)
+    _save_scores(agent_id, [draft for draft in sent if draft.is_only_scores or draft.stored_as])
     return records
+
+
+def _save_scores(agent_id: UUID, drafts: list[Draft]) -> None:
+    saved: dict[UUID, object] = {}
+    for draft in drafts:
+        key, room_id = draft.stored_as or draft.interaction_id, draft.fields.get("room_id")
+        came_with_turn = not draft.is_only_scores
+        if draft.scores:
+            save_each(draft.scores, partial(save_score, agent_id, key, came_with_turn=came_with_turn), draft.warn)
+        if draft.room_scores and not room_id:
+            draft.warn("roomScores", "needs a roomId, and was left out")
+        # In an export, each turn of a room repeats that room's scores.
+        elif draft.room_scores and room_id and saved.get(room_id) != draft.room_scores:
+            saved[room_id] = draft.room_scores
+            save = partial(save_room_score, agent_id, room_id, came_with_turn=came_with_turn)
+            save_each(draft.room_scores, save, draft.warn)
 
 
 def merge_drafts(agent: Agent, drafts: list[Draft], as_new: Mapping[_Version, ReadyTurn] | None = None) -> Merged:

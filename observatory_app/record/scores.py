@@ -1,12 +1,14 @@
 """Saves scores, which may come before their turn, and keeps a turn's flag for a bad one."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic import ValidationError
 
 from observatory_app.models import Agent, Erasure, Score, Turn, Watch
 from observatory_app.models.flags import Flag
+from observatory_app.models.scores import BaseScore
 from observatory_app.record.erasures import is_before_erasure
 from observatory_app.record.identities import turn_meant
 from observatory_app.record.secret_marks import mask_remark
@@ -22,32 +24,21 @@ FEEDBACK = "feedback"
 WAITS_FOR = 7 * times.DAY
 _NOBODY = UUID(int=0)
 
+S = TypeVar("S", bound=BaseScore)
+
 
 def save_score(agent_id: UUID, interaction_id: UUID, raw: object, *, came_with_turn: bool = False) -> Score:
     """Raises Refusal if the score is invalid, or its turn was erased.
 
     One that came with its turn and has no time takes the turn's, so that a history's thumbs do not read as new.
     """
-    try:
-        sent = ScoreIn.model_validate(raw)
-    except ValidationError as error:
-        raise Refusal.of(error) from None
-    name, author = (cut(mask_text(str(text)), limits.NAME_CHARS) for text in (sent.name, sent.author or ""))
-    fields = {
-        "value": float(sent.value),
-        "is_boolean": isinstance(sent.value, bool),
-        "is_bad": (name == FEEDBACK and sent.value <= 0) if sent.bad is None else sent.bad,
-        "author": author,
-        "timestamp": sent.timestamp or times.now(),
-    }
-    author_id = parse_sender_id(author) if author.strip() else _NOBODY
+    sent, fields = read_score(raw)
     with agent_transaction(agent_id, create=True) as agent:
-        if sent.timestamp and is_before_erasure(agent_id, author_id, sent.timestamp):
-            raise Refusal("author", "was erased since giving this score")
+        refuse_erased_author(agent, sent, fields)
         turns = Turn.objects.filter(agent=agent).only(
             "interaction_id", "agent", "flags", "room_id", "entity_id", "timestamp"
         )
-        turn = turn_meant(turns, interaction_id, sent.room_id, author_id)
+        turn = turn_meant(turns, interaction_id, sent.room_id, fields["author_id"])
         if turn and came_with_turn and not sent.timestamp:
             fields["timestamp"] = turn.timestamp
         key = turn.interaction_id if turn else interaction_id
@@ -55,12 +46,10 @@ def save_score(agent_id: UUID, interaction_id: UUID, raw: object, *, came_with_t
         fields["comment"] = cut(comment, limits.COMMENT_CHARS)
         if turn is None and Erasure.objects.filter(pk=Erasure.digest_of(agent_id, key)).exists():
             raise Refusal("interactionId", "was erased with its user")
-        scores = Score.objects.filter(agent=agent, interaction_id=key)
-        if scores.exclude(name=name, author_id=author_id).count() >= limits.TURN_SCORES:
-            raise Refusal("name", f"cannot be added, since a turn has at most {limits.TURN_SCORES} scores")
-        score, _ = Score.objects.update_or_create(
-            {"turn": turn, **fields}, agent=agent, interaction_id=key, name=name, author_id=author_id
-        )
+        if turn is None and sent.room_id is None and _is_room(agent, key):
+            remedy = "Send a room's score to /rooms/:roomId/scores. For a turn that is still to come, give its roomId"
+            raise Refusal("interactionId", f"is that of a room, and of no turn. {remedy}")
+        score = replace_score(Score, {"agent": agent, "interaction_id": key}, fields | {"turn": turn})
         if turn:
             _mark(turn)
         else:
@@ -68,15 +57,65 @@ def save_score(agent_id: UUID, interaction_id: UUID, raw: object, *, came_with_t
     return score
 
 
-def save_scores(
-    agent_id: UUID, interaction_id: UUID, scores: object, warn: Callable[[str, str], None], *, came_with_turn: bool
-) -> None:
+def read_score(raw: object) -> tuple[ScoreIn, dict[str, Any]]:
+    """Returns it as it was sent, and its columns. The comment is not among them, since its secrets depend on where."""
+    try:
+        sent = ScoreIn.model_validate(raw)
+    except ValidationError as error:
+        raise Refusal.of(error) from None
+    name, author = (cut(mask_text(str(text)), limits.NAME_CHARS) for text in (sent.name, sent.author or ""))
+    return sent, {
+        "name": name,
+        "value": float(sent.value),
+        "is_boolean": isinstance(sent.value, bool),
+        "is_bad": (name == FEEDBACK and sent.value <= 0) if sent.bad is None else sent.bad,
+        "author": author,
+        "author_id": parse_sender_id(author) if author.strip() else _NOBODY,
+        "timestamp": sent.timestamp or times.now(),
+    }
+
+
+def refuse_erased_author(agent: Agent, sent: ScoreIn, fields: dict[str, Any]) -> None:
+    if sent.timestamp and is_before_erasure(agent.uuid, fields["author_id"], sent.timestamp):
+        raise Refusal("author", "was erased since giving this score")
+
+
+def replace_score(model: type[S], subject: dict[str, Any], fields: dict[str, Any]) -> S:
+    """`subject` has the columns that name the turn or the room."""
+    scores, own = model._default_manager, {"name": fields["name"], "author_id": fields["author_id"]}
+    if scores.filter(**subject).exclude(**own).count() >= limits.TURN_SCORES:
+        raise Refusal("name", f"cannot be added, since a turn or a room has at most {limits.TURN_SCORES} scores")
+    return scores.update_or_create(fields, **subject, **own)[0]
+
+
+def listed_scores(scores: object) -> list[object]:
+    """A file may give one score alone, or only names and values, as in {"solved": false}."""
+    if isinstance(scores, dict) and not {"name", "value"} & scores.keys():
+        return [{"name": name, "value": value} for name, value in scores.items()]
+    return scores if isinstance(scores, list) else [scores]
+
+
+def save_each(scores: object, save: Callable[[object], object], warn: Callable[[str, str], None]) -> None:
     """Saves those of an item of a batch or a file, and warns of each bad one."""
-    for score in scores[: limits.TURN_SCORES + 1] if isinstance(scores, list) else [scores]:
+    for score in listed_scores(scores)[: limits.TURN_SCORES + 1]:
         try:
-            save_score(agent_id, interaction_id, score, came_with_turn=came_with_turn)
+            save(score)
         except Refusal as refusal:
             warn("scores", f"has one that was left out: {refusal}")
+
+
+def patience_of(agent: Agent) -> int:
+    """Returns how long a score waits for its turn or its room."""
+    return min(WAITS_FOR, agent.age_limit_days * times.DAY or WAITS_FOR)
+
+
+def note_judgement(agent_key: int) -> None:
+    Watch.objects.filter(agent=agent_key).update(judged_at=times.now())
+
+
+def _is_room(agent: Agent, key: UUID) -> bool:
+    # 32 hex digits are an id where they name a turn, and a name where they name a room.
+    return Turn.objects.filter(agent=agent, room_id__in=[key, parse_sender_id(key.hex)]).exists()
 
 
 def attach_waiting(agent: Agent, turns: Sequence[Turn]) -> None:
@@ -89,11 +128,20 @@ def attach_waiting(agent: Agent, turns: Sequence[Turn]) -> None:
             _mark(by_id[key])
 
 
+def give_waiting(key: UUID, turn: Turn) -> None:
+    """Moves the scores that wait under another id to this turn. The caller holds the agent's lock."""
+    for score in Score.objects.filter(agent=turn.agent_id, interaction_id=key, turn=None):
+        rivals = Score.objects.filter(turn=turn)
+        rivals.filter(name=score.name, author_id=score.author_id).delete()
+        if rivals.count() < limits.TURN_SCORES:
+            Score.objects.filter(pk=score.pk).update(turn=turn, interaction_id=turn.interaction_id)
+    _mark(turn)
+
+
 def _expire_waiting() -> None:
     for agent in Agent.objects.filter(has_waiting_scores=True):
         waiting = Score.objects.filter(agent=agent, turn=None)
-        waits_for = min(WAITS_FOR, agent.age_limit_days * times.DAY or WAITS_FOR)
-        expired = waiting.filter(timestamp__lt=times.now() - waits_for)
+        expired = waiting.filter(timestamp__lt=times.now() - patience_of(agent))
         if expired.exists() or not waiting.exists():
             with agent_transaction(agent.uuid):
                 expired.delete()
@@ -120,7 +168,7 @@ def _mark(turn: Turn) -> None:
     turn.flags = turn.flags & ~Flag.BAD_SCORE.value | (Flag.BAD_SCORE.value if any(verdicts) else 0)
     turn.is_scored = bool(verdicts)
     Turn.objects.filter(pk=turn.pk).update(flags=turn.flags, is_scored=turn.is_scored)
-    Watch.objects.filter(agent=turn.agent_id).update(judged_at=times.now())
+    note_judgement(turn.agent_id)
 
 
 SCORES = WordTable([Score], remove_words=_edit_scores, forget_user=_remove_authors_scores, expire=_expire_waiting)

@@ -1,11 +1,12 @@
 """Loads turns and entries with their packed parts."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.db.models import Q, QuerySet, prefetch_related_objects
 
-from observatory_app.models import ProviderEntry, Turn
+from observatory_app.models import ProviderEntry, RoomScore, Turn
 from observatory_app.storage.packing import unpack
 from observatory_app.storage.shortlists import shortlisted
 from observatory_app.turns.records import Damage, TurnRecord
@@ -29,6 +30,14 @@ def with_outlines(turns: QuerySet[Turn]) -> QuerySet[Turn]:
 def load_scores(turns: Sequence[Turn]) -> None:
     """Prefetching builds a query set for each turn that it is given, and few turns have scores."""
     prefetch_related_objects([turn for turn in turns if turn.is_scored], "scores")
+
+
+def scores_of_rooms(agents: Collection[int], room_ids: Collection[UUID]) -> dict[tuple[int, UUID], list[RoomScore]]:
+    """Returns them by their agent's key and their room. A room without any has an empty list."""
+    found = defaultdict(list)
+    for score in RoomScore.objects.filter(agent__in=agents, room_id__in=room_ids).order_by("pk"):
+        found[score.agent_id, score.room_id].append(score)
+    return found
 
 
 def read_record(turn: Turn) -> TurnRecord:

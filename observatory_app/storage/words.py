@@ -33,6 +33,8 @@ class WordTable(NamedTuple):
     forget_user: Callable[[Agent, UUID], None] = lambda *_: None
     # This is given the keys of stored turns that have just been merged with, masked or scrubbed.
     turns_changed: Callable[[list[int]], None] = lambda _: None
+    # This runs under the agent's lock, and is given the turns that have just been deleted.
+    turns_removed: Callable[[Agent, Sequence[Turn]], None] = lambda *_: None
     # This runs every minute. While nothing has expired it must only read, so that no writer waits for it.
     expire: Callable[[], None] = lambda: None
 

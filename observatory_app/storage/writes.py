@@ -76,6 +76,8 @@ def remove_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Turn]:
         retire_dictionaries(ids)
         clear_turn_tables(agent, ids)
         Turn.objects.filter(pk__in=ids).only("pk").delete()
+        for table in WORD_TABLES:
+            table.turns_removed(agent, removed)
         agent.save()
         _ask_for_recount(agent, records)
     return removed

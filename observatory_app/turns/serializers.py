@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar, cast
 from uuid import UUID
 
-from observatory_app.models import Score, Turn
+from observatory_app.models import RoomScore, Score, Turn
 from observatory_app.text.ids import id_text
 from observatory_app.turns.chat import Message, ToolCall
 from observatory_app.turns.records import AgentRun, Call, Entry, Output, Section, TurnRecord
@@ -16,7 +16,9 @@ from observatory_app.turns.shapes import (
     ListedTurn,
     MessageData,
     RatingData,
+    RoomScoreData,
     ScoreData,
+    ScoreFields,
     SectionData,
     TokenUsage,
     ToolCallData,
@@ -152,8 +154,15 @@ def present_listed(turn: Turn) -> ListedTurn:
 
 
 def present_score(score: Score) -> ScoreData:
+    return {"interactionId": str(score.interaction_id), **_score_fields(score)}
+
+
+def present_room_score(score: RoomScore) -> RoomScoreData:
+    return {"roomId": str(score.room_id), **_score_fields(score)}
+
+
+def _score_fields(score: Score | RoomScore) -> ScoreFields:
     return {
-        "interactionId": str(score.interaction_id),
         "name": score.name,
         "value": score.given,
         "bad": score.is_bad,

@@ -217,14 +217,21 @@ class RatingData(TypedDict):
     timestamp: int
 
 
-class ScoreData(TypedDict):
-    interactionId: str
+class ScoreFields(TypedDict):
     name: str
     value: bool | float
     bad: bool
     comment: str
     author: str
     timestamp: int
+
+
+class ScoreData(ScoreFields):
+    interactionId: str
+
+
+class RoomScoreData(ScoreFields):
+    roomId: str
 
 
 class ListedTurn(TurnData):

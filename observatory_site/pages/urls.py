@@ -6,7 +6,7 @@ from observatory_app.text.ids import ID_PATTERN
 from observatory_site.pages.explain import conversations, diff, reach, running, search, turn, turn_list
 from observatory_site.pages.notice import cost, enhancements, findings, overview, providers, rooms_compared
 from observatory_site.pages.prove import measuring, replay_form, replays
-from observatory_site.pages.record import connect, rating, review
+from observatory_site.pages.record import connect, rating, review, room_scores
 from observatory_site.pages.upkeep import erasure
 
 
@@ -70,6 +70,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("erasures/<id:erasure_id>/", erasure.erasure_page, name="erasure"),
     path("rooms/", conversations.activity_list, {"kind": "room"}, name="rooms"),
     path("rooms/<id:key>/", conversations.conversation, {"kind": "room"}, name="room"),
+    path("rooms/<id:key>/score/", room_scores.score_room, name="score-room"),
 ]
 
 urlpatterns = [

@@ -276,3 +276,13 @@ def test_a_turn_that_waits_is_ended_by_a_later_block_with_its_trace_id(connect, 
     observatory.score(trace_id, "helpful", True)
     found = stored(observatory, turn)
     assert (found["status"], [score["name"] for score in found["scores"]]) == ("responded", ["helpful"])
+
+
+def test_a_room_is_scored_by_its_own_name(connect, stored):
+    observatory = connect()
+    with observatory.turn("Refund it.", room_id="desk 7") as turn:
+        turn.reply("No.")
+    observatory.score_room("desk 7", "solved", False, author=17)
+    stored(observatory, turn)
+    (room,) = observatory._read("/rooms", score="solved=false")["rooms"]
+    assert (room["turns"], room["scores"][0]["author"]) == (1, "17")

@@ -1,9 +1,10 @@
-"""The routes under /api/agents/:agentId that concern a user."""
+"""The routes under /api/agents/:agentId that concern a user or a room."""
 
 from django.urls import URLPattern, URLResolver, include, path
 
 from observatory_app.api.pagination import KeysetPagination
 from timeline_app.api.erasure import EntityViewSet
+from timeline_app.api.rooms import RoomViewSet
 from timeline_app.api.timelines import RecentPagination, TimelineViewSet
 
 _timeline = [
@@ -16,6 +17,7 @@ _timeline = [
 
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("rooms", RoomViewSet.as_view({"get": "page"})),
     path("entities/<path:entityId>", EntityViewSet.as_view({"delete": "erase"})),
     path("plugins/timeline/timeline/", include(_timeline)),
 ]

@@ -17,7 +17,7 @@ from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
 from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, Erasure, Job, ProviderEntry, Turn
-from observatory_app.record.erasures import remember_erased
+from observatory_app.record.erasures import remember_erased, remember_erased_rooms
 from observatory_app.record.secret_marks import forget_secrets
 from observatory_app.storage.compaction import remove_deleted_words
 from observatory_app.storage.locks import agent_transaction, let_others_write
@@ -189,6 +189,7 @@ class _Erasure:
             with agent_transaction(agent.uuid) as locked:
                 removed = remove_turns(locked, self._own.filter(agent=agent).order_by("timestamp")[:TURNS_PER_STEP])
                 remember_erased(agent, [turn.interaction_id for turn in removed])
+                remember_erased_rooms(agent, removed)
                 forget_secrets(agent, [(turn.interaction_id, turn.room_id) for turn in removed])
             if len(removed) < TURNS_PER_STEP:
                 return

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
 import { EventType } from '@elizaos/core';
-import { scoreTurn } from 'eliza-plugin-observatory';
+import { scoreRoom, scoreTurn } from 'eliza-plugin-observatory';
 import { stored, withAgent } from './support/server.mjs';
 
 const given = (turn) => turn.scores.map(({ name, value, author }) => [name, value, author]);
@@ -17,6 +17,15 @@ test('scoreTurn scores the turn that a message began, and refuses a bad score wi
 
     const turn = await stored(agent, message, ({ scores }) => scores.length);
     assert.deepEqual([given(turn), turn.flags.includes('bad-score')], [[['helpful', 0.2, 'judge']], true]);
+  }));
+
+test('scoreRoom scores a whole conversation', () =>
+  withAgent({}, async (agent) => {
+    const message = await agent.message('When is the last boat?');
+    await agent.handle(message);
+
+    assert.equal(await scoreRoom(agent.runtime, undefined, { name: 'solved', value: true }), false);
+    assert.equal(await scoreRoom(agent.runtime, message.roomId, { name: 'solved', value: false }), true);
   }));
 
 test("a user's last thumb on a reply is its turn's feedback, and other reactions are not", () =>

@@ -9,7 +9,7 @@ import django_filters
 from django import forms
 from drf_spectacular.utils import extend_schema_field
 
-from observatory_app.models import Agent, Score
+from observatory_app.models import Agent, RoomScore, Score
 from observatory_app.models.turns import metadata_label
 from observatory_app.text import limits
 from observatory_app.text.ids import parse_sender_id, typed_id
@@ -115,11 +115,12 @@ def score_lookups(condition: str) -> dict[str, object]:
     return {"name": found["name"], _COMPARISONS[found["sign"]]: float({"true": 1, "false": 0}.get(value, value))}
 
 
-def _checked_score(text: str) -> str:
+def checked_score(text: str) -> str:
     """A mistyped comparison would be taken for a name, and would quietly match no turn."""
     condition = storable(text)
     is_mistyped = re.search("[<>=]", condition) and not _SCORE_CONDITION.fullmatch(condition.strip())
-    if is_mistyped and not Score.objects.filter(agent__in=Agent.objects.all(), name=condition).exists():
+    named = (model.objects.filter(agent__in=Agent.objects.all(), name=condition) for model in (Score, RoomScore))
+    if is_mistyped and not any(scores.exists() for scores in named):
         raise ValueError("must be a name, or a name with =, <, <=, > or >= and then a number, true or false")
     return condition
 
@@ -127,7 +128,7 @@ def _checked_score(text: str) -> str:
 @extend_schema_field({"type": "string"})
 class ScoreFilter(ParsedFilter):
     def __init__(self, **options: Any) -> None:
-        super().__init__(parse=_checked_score, **options)
+        super().__init__(parse=checked_score, **options)
 
 
 def filter_name(parameter: str) -> str:

@@ -11,6 +11,7 @@ from observatory_app.record.drafts import Draft
 from observatory_app.record.erasures import erased_among
 from observatory_app.record.otlp.assemblies import Assembly
 from observatory_app.record.otlp.doubles import without_doubles
+from observatory_app.record.otlp.evaluations import place_evaluations
 from observatory_app.record.otlp.exchanges import divide
 from observatory_app.record.otlp.joining import partners_of, topics_of
 from observatory_app.record.otlp.outlines import NEAREST, Outlines
@@ -65,6 +66,7 @@ def store_assembled(agent: Agent, assembled: Assembled) -> list[TurnRecord]:
             WaitingSpans.objects.filter(turn__in=assembly.absorbed).update(turn=turn)
             remove_turns(agent, Turn.objects.filter(pk__in=[each.pk for each in assembly.absorbed]))
     assembled.outlines.store(stored)
+    place_evaluations(agent, {trace_id for assembly, _ in stored for trace_id in assembly.trace_ids})
     return list(records.values())
 
 

@@ -17,6 +17,7 @@ from observatory_app.storage.formats.traces import read_trace_outline, write_tra
 from observatory_app.storage.reads import read_record, with_contents
 
 NEAREST = 10
+_MOST_OF_A_TRACE = 200
 _KEYS_PER_QUERY = 5_000
 _OUTLINED = [each.name for each in fields(Span) if each.name not in ("content", "about")]
 
@@ -29,6 +30,9 @@ class Outlines:
     def latest_turns(self, trace_ids: Collection[str]) -> dict[str, tuple[int, int]]:
         """Returns the key of each trace's latest turn, and the number of steps that it holds."""
         return {trace_id: rows[-1][1:] for trace_id, rows in self._turns_of(trace_ids).items()}
+
+    def of_trace(self, trace_id: str) -> list[Assembly]:
+        return self.load([row[1] for row in self._turns_of([trace_id]).get(trace_id, [])[-_MOST_OF_A_TRACE:]])
 
     def around(self, traces: dict[str, list[Span]]) -> dict[str, list[Assembly]]:
         """Of a trace's turns it returns those near these spans in time, since a session's trace may have thousands."""

@@ -15,6 +15,7 @@ from observatory_app.models import Agent, Turn, WaitingSpans
 from observatory_app.record.erasures import remember_erased
 from observatory_app.record.otlp.assembling import Assembled, assemble, store_assembled
 from observatory_app.record.otlp.decoding import Decoded, Record
+from observatory_app.record.otlp.evaluations import evaluations_in, save_evaluations
 from observatory_app.record.otlp.labels import service_of
 from observatory_app.record.otlp.notices import note_refusal, note_unread
 from observatory_app.record.otlp.outlines import Outlines
@@ -58,7 +59,20 @@ def receive(decoded: Decoded, key_agent: UUID | None) -> list[TurnRecord]:
             or (traces and (key_agent or Agent.objects.filter(uuid=agent_id).exists()))
         ):
             stored += _receive_for(agent_id, records, traces, decoded.rejected)
+    for agent_id, records in by_agent.items():
+        evaluations = evaluations_in(records)
+        owners = {} if key_agent else _owners(agent_id, {each.trace_id for each in evaluations})
+        for owner in {owners.get(each.trace_id, agent_id) for each in evaluations}:
+            save_evaluations(owner, [each for each in evaluations if owners.get(each.trace_id, agent_id) == owner])
     return stored
+
+
+def _owners(service: UUID, trace_ids: set[str]) -> dict[str, UUID]:
+    """Returns the agent of each trace that the service has no turn of, since an evaluator may be a service itself."""
+    own = Agent.objects.filter(uuid=service).first() if trace_ids else None
+    foreign = trace_ids - Outlines(own).latest_turns(trace_ids).keys() if own else trace_ids
+    agents = Agent.objects.exclude(uuid=service) if foreign else ()
+    return {trace_id: agent.uuid for agent in agents for trace_id in Outlines(agent).latest_turns(foreign)}
 
 
 def _receive_for(

@@ -12,11 +12,18 @@ from observatory_app.explain.search.prompts import Scan
 from observatory_app.models import ProviderEntry, Status, Turn
 from observatory_app.models.entries import ENTRY_ORDER
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
-from observatory_app.storage.reads import read_entries, read_prompts, read_record, with_contents, with_prompts
+from observatory_app.storage.reads import (
+    read_entries,
+    read_prompts,
+    read_record,
+    scores_of_rooms,
+    with_contents,
+    with_prompts,
+)
 from observatory_app.turns.long_forms import fits_written_out, is_large, present_compact, whole_in_pieces, with_shared
 from observatory_app.turns.records import TurnRecord
-from observatory_app.turns.serializers import present_listed, present_whole
-from observatory_app.turns.shapes import EntryData
+from observatory_app.turns.serializers import present_listed, present_room_score, present_whole
+from observatory_app.turns.shapes import EntryData, RoomScoreData
 from observatory_app.upkeep.exports.audit import ExportAudit
 from observatory_app.upkeep.exports.spreadsheets import csv_lines, utc_time
 from observatory_app.upkeep.exports.training import training_example
@@ -47,7 +54,9 @@ def export_turns(
         turns = with_contents(turns)
     elif form == "chat" or scan:
         turns = with_prompts(turns)
-    rows: Iterable[Turn] = itertools.chain.from_iterable(in_chunks(turns, TURN_ORDER, size=100, ordering=oldest_first))
+    room_scores = _RoomScores()
+    chunks = in_chunks(turns, TURN_ORDER, size=100, ordering=oldest_first)
+    rows: Iterable[Turn] = itertools.chain.from_iterable(map(room_scores.load, chunks))
     if scan:
         rows = filter(scan.matches, rows)
     if audit:
@@ -64,15 +73,35 @@ def export_turns(
                 "metadata",
                 *_COST_COLUMNS,
                 "scores",
+                "roomScores",
             ),
-            map(_turn_row, rows),
+            (_turn_row(turn, room_scores(turn)) for turn in rows),
         )
     if form == "chat":
         return (_json_line(training_example(read_prompts(turn), with_thought=thought)) for turn in rows)
-    return (piece for turn in rows for piece in _turn_line(read_record(turn)))
+    return (piece for turn in rows for piece in _turn_line(read_record(turn), room_scores(turn)))
 
 
-def _turn_line(record: TurnRecord) -> Iterator[str]:
+class _RoomScores:
+    """Holds the scores of the rooms of the turns that are being written."""
+
+    def load(self, turns: list[Turn]) -> list[Turn]:
+        rooms = {turn.room_id for turn in turns if turn.room_id}
+        self._scores = scores_of_rooms({turn.agent_id for turn in turns}, rooms)
+        return turns
+
+    def __call__(self, turn: Turn) -> list[RoomScoreData]:
+        return list(map(present_room_score, self._scores[turn.agent_id, turn.room_id])) if turn.room_id else []
+
+
+def _turn_line(record: TurnRecord, room_scores: list[RoomScoreData]) -> Iterator[str]:
+    pieces = _turn_pieces(record)
+    if room_scores:
+        yield f'{{"roomScores":{_on_one_line(to_json(room_scores))},{next(pieces).removeprefix("{")}'
+    yield from pieces
+
+
+def _turn_pieces(record: TurnRecord) -> Iterator[str]:
     """A large turn's line comes in pieces."""
     if not fits_written_out(record):
         yield _json_line(with_shared(present_compact(record)))
@@ -132,7 +161,7 @@ def _on_one_line(json: bytes) -> str:
     return json.decode().replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
 
 
-def _turn_row(turn: Turn) -> list[object]:
+def _turn_row(turn: Turn, room_scores: list[RoomScoreData]) -> list[object]:
     data: Mapping[str, Any] = present_listed(turn)
     rating_cells = [(data["review"] or {}).get(name) for name in ("rating", "note", "author")]
     return [
@@ -143,6 +172,7 @@ def _turn_row(turn: Turn) -> list[object]:
         to_json(turn.metadata).decode() if turn.metadata else "",
         *(data[column] for column in _COST_COLUMNS),
         to_json(data["scores"]).decode() if data["scores"] else "",
+        to_json(room_scores).decode() if room_scores else "",
     ]
 
 

@@ -1,7 +1,7 @@
 """Records what the readers found in batches, through the same code as POST /turns and POST /v1/traces."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -42,6 +42,9 @@ class Intake:
         # A turn that was found is not imported if it was erased, or is already stored in a longer form.
         self.found = self.imported = self.failed = 0
         self.default_agent, self._say, self._progress = default_agent, say, progress
+        # These fields of a chat log are scores of its room.
+        self.score_fields: Sequence[str] = ()
+        self.score_fields_found: set[str] = set()
         self._waiting: dict[UUID, list[tuple[Draft, Any]]] = {}
         self._waiting_rooms: set[UUID | None] = set()
         self._waiting_spans: list[Record] = []

@@ -19,10 +19,18 @@ class Command(StoreCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", nargs="+", help="A file, a folder of .jsonl files, or - for standard input")
         parser.add_argument("--agent", help="The id or name of the agent, for turns that carry no agentId")
+        parser.add_argument(
+            "--score",
+            action="append",
+            default=[],
+            metavar="FIELD",
+            help="A field of each chat log, or of its metadata, that becomes a score of its room. It may be repeated",
+        )
 
     def run(self, **options: Any) -> None:
         agent = agent_named(options["agent"]) if options["agent"] else None
         importer = Importer(say=self.say, progress=self.progress, default_agent=agent)
+        importer.score_fields = options["score"]
         try:
             paths = files_in(options["file"])
         except ValueError as error:
@@ -38,6 +46,8 @@ class Command(StoreCommand):
             self.stdout.write(notice)
         if importer.failed:
             raise CommandError(f"{importer.failed:,} could not be imported; see above.")
+        if missing := [field for field in importer.score_fields if field not in importer.score_fields_found]:
+            raise CommandError(f"No chat log that was imported has {' or '.join(missing)}, so --score found nothing.")
         if importer.found_no_turn:
             raise CommandError("No message of a user or a model was found in what was read.")
 

@@ -7,7 +7,8 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from observatory_app.models import Agent, Turn
+from observatory_app.explain.search.fields import checked_score
+from observatory_app.models import Agent, RoomScore, Turn
 from observatory_app.storage.paging import TURN_ORDER
 from observatory_app.text.display import in_sequence
 from observatory_app.text.ids import parse_sender_id
@@ -18,6 +19,7 @@ from observatory_site.pages.common.views import page
 from observatory_site.pages.explain.running import is_awaited
 from timeline_app.activity import SEQUENCE_ARROW, commonest, counts_of
 from timeline_app.models import Activity, has_name
+from timeline_app.rooms import beside_scores, with_score
 
 _ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
 _ROWS_A_PAGE = 100
@@ -45,6 +47,10 @@ class ActivityForm(forms.PageForm):
     q = forms.search()
 
 
+class ScoreForm(forms.PageForm):
+    score = forms.Parsed(checked_score, default="")
+
+
 @page()
 def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse:
     asked = ActivityForm.asked(request)
@@ -52,8 +58,11 @@ def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse
     rows = Activity.objects.filter(agent=agent, kind=kind).defer("counts").order_by(_ORDERS[order], "key")
     if words := parse_words(typed):
         rows = rows.filter(has_name(words) | Q(key__startswith=" ".join(words)) | Q(key=parse_sender_id(typed)))
-    listed = numbered_page(request, rows, _ROWS_A_PAGE)
+    score = ScoreForm.asked(request)["score"] if kind == Activity.Kind.ROOM else ""
+    listed = numbered_page(request, with_score(rows, score) if score else rows, _ROWS_A_PAGE)
     context = {"agent": agent, "tab": f"{kind}s", "kind": kind, "order": order, "q": typed, "listed": listed}
+    scored = beside_scores(agent, list(listed)) if kind == Activity.Kind.ROOM else [(row, []) for row in listed]
+    context |= {"score": score, "rows": scored, "has_scores": any(scores for _, scores in scored)}
     return render(request, "explain/conversations.html", context)
 
 
@@ -74,6 +83,7 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
         "first_seen": turns.order_by("timestamp").values_list("timestamp", flat=True).first(),
         "turns": found.rows[::-1],
         "found": found,
+        "scores": RoomScore.objects.filter(agent=agent, room_id=key) if kind == Activity.Kind.ROOM else (),
         "awaited": next((turn for turn in found.rows if is_awaited(turn)), None),
         "actions": _commonest(activity, "actions"),
         "sequences": [

@@ -53,9 +53,9 @@ export class Api {
   }
 
   /** Its faults are logged under topics of their own, since a server that takes no scores may well take turns. */
-  async postScore(interactionId: string, body: Buffer, timeoutMs: number): Promise<boolean> {
+  async postScore(subject: string, body: Buffer, timeoutMs: number): Promise<boolean> {
     const init = { method: 'POST', body, headers: { 'Content-Type': 'application/json' } };
-    const answer = await this.#request(`/turns/${interactionId}/scores`, init, timeoutMs);
+    const answer = await this.#request(`/${subject}/scores`, init, timeoutMs);
     if (answer.ok) return true;
     const why = answer.status === 404 ? 'it has no route for scores, and needs an upgrade' : answer.message;
     this.log.once(`score ${why}`, `${this.address.url} did not take a score: ${why}`);

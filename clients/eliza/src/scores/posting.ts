@@ -15,18 +15,35 @@ export async function scoreTurn(
   message: { id?: string; roomId?: string },
   score: Score,
 ): Promise<boolean> {
+  const id = asId(message?.id);
+  const complaint = 'scoreTurn needs a message with an id';
+  return post(runtime, id && `turns/${id}`, score, complaint, asId(message?.roomId));
+}
+
+/** Gives a score to a whole conversation, as `scoreTurn` does to a turn. */
+export async function scoreRoom(runtime: IAgentRuntime, roomId: string, score: Score): Promise<boolean> {
+  const id = asId(roomId);
+  return post(runtime, id && `rooms/${id}`, score, "scoreRoom needs a room's id");
+}
+
+async function post(
+  runtime: IAgentRuntime,
+  subject: string | null | undefined,
+  score: Score,
+  complaint: string,
+  roomId?: string | null,
+): Promise<boolean> {
   const { link, log } = Recorder.of(runtime);
-  const interactionId = asId(message?.id);
   const { name, value, comment, author, bad } = score ?? {};
   const isValid = typeof name === 'string' && name && (typeof value === 'boolean' || Number.isFinite(value));
-  if (!interactionId || !isValid) {
-    log.once('score', 'scoreTurn needs a message with an id, and a score with a name and a number or a boolean.');
+  if (!subject || !isValid) {
+    log.once(complaint, `${complaint}, and a score with a name and a number or a boolean.`);
     return false;
   }
-  const fields = { name, value, comment, author, bad, roomId: asId(message.roomId) };
+  const fields = { name, value, comment, author, bad, roomId };
   const body = link && log.guard(() => maskedJson(fields, link.secrets.current()));
   if (!body) return false;
   // The turn goes first, since the server can tell turns with one id apart only once it has them.
   if (!link.sender.isFailing) await link.sender.flush(TIMEOUT_MS);
-  return link.api.postScore(interactionId, body, TIMEOUT_MS);
+  return link.api.postScore(subject, body, TIMEOUT_MS);
 }

@@ -136,7 +136,23 @@ class Observatory:
         """Scores a turn with a number or a boolean, in the background. "feedback" with False is a thumb down."""
         with self._log.guard():
             score = {"name": name, "value": value, "comment": comment, "bad": bad, "roomId": _optional_id(room_id)}
-            self._recorder.send_score(as_interaction_id(interaction_id), snapshot(score) | {"author": as_text(author)})
+            turn = {"interactionId": as_interaction_id(interaction_id)}
+            self._recorder.send_score(turn, snapshot(score) | {"author": as_text(author)})
+
+    def score_room(
+        self,
+        room_id: Id,
+        name: str,
+        value: float,
+        *,
+        comment: str | None = None,
+        author: Id | None = None,
+        bad: bool | None = None,
+    ) -> None:
+        """Scores a whole conversation with a number or a boolean, in the background."""
+        with self._log.guard():
+            score = snapshot({"name": name, "value": value, "comment": comment, "bad": bad})
+            self._recorder.send_score({"roomId": as_id(room_id)}, score | {"author": as_text(author)})
 
     def timeline(self, entity_id: Id | None = None, limit: int = 50) -> list[TimelineEntry]:
         """Returns one user's timeline, or all users' together, newest first."""

@@ -74,10 +74,10 @@ class Recorder(Generic[T]):
         if _is_pool_worker() and (sender := self.sender):
             sender.deliver(CLOSE_TIMEOUT)
 
-    def send_score(self, interaction_id: str, score: dict[str, Any]) -> None:
+    def send_score(self, subject: dict[str, str], score: dict[str, Any]) -> None:
         """A score travels in the turns' queue, and so is masked and retried as they are."""
         if sender := self.sender:
-            body = self._masker.encode({"interactionId": interaction_id, "scores": [score]})
+            body = self._masker.encode({**subject, "scores": [score]})
             sender.add(Parcel(str(uuid4()), body, counts_as_turn=True))
 
     def close(self, timeout: float = CLOSE_TIMEOUT) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from observatory_app.record.chat.fields import as_text, first, first_name
 from observatory_app.record.chat.messages import message_content, read_messages, unwrapped
 from observatory_app.record.chat.usage import usage_in
 from observatory_app.record.otlp.attributes import parsed
+from observatory_app.record.scores import listed_scores
 from observatory_app.text.ids import parse_sender_id
 from observatory_app.text.times import parse_event_time
 from observatory_app.upkeep.imports.exchanges import Exchange, turn_of
@@ -24,7 +25,7 @@ from observatory_app.upkeep.imports.threads import Said, Thread, time_or_none
 
 T = TypeVar("T")
 
-_FIELDS = ("id", "model", "tools", "system", "user", "timestamp")
+_FIELDS = ("id", "model", "tools", "system", "user", "timestamp", "scores")
 _SPEAKER = ("role", "author.role", "sender", "from", "speaker", "author", "type")
 _WORDS = ("content", "parts", "text", "message", "value", "body")
 _TIME = ("timestamp", "startedAt", "created_at", "createdAt", "create_time", "time")
@@ -70,14 +71,27 @@ class ChatLogs(Reader):
             return
         if room.name != names[0]:
             self.intake.warn(place, "id", f"is that of another conversation, so this one is the room {room.name!r}")
+        outcomes = self.intake.score_fields
         # Unknown fields are passed on, so that the intake can name them.
-        rest = {name: value for name, value in log.items() if name not in (*_FIELDS, key)}
+        rest = {name: value for name, value in log.items() if name not in (*_FIELDS, key, *outcomes)}
+        scores = [*listed_scores(log.get("scores") or []), *self._scores_from(log, outcomes, place)]
         for number, said in enumerate(exchanges):
             turn = turn_of(Exchange(thread, said), is_open=said is exchanges[-1])
             # A millisecond each keeps the turns in their order.
             turn["timestamp"] = turn["timestamp"] or (began and began + number)
             turn |= {"interactionId": str(turn_id(parse_sender_id(room.name), number, user)), "roomId": room.name}
+            turn |= {"roomScores": scores} if scores and said is exchanges[-1] else {}
             self.intake.add_turn(rest | _known(turn, rest) | {"entityId": user}, place)
+
+    def _scores_from(self, log: dict[str, Any], fields: Iterable[str], place: str) -> Iterator[dict[str, Any]]:
+        for field in fields:
+            if (value := first(log, field, f"metadata.{field}")) is None:
+                self.intake.warn_once(
+                    place, field, "is missing, so this log and any like it get no such score"
+                )
+            else:
+                self.intake.score_fields_found.add(field)
+                yield {"name": field.rpartition(".")[2], "value": value}
 
     def _thread(self, log: dict[str, Any], key: str, place: str) -> Thread:
         warn = partial(self.intake.warn_once, place, key)

@@ -62,6 +62,8 @@ class Langfuse(Reader):
         row, kind = _in_camel_case(value), _kind(value)
         if kind == "score" and row.get("dataType") not in ("NUMERIC", "BOOLEAN"):
             self.intake.warn_once(place, "scores", "that are neither numbers nor booleans were left out")
+        elif kind == "score" and not row.get("traceId"):
+            self.intake.add_turn({"roomId": row["sessionId"], "scores": [_score(row | _times(row))]}, place)
         elif kind:
             own = {name: each for name, each in row.items() if name not in ("observations", "scores")} | _times(row)
             trace_id = parse_interaction_id(row["id" if kind == "trace" else "traceId"]).hex
@@ -77,7 +79,7 @@ def _kind(value: Any) -> str | None:
         return None
     if row.get("traceId") and "startTime" in row and "type" in row:
         return "observation"
-    if row.get("traceId") and "dataType" in row:
+    if (row.get("traceId") or row.get("sessionId")) and "dataType" in row:
         return "score"
     has_exchange = "input" in row and "output" in row and not row.keys().isdisjoint(("userId", "sessionId", "tags"))
     is_trace = has_exchange or not row.keys().isdisjoint(("observations", "htmlPath", "bookmarked"))

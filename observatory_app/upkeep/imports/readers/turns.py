@@ -15,7 +15,7 @@ class Turns(Reader):
     expects = "a turn (interactionId)"
 
     def knows(self, value: dict[str, Any]) -> bool:
-        return _has(value, "interactionId")
+        return _has(value, "interactionId") or value.keys() - {"agentId"} == {"roomId", "scores"}
 
     def read(self, item: Item, place: str) -> None:
         self.intake.add_turn(item.value, place, item.chars)
