@@ -2,18 +2,21 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, Count, F, OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Cast
 from pydantic_core import to_json
 
-from observatory_app.models import Turn
+from observatory_app.models import Agent, Tally, Turn
+from observatory_app.models.turns import are_indexed, as_id, has_metadata
 from observatory_app.storage.bulk import add_to_rows, insert_rows
 from observatory_app.storage.derived import TotalsChange, TotalsTable
 from observatory_app.storage.paging import in_chunks
+from observatory_app.storage.tallies import ALL_TIME
 from observatory_app.storage.words import Removal, WordTable
 from observatory_app.text import limits
 from observatory_app.text.edits import edit_value
@@ -21,6 +24,7 @@ from observatory_app.text.folding import fold_loosely
 from timeline_app.models import Activity, RareCount
 
 Kind = Activity.Kind
+FIELDS: dict[str, str] = {Kind.USER: "entity_id", Kind.ROOM: "room_id"}
 SEQUENCE_ARROW = " → "
 _SEQUENCE_LENGTH = 10
 # PostgreSQL cannot index a much longer name.
@@ -104,8 +108,24 @@ def counts_of(activity: Activity, group: str) -> dict[str, int]:
     return counts
 
 
+def activities_of(agent: Agent, kind: str, metadata: Sequence[str] = ()) -> QuerySet[Any]:
+    """Returns the users or rooms that have turns with this metadata. `matched` is the number of those turns."""
+    rows = Activity.objects.filter(agent=agent.pk, kind=kind).defer("counts")
+    if not metadata:
+        return rows.annotate(matched=F("turns"))
+    if are_indexed(metadata):
+        own = Tally.objects.filter(has_metadata(metadata), agent=agent.pk, kind=kind, span=ALL_TIME, start=0)
+        counted: QuerySet[Any] = own.filter(name=OuterRef("key")).values("name").annotate(count=Sum("turns"))
+    else:
+        turns = Turn.objects.filter(has_metadata(metadata), agent=agent.pk, **{FIELDS[kind]: as_id(OuterRef("key"))})
+        counted = turns.values("agent").annotate(count=Count("pk"))
+    return rows.annotate(matched=Cast(Subquery(counted.values("count")), BigIntegerField())).filter(matched__gt=0)
+
+
 def recounted(activity: Activity, turns: QuerySet[Turn]) -> Activity:
-    """Returns an unsaved copy that counts only these of its turns. It reads each of them."""
+    """Returns it with only these of its turns counted. Unless they are all of them, it reads each."""
+    if turns.count() == activity.turns:
+        return activity
     read = turns.only("timestamp", "entity_id", "entity_name", "room_id", "room_name", "actions", "providers", "labels")
     change = _changes(read.iterator(), ()).get((activity.kind, activity.key), _Change())
     own = {"agent_id": activity.agent_id, "kind": activity.kind, "key": activity.key, "name": activity.name}
@@ -196,7 +216,7 @@ def _scopes(turn: Turn) -> Iterator[tuple[str, str, str, dict[str, set[str]]]]:
 
 
 def _last_seen(turns: QuerySet[Turn], kind: str, key: str) -> int:
-    theirs = turns.filter(**{"entity_id" if kind == Kind.USER else "room_id": key})
+    theirs = turns.filter(**{FIELDS[kind]: key})
     return theirs.order_by("-timestamp").values_list("timestamp", flat=True).first() or 0
 
 

@@ -40,6 +40,8 @@ class Reach(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid4)
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
     text = models.TextField()
+    # Only the turns with each of these KEY=value are counted.
+    metadata = models.JSONField(default=list)
     started_at = models.BigIntegerField()
     # This holds the timestamp and the key of the last turn that was read.
     position = models.JSONField(null=True)

@@ -3,7 +3,8 @@ from collections.abc import Iterable
 
 from django.db import models
 from django.db.models import F, Q, Value
-from django.db.models.functions import StrIndex
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Cast, NullIf, Replace, StrIndex
 from django.db.models.lookups import GreaterThan
 
 from observatory_app.models.agents import Agent
@@ -197,6 +198,14 @@ def has_metadata(pairs: Iterable[str], *, via: str = "") -> Q:
 def in_environment(name: str) -> list[str]:
     """Returns the filter for an environment's turns. Those that name none are in the one with an empty name."""
     return [metadata_label(ENVIRONMENT, name)]
+
+
+def as_id(text: Combinable) -> Cast:
+    """Makes an id's text fit an id column. SQLite stores it without dashes, and PostgreSQL reads that too."""
+    return Cast(
+        NullIf(Replace(text, Value("-"), output_field=models.TextField()), Value(""), output_field=models.TextField()),
+        models.UUIDField(),
+    )
 
 
 def _label(kind: str, name: str) -> str:

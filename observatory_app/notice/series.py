@@ -46,7 +46,7 @@ class Series:
         turn_count: int,
         metadata: Sequence[str] = (),
     ) -> None:
-        self._agent, self._metadata = agent, metadata
+        self._agent, self.metadata = agent, metadata
         since, until = max(since or 0, 0), ALL_TIME if until is None else until
         self._turns = turns_between(agent, since, until, metadata)
         moments = self._turns.order_by("timestamp").values_list("timestamp", flat=True)
@@ -80,7 +80,7 @@ class Series:
             return []
         for moment, totals in self._untallied:
             counts[self._bucket_at(moment)].update(totals.counter(kind, counter))
-        if self.step >= QUARTER_HOUR and are_indexed(self._metadata):
+        if self.step >= QUARTER_HOUR and are_indexed(self.metadata):
             for moment, name, value in self._tallied(kind, counter, names):
                 counts[self._bucket_at(moment)][name] += value
         return counts
@@ -105,9 +105,9 @@ class Series:
             return [(turn.timestamp, Totals([read_outline(turn)])) for turn in with_outlines(self._turns)]
         start, end = self._whole_spans
         ends = [(self.buckets[0].since, start), (end, self.buckets[-1].until)]
-        ranges = ends if are_indexed(self._metadata) else [(each.since, each.until) for each in self.buckets]
+        ranges = ends if are_indexed(self.metadata) else [(each.since, each.until) for each in self.buckets]
         return [
-            (since, totals_between(self._agent, since, until, metadata=self._metadata))
+            (since, totals_between(self._agent, since, until, metadata=self.metadata))
             for since, until in ranges
             if since < until
         ]
@@ -115,7 +115,7 @@ class Series:
     def _tallied(self, kind: str, counter: str, names: Collection[str] | None) -> Iterator[tuple[int, str, int]]:
         start, end = self._whole_spans
         tallies = Tally.objects.filter(agent=self._agent, kind=kind, span=self._span, start__gte=start, start__lt=end)
-        tallies = tallies.filter(has_metadata(self._metadata))
+        tallies = tallies.filter(has_metadata(self.metadata))
         if names is not None:
             tallies = tallies.filter(name__in=names)
         # The database adds up as much as it can: whole buckets, or hours where summer time changes their length.

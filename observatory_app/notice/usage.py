@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, tzinfo
 from uuid import UUID
 
-from django.db.models import Count, Max, OuterRef, QuerySet, Subquery, Sum, TextField, UUIDField, Value
-from django.db.models.functions import Cast, NullIf, Replace
+from django.db.models import Count, Max, OuterRef, QuerySet, Subquery, Sum, TextField
+from django.db.models.functions import Cast
 
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.models import Agent, Tally, Turn
+from observatory_app.models.turns import as_id
 from observatory_app.notice.timings import Timings, to_time
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.storage.periods import tallies_between, totals_between, totals_of
@@ -95,9 +96,7 @@ class Usage:
         tallies, ends = tallies_between(
             self._since, self._until, self._scope.metadata, spans, agent=self._agent, kind=Tally.Kind.USER
         )
-        # Both databases read an id without its dashes, and SQLite stores it so.
-        user = Cast(NullIf(Replace(OuterRef("name"), Value("-")), Value("")), UUIDField())
-        latest = newest_first(Turn.objects.filter(agent=self._agent, entity_id=user), TURN_ORDER)
+        latest = newest_first(Turn.objects.filter(agent=self._agent, entity_id=as_id(OuterRef("name"))), TURN_ORDER)
         by_user = sum_tallies(tallies, tuple(_SUMS)).by_kind[Tally.Kind.USER]
         named = tallies.values("name").annotate(label=Max(Subquery(latest.values("entity_name")[:1])))
         names = dict(named.values_list("name", "label"))

@@ -167,9 +167,7 @@ class TurnIn(Wire):
     providers: Names | None = None
     tags: Names | None = None
     metadata: dict[str, Any] | None = Field(None, description="Flat, with short values")
-    scores: Any = Field(
-        None, description="As for /scores. With only an interactionId or roomId, no turn is made"
-    )
+    scores: Any = Field(None, description="As for /scores. With only an interactionId or roomId, no turn is made")
     room_scores: Any = Field(None, description="As for its room's /scores")
     provider_entries: Annotated[list[EntryIn], Field(fail_fast=True)] | None = None
     model_calls: Annotated[list[CallIn], Field(fail_fast=True)] | None = None

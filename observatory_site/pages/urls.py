@@ -3,6 +3,7 @@ from uuid import UUID
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 
 from observatory_app.text.ids import ID_PATTERN
+from observatory_site.pages.common import environments
 from observatory_site.pages.explain import conversations, diff, reach, running, search, turn, turn_list
 from observatory_site.pages.notice import cost, enhancements, findings, overview, providers, rooms_compared
 from observatory_site.pages.prove import measuring, replay_form, replays
@@ -41,6 +42,7 @@ _of_turn = [
 
 _of_agent: list[URLPattern | URLResolver] = [
     path("", overview.agent_overview, name="agent"),
+    path("environment/", environments.switch, name="environment"),
     path("turns/", turn_list.turn_list, name="turns"),
     path("turns/<id:interaction_id>/", include(_of_turn)),
     path("export/", turn_list.export, name="export"),
@@ -49,6 +51,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("cost/", cost.cost_page, name="cost"),
     path("review/", review.review_next, name="review"),
     path("findings/", findings.finding_list, name="findings"),
+    path("findings/alerts/", findings.choose_alerts, name="choose-alerts"),
     path("findings/test-alert/", findings.send_test_alert, name="test-alert"),
     path("findings/<int:finding_id>/", findings.finding_page, name="finding"),
     path("findings/<int:finding_id>/resolve/", findings.resolve_finding, name="resolve"),

@@ -9,10 +9,11 @@ from observatory_app.access.permissions import READ
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError
 from observatory_app.api.pagination import KeysetPagination
-from observatory_app.api.schema import enveloped
+from observatory_app.api.schema import METADATA, enveloped
 from observatory_app.explain.search.fields import checked_score
 from observatory_app.turns.serializers import present_room_score
 from observatory_app.turns.shapes import RoomScoreData
+from timeline_app.activity import activities_of
 from timeline_app.models import Activity
 from timeline_app.rooms import beside_scores, with_score
 
@@ -43,12 +44,15 @@ class RoomViewSet(AgentViewSet):
 
     @extend_schema(
         operation_id="listRooms",
-        parameters=[OpenApiParameter("score", description="A score's NAME, or NAME=VALUE, NAME<NUMBER or NAME>NUMBER")],
+        parameters=[
+            OpenApiParameter("score", description="A score's NAME, or NAME=VALUE, NAME<NUMBER or NAME>NUMBER"),
+            METADATA,
+        ],
         responses=enveloped(RoomList),
     )
     def page(self, request: Request, **_: str) -> Response:
         """List rooms with their scores, the last active first."""
-        rooms, pages = Activity.objects.filter(agent=self.agent.pk, kind=Activity.Kind.ROOM), RoomPagination()
+        rooms, pages = activities_of(self.agent, Activity.Kind.ROOM, self.query_metadata()), RoomPagination()
         if condition := request.query_params.get("score"):
             try:
                 rooms = with_score(rooms, checked_score(condition))
@@ -58,10 +62,10 @@ class RoomViewSet(AgentViewSet):
             {
                 "roomId": room.key,
                 "roomName": room.name or None,
-                "turns": room.turns,
+                "turns": room.matched,
                 "lastSeen": room.last_seen,
                 "scores": [present_room_score(score) for score in scores],
             }
-            for room, scores in beside_scores(self.agent, pages.paginate_queryset(rooms.defer("counts"), request))
+            for room, scores in beside_scores(self.agent, pages.paginate_queryset(rooms, request))
         ]
         return pages.get_paginated_response(listed)

@@ -1,5 +1,7 @@
 """Counts a text's reach over a whole store, part by part, and keeps the result for its page."""
 
+from collections.abc import Sequence
+
 from observatory_app.explain.sources.reach import Part, read_part
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
@@ -15,16 +17,16 @@ KEPT_PER_AGENT = 20
 _SECONDS_PER_PART = 2
 
 
-def start_reach(agent: Agent, text: str) -> Reach:
+def start_reach(agent: Agent, text: str, metadata: Sequence[str] = ()) -> Reach:
     """Reads the first part at once, which in a small store is all of it."""
     text, reaches = mask_text(text), Reach.objects.filter(agent=agent)
-    if under_way := reaches.filter(text=text, is_done=False).first():
+    if under_way := reaches.filter(text=text, metadata=list(metadata), is_done=False).first():
         return under_way
-    part = read_part(agent, text, seconds=_SECONDS_PER_PART)
+    part = read_part(agent, text, seconds=_SECONDS_PER_PART, metadata=metadata)
     with agent_transaction(agent.uuid):
         oldest = reaches.order_by("-started_at").values_list("pk", flat=True)[KEPT_PER_AGENT - 1 :]
         reaches.filter(pk__in=list(oldest)).delete()
-        reach = Reach.objects.create(agent=agent, text=text, started_at=times.now())
+        reach = Reach.objects.create(agent=agent, text=text, metadata=list(metadata), started_at=times.now())
         _add(reach, part)
         if not reach.is_done:
             enqueue(count_reach, reach.pk, reach_id=str(reach.pk))
@@ -36,7 +38,9 @@ def count_reach(lease: Lease, reach_id: str) -> None:
     unfinished = Reach.objects.filter(pk=reach_id, is_done=False)
     while reach := unfinished.select_related("agent").first():
         lease.check()
-        part = read_part(reach.agent, reach.text, after=tuple(reach.position), seconds=_SECONDS_PER_PART)
+        part = read_part(
+            reach.agent, reach.text, after=tuple(reach.position), seconds=_SECONDS_PER_PART, metadata=reach.metadata
+        )
         with agent_transaction(reach.agent.uuid):
             # It may have been discarded meanwhile, or taken further by another server.
             if unfinished.filter(read=reach.read).exists():

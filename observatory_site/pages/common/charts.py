@@ -53,7 +53,8 @@ def column_chart(
     columns = []
     for at, (bucket, each) in enumerate(zip(series.buckets, measured, strict=True)):
         blocks, y = [], 100.0
-        query = urlencode({**filters, "since": times.for_address(bucket.since), "until": bucket.until})
+        bounds = {"since": times.for_address(bucket.since), "until": bucket.until}
+        query = urlencode({**filters, **bounds, "metadata": series.metadata}, doseq=True)
         for kind in kinds:
             height = 100 * each.get(kind, 0) / top
             y -= height

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django import template
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
@@ -20,6 +20,7 @@ from observatory_app.text.display import counted, dollars, duration, in_sequence
 from observatory_app.text.json_parts import unescaped
 from observatory_app.text.json_text import BadJson, parse_json
 from observatory_app.text.words import word_spans
+from observatory_site.pages.common.environments import removable, switch_of
 from observatory_site.pages.common.markdown import exact, looks_of, styled
 from timeline_app.namesakes import Namesakes
 
@@ -111,6 +112,21 @@ def name_of(context: template.RequestContext, kind: str, key: object, name: str)
     """Writes the name of a room or user of the template's `agent`, with part of its id if another has that name."""
     namesakes: Namesakes = context.request.META.setdefault(_NAMESAKES, Namesakes())
     return namesakes.label(context["agent"].pk, kind, str(key), name)
+
+
+@register.inclusion_tag("common/environment_switch.html", takes_context=True)
+def environment_switch(context: template.RequestContext) -> dict[str, Any]:
+    return {"agent": context["agent"], **switch_of(context.request, context["agent"])}
+
+
+@register.filter
+def asked_pairs(request: HttpRequest) -> list[tuple[str, str]]:
+    return removable(request)
+
+
+@register.filter
+def environment_name(name: str) -> str:
+    return clip(name, 40) or "no environment"
 
 
 @register.filter

@@ -7,7 +7,7 @@ from django import forms
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest
 
-from observatory_app.explain.search.fields import CommaSeparated, ParsedField, filter_name, parse_flag
+from observatory_app.explain.search.fields import CommaSeparated, MetadataWidget, ParsedField, filter_name, parse_flag
 from observatory_app.explain.sources.ranges import BadRange, parse_range
 from observatory_app.models import Turn
 from observatory_app.text import limits
@@ -26,7 +26,9 @@ class PageForm(forms.Form):
         """Returns the values in the address."""
         form = cls(request.GET)
         for name, field in form.fields.items():
-            if len(set(request.GET.getlist(name))) > 1 and not isinstance(field.widget, CommaSeparated):
+            if len(set(request.GET.getlist(name))) > 1 and not isinstance(
+                field.widget, CommaSeparated | MetadataWidget
+            ):
                 raise BadRequest(f"{name} must be given only once")
         _names_read(request).update(form.fields)
         return form._checked()

@@ -1,6 +1,6 @@
 """Reads a page's period from its address, and sees to it that an address means the same period in every zone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
@@ -15,9 +16,12 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from observatory_app.explain.search.fields import parse_query_time
+from observatory_app.explain.search.filters import with_metadata
+from observatory_app.explain.sources.samples import Scope
 from observatory_app.text import times
 from observatory_app.text.cutting import clip
 from observatory_site.pages.common import forms
+from observatory_site.pages.common.environments import asked_metadata, narrowing
 from observatory_site.pages.common.views import View
 
 _LABELS = {"since": "From", "until": "Until"}
@@ -43,12 +47,18 @@ PRESETS = {
 
 @dataclass
 class Period:
-    """A page covers all time by default, so that it does not look empty when all of an agent's turns are old."""
+    """A page covers all time by default, so that it does not look empty when all of an agent's turns are old.
+
+    It comes with the metadata that narrows the page, so that whatever keeps to the period keeps to that too.
+    """
 
     since: int | None = None
     until: int | None = None
     preset: str = ""
     error: str = ""
+    metadata: Sequence[str] = ()
+    # This is the part of `metadata` that links must carry, since the switch does not.
+    linked: Sequence[str] = ()
     presets = PRESETS
 
     @classmethod
@@ -85,11 +95,17 @@ class Period:
     @property
     def query(self) -> str:
         bounds = {name: times.for_address(value) for name, value in self.bounds.items()}
-        return urlencode({"period": self.preset} if self.preset else bounds)
+        return urlencode({**({"period": self.preset} if self.preset else bounds), "metadata": self.linked}, doseq=True)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.since, self.until, self.metadata)
 
     def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         lookups = {"since": "timestamp__gte", "until": "timestamp__lt"}
-        return rows.filter(**{lookups[name]: value for name, value in self.bounds.items()})
+        return with_metadata(rows, self.metadata).filter(
+            **{lookups[name]: value for name, value in self.bounds.items()}
+        )
 
 
 def with_period(view: View) -> View:
@@ -101,7 +117,12 @@ def with_period(view: View) -> View:
         if (query := _with_offsets(request.GET)) != request.GET:
             filled = urlencode([(name, value) for name, values in query.lists() for value in values if value])
             return redirect(f"{request.path}?{filled}" if filled else request.path)
-        return view(request, period=Period.of(asked), **arguments)
+        period = Period.of(asked)
+        try:
+            period.metadata, period.linked = narrowing(request, arguments["agent"]), asked_metadata(request)
+        except BadRequest as error:
+            period.error = f"{error}."
+        return view(request, period=period, **arguments)
 
     return pinning
 

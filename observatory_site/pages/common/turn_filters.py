@@ -7,13 +7,12 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 
 from observatory_app.explain.search.counts import TurnCount
-from observatory_app.explain.search.fields import CommaSeparated, filter_name, metadata_pairs, takes_several
+from observatory_app.explain.search.fields import CommaSeparated, takes_several
 from observatory_app.explain.search.filters import UNREVIEWED, TurnFilterSet
 from observatory_app.explain.search.orders import in_order
 from observatory_app.models import Agent, Status, Tally, Turn
 from observatory_app.models.flags import ANY, FLAGS
 from observatory_app.storage.periods import commonest_names
-from observatory_app.text import limits
 from observatory_app.text.ids import told_apart
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.filters import flag_name
@@ -29,7 +28,7 @@ class TypedForm(forms.PageForm):
 
     def __init__(self, data: QueryDict) -> None:
         super().__init__(data)
-        names = TurnFilterSet.base_filters.keys() - {"since", "until"}
+        names = TurnFilterSet.base_filters.keys() - {"since", "until", "metadata"}
         self.fields = {name: forms.text() for name in sorted(names)}
         for name in names:
             if takes_several(TurnFilterSet.base_filters[name]):
@@ -39,7 +38,6 @@ class TypedForm(forms.PageForm):
         typed = self.cleaned_data
         # The search box sends `q`, which here means words, although it is literal text in the API.
         typed["words"] = " ".join(filter(None, [typed.pop("q"), typed["words"]]))
-        typed["metadata"] = metadata_pairs(self.data)
         return typed
 
 
@@ -47,7 +45,10 @@ class TurnFilters:
     def __init__(self, request: HttpRequest, agent: Agent, period: Period) -> None:
         self.query, self._agent, self._period = request.GET, agent, period
         self.typed = TypedForm.asked(request)
-        self._asked = self.typed | {"context": _unquoted(self.typed["context"].strip())}
+        self._asked: dict[str, Any] = self.typed | {
+            "context": _unquoted(self.typed["context"].strip()),
+            "metadata": period.metadata,
+        }
         self._filterset = self._applied(self._asked)
 
     @property
@@ -82,17 +83,6 @@ class TurnFilters:
         for name in (*names, "cursor", "after"):
             query.pop(name, None)
         return query
-
-    def metadata(self) -> list[tuple[str, str]]:
-        """Returns each KEY=value that was asked for, with the query of the same list without it."""
-        pairs = self._asked["metadata"]
-        others = self.query_without(*(name for name in self.query if filter_name(name) == "metadata"))
-
-        def without(pair: str) -> str:
-            others.setlist("metadata", [each for each in pairs if each != pair])
-            return others.urlencode()
-
-        return [(pair, without(pair)) for pair in pairs[: limits.METADATA_KEYS]]
 
     def menus(self) -> dict[str, Menu]:
         agent = self._agent

@@ -1,6 +1,7 @@
 """These pages list an agent's users and rooms, and show the conversation and statistics of each."""
 
 from dataclasses import dataclass, replace
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django.db.models import Q
@@ -9,19 +10,21 @@ from django.shortcuts import render
 
 from observatory_app.explain.search.fields import checked_score
 from observatory_app.models import Agent, RoomScore, Turn
+from observatory_app.models.turns import has_metadata
 from observatory_app.storage.paging import TURN_ORDER
 from observatory_app.text.display import in_sequence
 from observatory_app.text.ids import parse_sender_id
 from observatory_app.text.words import parse_words
 from observatory_site.pages.common import forms
+from observatory_site.pages.common.environments import asked_metadata, narrowing
 from observatory_site.pages.common.paging import numbered_page, page_of
 from observatory_site.pages.common.views import page
 from observatory_site.pages.explain.running import is_awaited
-from timeline_app.activity import SEQUENCE_ARROW, commonest, counts_of
+from timeline_app.activity import SEQUENCE_ARROW, activities_of, commonest, counts_of, recounted
 from timeline_app.models import Activity, has_name
 from timeline_app.rooms import beside_scores, with_score
 
-_ORDERS = {"recent": "-last_seen", "turns": "-turns", "name": "folded_name"}
+_ORDERS = {"recent": "-last_seen", "turns": "-matched", "name": "folded_name"}
 _ROWS_A_PAGE = 100
 _TURNS_A_PAGE = 30
 
@@ -55,7 +58,8 @@ class ScoreForm(forms.PageForm):
 def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse:
     asked = ActivityForm.asked(request)
     order, typed = asked["order"], asked["q"].strip()
-    rows = Activity.objects.filter(agent=agent, kind=kind).defer("counts").order_by(_ORDERS[order], "key")
+    metadata = narrowing(request, agent)
+    rows = activities_of(agent, kind, metadata).order_by(_ORDERS[order], "key")
     if words := parse_words(typed):
         rows = rows.filter(has_name(words) | Q(key__startswith=" ".join(words)) | Q(key=parse_sender_id(typed)))
     score = ScoreForm.asked(request)["score"] if kind == Activity.Kind.ROOM else ""
@@ -63,7 +67,7 @@ def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse
     context = {"agent": agent, "tab": f"{kind}s", "kind": kind, "order": order, "q": typed, "listed": listed}
     scored = beside_scores(agent, list(listed)) if kind == Activity.Kind.ROOM else [(row, []) for row in listed]
     context |= {"score": score, "rows": scored, "has_scores": any(scores for _, scores in scored)}
-    return render(request, "explain/conversations.html", context)
+    return render(request, "explain/conversations.html", context | {"is_narrowed": bool(metadata)})
 
 
 @page()
@@ -72,14 +76,17 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
     if activity is None:
         raise Http404(f"{agent} has no turns of this {kind}. They may have been pruned or erased.")
     field, parameter = ("entity_id", "entityId") if kind == Activity.Kind.USER else ("room_id", "roomId")
-    turns = Turn.objects.filter(agent=agent, **{field: key})
+    metadata, in_all = narrowing(request, agent), activity.turns
+    turns = Turn.objects.filter(has_metadata(metadata), agent=agent, **{field: key})
+    activity = recounted(activity, turns) if metadata else activity
     found = page_of(request, turns.select_related("rating"), TURN_ORDER, _TURNS_A_PAGE)
     context = {
         "agent": agent,
         "tab": f"{kind}s",
         "kind": kind,
         "activity": activity,
-        "filter": f"{parameter}={key}",
+        "filter": urlencode({parameter: key, "metadata": asked_metadata(request)}, doseq=True),
+        "left_out": in_all - activity.turns,
         "first_seen": turns.order_by("timestamp").values_list("timestamp", flat=True).first(),
         "turns": found.rows[::-1],
         "found": found,

@@ -19,6 +19,7 @@ from observatory_app.upkeep.exports.audit import ExportAudit
 from observatory_app.upkeep.exports.downloads import as_download
 from observatory_app.upkeep.exports.spreadsheets import csv_lines, utc_time
 from observatory_site.pages.common import forms
+from observatory_site.pages.common.environments import metadata_query, switched
 from observatory_site.pages.common.links import line_query
 from observatory_site.pages.common.paging import page_of
 from observatory_site.pages.common.views import page, poll_ended, wants_fragment
@@ -54,9 +55,9 @@ class ReachForm(forms.PageForm):
 @page()
 def count_reach(request: HttpRequest, agent: Agent) -> HttpResponse:
     """As a fragment, it gives a quick count for the turn page, and stores nothing."""
-    text = ReachForm.asked(request)["text"]
+    text, metadata = ReachForm.asked(request)["text"], switched(request, agent)
     if wants_fragment(request):
-        part = read_part(agent, text, seconds=_GLANCE_SECONDS)
+        part = read_part(agent, text, seconds=_GLANCE_SECONDS, metadata=metadata)
         context = {
             "part": part,
             "turns": part.total("turns"),
@@ -64,13 +65,13 @@ def count_reach(request: HttpRequest, agent: Agent) -> HttpResponse:
             "acted": part.total("acted"),
         }
         return render(request, "explain/turn/reach.html", context)
-    return redirect("reach", agent.uuid, start_reach(agent, text).pk)
+    return redirect("reach", agent.uuid, start_reach(agent, text, metadata).pk)
 
 
 @page()
 def reach_page(request: HttpRequest, agent: Agent, reach_id: UUID) -> HttpResponse:
     reach = _reach_or_404(agent, reach_id)
-    stored = max(statuses_between([agent])[agent.pk].total(), reach.read)
+    stored = max(statuses_between([agent], metadata=reach.metadata)[agent.pk].total(), reach.read)
     context = {"agent": agent, "tab": "turns", "reach": reach, "stored": stored}
     if wants_fragment(request):
         return poll_ended() if reach.is_done else render(request, "explain/parts/reach_progress.html", context)
@@ -85,6 +86,8 @@ def reach_page(request: HttpRequest, agent: Agent, reach_id: UUID) -> HttpRespon
     )
     found = page_of(request, _users(reach), _ORDER, _PAGE)
     query = line_query(reach.text, drew_on=totals["drawn"] > totals["echoes"])
+    query += f"&{metadata_query(reach.metadata)}" if reach.metadata else ""
+    context |= {"is_stale": reach.metadata != switched(request, agent)}
     context |= {"totals": totals, "found": found, "is_ranked": True, "line_query": query}
     return render(request, "explain/reach.html", context)
 

@@ -68,7 +68,7 @@ def turn_list(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
         context["tool_matches"] = tool_matches(shown, context["words"] or ())
     if wants_fragment(request):
         return render(request, "explain/turns_results.html", context)
-    controls = {"menus": filters.menus(), "statuses": filters.statuses(), "metadata": filters.metadata()}
+    controls = {"menus": filters.menus(), "statuses": filters.statuses()}
     return render(request, "explain/turns.html", context | controls)
 
 

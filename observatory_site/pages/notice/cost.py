@@ -6,10 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from observatory_app.explain.sources.samples import Scope
 from observatory_app.models import Agent
 from observatory_app.notice.timings import TIMED_TURNS
-from observatory_app.notice.usage import Usage
+from observatory_app.notice.usage import TIMED_BY_USER, Usage
 from observatory_app.upkeep.prices import is_repricing
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.paging import numbered_page
@@ -31,7 +30,7 @@ def cost_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
     by = CostForm.asked(request)["by"]
     if period.error:
         return bad_period(request, context)
-    usage = Usage(agent, Scope(period.since, period.until))
+    usage = Usage(agent, period.scope)
     models, whole = usage.by_model(timed=by == "model"), usage.in_all()
     days = itertools.islice(usage.by_day(timezone.get_current_timezone()), _DAYS + 1)
     rows = list(days) if by == "day" else models if by == "model" else usage.by_user()
@@ -48,5 +47,6 @@ def cost_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
         "rows": [(row, row.counts.cost / top) for row in shown],
         "earlier_until": earlier and earlier[1],
         "timed_turns": TIMED_TURNS,
+        "timed_by_user": TIMED_BY_USER,
     }
     return render(request, "notice/cost.html", context)

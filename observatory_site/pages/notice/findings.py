@@ -14,7 +14,7 @@ from observatory_app.access.permissions import RESOLVE
 from observatory_app.explain.diff.prompts import diff_text
 from observatory_app.explain.search.prompts import Scan
 from observatory_app.models import Agent, Finding, Status, Tally, Watch
-from observatory_app.notice.findings.alerts import failed_alerts, receivers, send
+from observatory_app.notice.findings.alerts import choose_environments, failed_alerts, receivers, send
 from observatory_app.notice.findings.kind import Bar, Remedy
 from observatory_app.notice.findings.kinds.prompt_change import change_of_line, texts_around
 from observatory_app.notice.findings.records import resolve, set_muted
@@ -26,12 +26,14 @@ from observatory_app.storage.periods import statuses_between
 from observatory_app.text import times
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.charts import ColumnChart, column_chart
+from observatory_site.pages.common.environments import environments_of, metadata_query, narrowing, pinned_to
 from observatory_site.pages.common.links import cut_query, line_query, linkable
 from observatory_site.pages.common.paging import page_of
 from observatory_site.pages.common.views import page
 from observatory_site.pages.explain.diff_layout import view_diff
 
 _PAGE, _ON_OVERVIEW, _FAILED_ALERTS = 25, 8, 10
+_MOST_CHOOSABLE = 100
 _CHARTED_AROUND = 7 * times.DAY
 _COUNTER_NAMES = {
     "errors": "errors",
@@ -49,8 +51,8 @@ class MuteForm(forms.PageForm):
     muted = forms.flag()
 
 
-def leading_findings(agent: Agent) -> dict[str, Any]:
-    found = leading_in(agent, "open")
+def leading_findings(agent: Agent, metadata: Sequence[str]) -> dict[str, Any]:
+    found = leading_in(agent, "open", metadata)
     return {
         "findings": _with_parts(list(newest_first(found, order_of("open"))[:_ON_OVERVIEW])),
         "open_count": found.count(),
@@ -60,8 +62,9 @@ def leading_findings(agent: Agent) -> dict[str, Any]:
 
 @page()
 def finding_list(request: HttpRequest, agent: Agent) -> HttpResponse:
-    state = ListForm.asked(request)["state"]
-    rows = findings_in(agent, None).filter(kind="prompt-change") if state == "changes" else leading_in(agent, state)
+    state, metadata = ListForm.asked(request)["state"], narrowing(request, agent)
+    changes = findings_in(agent, None, metadata).filter(kind="prompt-change")
+    rows = changes if state == "changes" else leading_in(agent, state, metadata)
     found, failed = page_of(request, rows, order_of(state), _PAGE), failed_alerts(agent)
     context = {
         "agent": agent,
@@ -75,6 +78,7 @@ def finding_list(request: HttpRequest, agent: Agent) -> HttpResponse:
         "receivers": list(receivers()),
         "failed_alerts": failed[:_FAILED_ALERTS],
         "failed_count": len(failed),
+        "alerting": [(name, name not in agent.silenced_environments) for name in _choosable(request, agent)],
     }
     return render(request, "notice/findings.html", context)
 
@@ -86,6 +90,7 @@ def finding_page(request: HttpRequest, agent: Agent, finding_id: int) -> HttpRes
     # Shares are drawn against the whole, and amounts against the largest.
     top = max([1, *(bar.value for bar in bars)])
     remedy, texts, name = shown.remedy, texts_around(finding, shown.records), finding.provider_name
+    pinned = pinned_to(request, agent, finding.environment)
     context = {
         "agent": agent,
         "tab": "findings",
@@ -93,14 +98,14 @@ def finding_page(request: HttpRequest, agent: Agent, finding_id: int) -> HttpRes
         "finding": finding,
         "related": _related(agent, finding),
         "bars": [bar._replace(value=bar.value / top) for bar in bars],
-        "chart": _chart(agent, finding),
+        "chart": _chart(agent, finding, pinned),
         "diff": texts and view_diff(name or "The template", diff_text(*texts), is_provider=bool(name)),
         "change": change_of_line(agent, finding.environment, name, shown.text)
         if shown.is_line and shown.text
         else None,
-        "turns_query": _turns_query(shown),
+        "turns_query": _pinned(_turns_query(shown), pinned),
         "remedy": remedy,
-        "replay_query": remedy and _replay_query(shown, remedy),
+        "replay_query": remedy and _pinned(_replay_query(shown, remedy), pinned),
         "replayed": remedy and latest_replay(agent, without=remedy.without, line=remedy.line),
     }
     return render(request, "notice/finding.html", context)
@@ -129,6 +134,26 @@ def send_test_alert(request: HttpRequest, agent: Agent) -> HttpResponse:
         else:
             messages.success(request, f"{name}, took the test.")
     return redirect("findings", agent.uuid)
+
+
+@page("observatory_app.change_agent")
+def choose_alerts(request: HttpRequest, agent: Agent) -> HttpResponse:
+    if request.method == "POST":
+        # An environment that has appeared since the form was drawn was not unticked.
+        offered, ticked = request.POST.getlist("offered"), request.POST.getlist("alerts")
+        choices = {name: name in ticked for name in _choosable(request, agent) if name in offered}
+        choose_environments(agent, choices, request.user.get_username())
+        messages.success(request, "Saved which environments alert.")
+    return redirect("findings", agent.uuid)
+
+
+def _choosable(request: HttpRequest, agent: Agent) -> list[str]:
+    """A silenced environment is listed even once it is the only one, or else it could never alert again."""
+    return list(dict.fromkeys([*environments_of(request, agent)[:_MOST_CHOOSABLE], *agent.silenced_environments]))
+
+
+def _pinned(query: str, pairs: list[str]) -> str:
+    return f"{query}&{metadata_query(pairs)}" if query and pairs else query
 
 
 def _with_parts(findings: Sequence[Finding]) -> list[tuple[Shown, list[Finding]]]:
@@ -186,13 +211,13 @@ def _replay_query(shown: Shown, remedy: Remedy) -> str:
     return line_query(remedy.line, drew_on=drew_on, **shown.finding.details.get("filter", {}), **new)
 
 
-def _chart(agent: Agent, finding: Finding) -> ColumnChart | None:
+def _chart(agent: Agent, finding: Finding, metadata: list[str]) -> ColumnChart | None:
     if not (counter := finding.details.get("chart")):
         return None
     since, until = finding.since - _CHARTED_AROUND, (finding.resolved_at or times.now()) + _CHARTED_AROUND
-    turn_count = statuses_between([agent], since, until)[agent.pk].total()
+    turn_count = statuses_between([agent], since, until, metadata=metadata)[agent.pk].total()
     series, name = (
-        Series(agent, since, until, zone=timezone.get_current_timezone(), turn_count=turn_count),
+        Series(agent, since, until, zone=timezone.get_current_timezone(), turn_count=turn_count, metadata=metadata),
         finding.provider_name,
     )
     if counter == "statuses":

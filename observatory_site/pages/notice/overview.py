@@ -18,6 +18,7 @@ from observatory_app.record.otlp.notices import notices_for_agent
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.storage.periods import statuses_between, totals_between
 from observatory_site.pages.common.charts import column_chart
+from observatory_site.pages.common.environments import switched
 from observatory_site.pages.common.period import Period, bad_period, with_period
 from observatory_site.pages.common.views import page
 from observatory_site.pages.explain.search import agent_menu
@@ -68,9 +69,9 @@ def home(request: HttpRequest) -> HttpResponse:
 def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
     if period.error:
         return bad_period(request, {"agent": agent, "tab": "overview", "period": period, "title": "Overview"})
-    report = provider_report(totals := totals_between(agent, period.since, period.until))
+    report = provider_report(totals := totals_between(agent, period.since, period.until, metadata=period.metadata))
     zone = timezone.get_current_timezone()
-    series = Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"])
+    series = Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"], metadata=period.metadata)
     by_bucket = series.statuses()
     statuses = sum(by_bucket, Counter[str]())
     context = {
@@ -80,10 +81,10 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         "notices": notices_for_agent(agent),
         "report": report,
         "largest_providers": sorted(report["providers"], key=lambda row: -row["promptTokens"])[:_PROVIDERS_SHOWN],
-        **leading_findings(agent),
+        **leading_findings(agent, period.metadata),
         "usage": whole_usage(totals),
         "check_notice": check_notice(agent),
-        "to_review": count_to_review(agent),
+        "to_review": count_to_review(agent, switched(request, agent)),
         "silences": statuses[Status.SILENT],
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,
@@ -91,7 +92,7 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         "recent_failures": _latest(agent, period, Status.FAILED, Status.TIMEOUT, Status.RUNNING),
         "recent_silences": _latest(agent, period, Status.SILENT),
         "turns_kept": totals_between(agent, kinds=[Tally.Kind.STATUS]).statuses.total()
-        if period.bounds
+        if period.bounds or period.metadata
         else report["turns"],
         "oldest_turn": _oldest(Turn.objects.filter(agent=agent)),
         "oldest_entry": _oldest(ProviderEntry.objects.filter(agent=agent)),

@@ -11,7 +11,6 @@ from django.urls import reverse
 from django.utils import timezone
 
 from observatory_app.explain.sources.lines import QUESTION, TEMPLATE
-from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import source_shares
 from observatory_app.models import Agent, ProviderEntry, Tally, Turn
 from observatory_app.models.entries import ENTRY_ORDER
@@ -90,7 +89,7 @@ class ProviderCost:
 def provider_list(request: HttpRequest, agent: Agent, period: Period) -> HttpResponse:
     if period.error:
         return bad_period(request, {"agent": agent, "tab": "providers", "period": period, "title": "Providers"})
-    shares = source_shares(agent, Scope(period.since, period.until))
+    shares = source_shares(agent, period.scope)
     if wants_fragment(request):
         return sample_progress(request, [shares])
     counts, report, series = _figures(agent, period)
@@ -164,9 +163,10 @@ def provider_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRes
 
 
 def _figures(agent: Agent, period: Period) -> tuple[dict[str, Counts], ProviderReport, Series]:
-    totals = totals_between(agent, period.since, period.until)
+    totals = totals_between(agent, period.since, period.until, metadata=period.metadata)
     report, zone = provider_report(totals), timezone.get_current_timezone()
-    return totals.providers, report, Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"])
+    series = Series(agent, period.since, period.until, zone=zone, turn_count=report["turns"], metadata=period.metadata)
+    return totals.providers, report, series
 
 
 def _turns_address(agent: Agent, name: str, period: Period) -> str:

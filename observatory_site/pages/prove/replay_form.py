@@ -76,7 +76,10 @@ def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpRespon
         "form": form,
         "providers": sorted(providers),
         "most_turns": limits.REPLAY_TURNS,
-        "filters": [_spoken(name, value) for name, values in turns_query.lists() for value in values if value],
+        "filters": [
+            *(_spoken("metadata", pair) for pair in period.metadata if pair not in period.linked),
+            *(_spoken(name, value) for name, values in turns_query.lists() for value in values if value),
+        ],
         "turns_query": turns_query.urlencode(),
     }
     return render(request, "prove/replay_form.html", context)

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from observatory_app.access.permissions import MEASURE
+from observatory_app.explain.search.filters import with_metadata
 from observatory_app.models import Agent, Replay, ReplayedTurn
 from observatory_app.prove.llm.config import configured_model
 from observatory_app.prove.llm.errors import ModelError
@@ -16,6 +18,7 @@ from observatory_app.prove.replay.lifetime import replays_of
 from observatory_app.prove.replay.replays import cancel_replay, resume_replay
 from observatory_app.prove.replay.shapes import finished_turns
 from observatory_app.prove.replay.summaries import Summary
+from observatory_site.pages.common.environments import narrowing
 from observatory_site.pages.common.paging import numbered_page
 from observatory_site.pages.common.views import page, poll_ended, wants_fragment
 
@@ -31,7 +34,8 @@ class Row(NamedTuple):
 
 @page()
 def replay_list(request: HttpRequest, agent: Agent) -> HttpResponse:
-    summaries = [*map(Summary.of, replays_of(agent).order_by("-created_at"))]
+    replayed = with_metadata(ReplayedTurn.objects.filter(replay=OuterRef("pk")), narrowing(request, agent))
+    summaries = [*map(Summary.of, replays_of(agent).filter(Exists(replayed)).order_by("-created_at"))]
     return render(request, "prove/replays.html", {"agent": agent, "tab": "replays", "summaries": summaries})
 
 

@@ -1,5 +1,7 @@
 """Walks through the flagged turns that nobody has rated, newest first."""
 
+from collections.abc import Sequence
+
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -9,7 +11,9 @@ from django.urls import reverse
 from observatory_app.explain.sources.checking import MOST_WAITING, backlog_of, is_checking
 from observatory_app.models import Agent, Turn
 from observatory_app.models.flags import ANY, has_flag
+from observatory_app.models.turns import has_metadata
 from observatory_app.storage.paging import TURN_ORDER, encode_cursor, newest_first
+from observatory_site.pages.common.environments import switched
 from observatory_site.pages.common.forms import refuse_unread_filters
 from observatory_site.pages.common.paging import cursor_of
 from observatory_site.pages.common.views import page
@@ -17,12 +21,12 @@ from observatory_site.pages.common.views import page
 MOST_COUNTED = 1_000
 
 
-def to_review(agent: Agent) -> QuerySet[Turn]:
-    return Turn.objects.filter(has_flag(ANY), agent=agent, rating__isnull=True)
+def to_review(agent: Agent, metadata: Sequence[str]) -> QuerySet[Turn]:
+    return Turn.objects.filter(has_flag(ANY), has_metadata(metadata), agent=agent, rating__isnull=True)
 
 
-def count_to_review(agent: Agent) -> str:
-    count = newest_first(to_review(agent), TURN_ORDER).values("pk")[:MOST_COUNTED].count()
+def count_to_review(agent: Agent, metadata: Sequence[str]) -> str:
+    count = newest_first(to_review(agent, metadata), TURN_ORDER).values("pk")[:MOST_COUNTED].count()
     return f"{count:,}{'+' if count == MOST_COUNTED else ''}" if count else ""
 
 
@@ -48,9 +52,11 @@ def review_after(agent: Agent, turn: Turn) -> str:
 def review_next(request: HttpRequest, agent: Agent) -> HttpResponse:
     after = cursor_of(request, TURN_ORDER)
     refuse_unread_filters(request)
-    if turn := newest_first(to_review(agent), TURN_ORDER, after).first():
+    # The walk goes on from each turn's page, which knows only the switch.
+    metadata = switched(request, agent)
+    if turn := newest_first(to_review(agent, metadata), TURN_ORDER, after).first():
         return redirect(f"{reverse('turn', args=[agent.uuid, turn.interaction_id])}?review=true")
-    is_any_left = to_review(agent).exists()
+    is_any_left = to_review(agent, metadata).exists()
     messages.success(
         request, "That was the last. These are left." if is_any_left else "No flagged turn is left to rate."
     )

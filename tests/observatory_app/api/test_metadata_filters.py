@@ -49,6 +49,7 @@ def test_metadata_filters_every_read(api, query, numbers):
 
     for path, more in READS:
         assert without_ids(api.data(path, **query, **more)) == without_ids(alone.data(path, **more)), path
+    assert [room["turns"] for room in api.data("rooms", **query)["rooms"]] == [len(numbers)]
     assert "KEY=value" in error_of(api.get(f"{TIMELINE}/recent", metadata="staging"), 400)["message"]
 
 

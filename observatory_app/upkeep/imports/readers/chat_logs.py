@@ -86,9 +86,7 @@ class ChatLogs(Reader):
     def _scores_from(self, log: dict[str, Any], fields: Iterable[str], place: str) -> Iterator[dict[str, Any]]:
         for field in fields:
             if (value := first(log, field, f"metadata.{field}")) is None:
-                self.intake.warn_once(
-                    place, field, "is missing, so this log and any like it get no such score"
-                )
+                self.intake.warn_once(place, field, "is missing, so this log and any like it get no such score")
             else:
                 self.intake.score_fields_found.add(field)
                 yield {"name": field.rpartition(".")[2], "value": value}

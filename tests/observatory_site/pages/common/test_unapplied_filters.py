@@ -11,11 +11,11 @@ def test_every_page_applies_a_filter_or_refuses_it_by_name(api, admin_client):
     api.send(prompted(1), prompted(2))
 
     for path in (each for each in every_page() if not each.startswith("/admin/")):
-        answer = admin_client.get(f"{path}{'&' if '?' in path else '?'}metadata.environment=x")
+        answer = admin_client.get(f"{path}{'&' if '?' in path else '?'}tag=x")
         if path.partition("?")[0] == TURNS:
             assert "No turn matches." in Page(answer)
         else:
-            assert "This page cannot be filtered by “metadata.environment”." in Page(answer, 400), path
+            assert "This page cannot be filtered by “tag”." in Page(answer, 400), path
     assert admin_client.get(f"{HOME}/users/?period=7d").status_code == 400
     assert admin_client.get(f"{HOME}/cost/?tag=").status_code == 200
 
