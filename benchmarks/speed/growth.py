@@ -12,10 +12,13 @@ API, PAGES = f"/api/agents/{turns.AGENT}", f"/agents/{turns.AGENT}"
 _RECORDED = 600
 _WARM_UP = 60
 _SAMPLES = 60
-# These read every turn, so they are asked only a few times.
+# These walk every turn or its entry in an index, so they are asked only a few times.
 _GROWING = {
     "Cost page by user, all time": [f"{PAGES}/cost/?by=user"],
-    "Metadata that no turn has": [f"{API}/turns?metadata.release=0"],
+    "Compare two releases": [f"{API}/compare?by=metadata.release&a=1.2&b=1.3"],
+    "Compare two models": [f"{API}/compare?by=model&a=gpt-4o&b=gpt-4o-mini"],
+    "Compare page": [f"{PAGES}/compare/"],
+    "Unindexed metadata that no turn has": [f"{API}/turns?metadata.plan=0"],
 }
 _GROWING_SAMPLES = 5
 
@@ -60,7 +63,7 @@ def reading(postgres: str, scale: Scale) -> None:
     print_heading("Reading, p95", *(f"{size:,} turns" for size in sizes))
     with Store(postgres) as small, Store(postgres) as large:
         for store, size in zip((small, large), sizes, strict=True):
-            store.run("import_turns", "-", lines=turns.small(size))
+            store.run("import_turns", "-", lines=turns.deployed(size))
             store.run("analyze")
             store.settle()
         with small.serve() as one, large.serve() as other:
@@ -94,6 +97,9 @@ def reads(client: Client, size: int) -> dict[str, list[str]]:
         "A rare provider": [f"{API}/turns?providerName={turns.RARE}"],
         "A rare tag": [f"{API}/turns?tag={turns.RARE}"],
         "A rare flag": [f"{API}/turns?flag=tool-error"],
+        "An old release, or one that no turn has": [f"{API}/turns?metadata.release={each}" for each in ("1.0", "0")],
+        "Providers of a release": [f"{API}/plugins/observatory/providers?metadata.release=1.2"],
+        "Overview of an environment": [f"{PAGES}/?metadata.environment={each}" for each in ("live", "staging")],
         "Provider report": [f"{API}/plugins/observatory/providers"],
         "Providers page": [f"{PAGES}/providers/"],
         "Start page": ["/"],

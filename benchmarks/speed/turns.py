@@ -59,6 +59,15 @@ def small(count: int, *, first: int = 0, entries: int = 2) -> Iterator[Turn]:
         yield turn | {"providerEntries": outputs, "modelCalls": [_call("reply", "\n".join(texts), turn)]}
 
 
+def deployed(count: int) -> Iterator[Turn]:
+    """Small turns in four releases, one after another, with some on staging, on another model, or scored."""
+    for number, turn in enumerate(small(count)):
+        environment, plan = "staging" if number % 19 == 0 else "live", "paid" if number % 3 == 0 else "free"
+        turn["metadata"] = {"environment": environment, "release": f"1.{4 * number // count}", "plan": plan}
+        turn["modelCalls"][0]["model"] = "gpt-4o-mini" if number % 11 == 0 else "gpt-4o"
+        yield turn | ({"scores": [{"name": "feedback", "value": number % 7 > 0}]} if number % 50 == 0 else {})
+
+
 def full(count: int, *, first: int = 0) -> Iterator[Turn]:
     chance = random.Random(first)
     histories: dict[str, deque[str]] = {}

@@ -2,6 +2,7 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
+from observatory_app.api.comparisons import ComparisonViewSet
 from observatory_app.api.entries import EntryViewSet, OverviewViewSet
 from observatory_app.api.exports import ExportViewSet
 from observatory_app.api.findings import FindingViewSet
@@ -36,6 +37,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("rooms/<path:roomId>/scores", ScoreViewSet.as_view({"post": "create_for_room"})),
     path("replays", ReplayViewSet.as_view({"post": "create"})),
     path("replays/<replayId>", ReplayViewSet.as_view({"get": "retrieve", "delete": "cancel"})),
+    path("compare", ComparisonViewSet.as_view({"get": "compare"})),
     path("usage", UsageViewSet.as_view({"get": "usage"})),
     path("findings", FindingViewSet.as_view({"get": "page"})),
     path("findings/<findingId>", FindingViewSet.as_view({"get": "retrieve"}, pagination_class=None)),

@@ -5,7 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path, register_convert
 from observatory_app.text.ids import ID_PATTERN
 from observatory_site.pages.common import environments
 from observatory_site.pages.explain import conversations, diff, reach, running, search, turn, turn_list
-from observatory_site.pages.notice import cost, enhancements, findings, overview, providers, rooms_compared
+from observatory_site.pages.notice import compare, cost, enhancements, findings, overview, providers
 from observatory_site.pages.prove import measuring, replay_form, replays
 from observatory_site.pages.record import connect, rating, review, room_scores
 from observatory_site.pages.upkeep import erasure
@@ -47,7 +47,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("turns/<id:interaction_id>/", include(_of_turn)),
     path("export/", turn_list.export, name="export"),
     path("providers/", providers.provider_list, name="providers"),
-    path("providers/rooms/", rooms_compared.compare_rooms, name="compare-rooms"),
+    path("compare/", compare.compare_page, name="compare"),
     path("cost/", cost.cost_page, name="cost"),
     path("review/", review.review_next, name="review"),
     path("findings/", findings.finding_list, name="findings"),

@@ -9,7 +9,7 @@ def every_page(*, agent=AGENT, turn=None, user=ANA, room=LOBBY, provider="KNOWLE
         "turns/",
         "turns/?context=e",
         "providers/",
-        "providers/rooms/",
+        "compare/",
         "cost/",
         "findings/",
         "replays/",

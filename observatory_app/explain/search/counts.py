@@ -13,7 +13,12 @@ from observatory_app.storage.search_index import are_rare
 MOST_COUNTED = 5_000
 MOST_READ = 20_000
 
-_TALLIED = {"action": Tally.Kind.ACTION, "providerName": Tally.Kind.PROVIDER, "tag": Tally.Kind.TAG}
+_TALLIED = {
+    "action": Tally.Kind.ACTION,
+    "providerName": Tally.Kind.PROVIDER,
+    "tag": Tally.Kind.TAG,
+    "modelName": Tally.Kind.MODEL,
+}
 _INDEXED = {"since": "timestamp__gte", "until": "timestamp__lt", "entityId": "entity_id", "roomId": "room_id"}
 
 

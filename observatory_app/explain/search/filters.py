@@ -41,6 +41,7 @@ _SPOKEN_NAMES = {
     "entityId": "user",
     "roomId": "room",
     "providerName": "provider",
+    "modelName": "model",
 }
 
 
@@ -111,6 +112,7 @@ class QueryFilterSet(ScopeFilterSet):
     status = any_of(Status.values, method="with_status", label="Turns with any of these statuses")
     action = TextFilter(method="with_label", label="An action that was chosen or ran")
     providerName = TextFilter(method="with_provider", label="A provider that ran, or that a prompt has a section of")
+    modelName = TextFilter(method="with_model", label="A model that was called")
     tag = TextFilter(method="with_label", label="A tag")
     rating = one_of(
         [*Rating.Value.values, "none", UNREVIEWED],
@@ -139,6 +141,9 @@ class QueryFilterSet(ScopeFilterSet):
 
     def with_label(self, turns: Turns, name: str, value: str) -> Turns:
         return rare.with_label(turns, partial(has_label, name, value), kinds=[name], name=value)
+
+    def with_model(self, turns: Turns, name: str, model: str) -> Turns:
+        return self.with_label(turns, "model", model)
 
     def with_provider(self, turns: Turns, name: str, provider_name: str) -> Turns:
         return rare.with_provider(turns, provider_name)

@@ -48,7 +48,7 @@ def sample_of(agent: Agent, scope: Scope, size: int) -> list[int]:
         keys = _from_quarters(_replies(agent, Scope(metadata=scope.metadata)), tallies, quarters, size)
     else:
         keys = list(_replies(agent, scope)[:MOST_LISTED])
-    return heapq.nsmallest(size, keys, key=_scattered)
+    return heapq.nsmallest(size, keys, key=scattered)
 
 
 def _replies(agent: Agent, scope: Scope) -> QuerySet[Turn, int]:
@@ -64,7 +64,7 @@ def _from_quarters(
     def within(start: int | OuterRef) -> QuerySet[Turn, int]:
         return replies.filter(timestamp__gte=start, timestamp__lt=start + QUARTER_HOUR)
 
-    drawn = heapq.nsmallest(size, quarters, key=lambda at: -math.log(1 - _scattered(at // QUARTER_HOUR)) / quarters[at])
+    drawn = heapq.nsmallest(size, quarters, key=lambda at: -math.log(1 - scattered(at // QUARTER_HOUR)) / quarters[at])
     if len(quarters) > 2 * size:
         lasts = tallies.filter(start__in=drawn).annotate(last=Subquery(within(OuterRef("start"))[:1]))
         return [key for key in set(lasts.values_list("last", flat=True)) if key]
@@ -72,6 +72,6 @@ def _from_quarters(
     return [key for start in drawn for key in within(start)[: math.ceil(size * quarters[start] / total)]]
 
 
-def _scattered(number: int) -> float:
+def scattered(number: int) -> float:
     """This is Knuth's multiplicative hash, as a fraction."""
     return number * 2_654_435_761 % 2**32 / 2**32

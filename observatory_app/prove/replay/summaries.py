@@ -10,10 +10,10 @@ from observatory_app.prove.replay.lifetime import replays_of
 from observatory_app.prove.replay.savings import Saving
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.text.display import counted, dollars, percent
+from observatory_app.text.intervals import wilson
 
 Verdict = ReplayedTurn.Verdict
 
-_Z_FOR_95 = 1.96
 _SIGNIFICANCE = 0.05
 _NOTABLE_SHARE = 0.005
 
@@ -116,10 +116,8 @@ class Summary:
         """This is Wilson's 95% interval for the share of compared replies that changed."""
         if not (count := self.compared):
             return None
-        middle = self.changed + _Z_FOR_95**2 / 2
-        spread = _Z_FOR_95 * math.sqrt(self.changed * (count - self.changed) / count + _Z_FOR_95**2 / 4)
-        low, high = (round((middle + sign * spread) / (count + _Z_FOR_95**2), 4) for sign in (-1, 1))
-        return abs(low), high
+        low, high = wilson(self.changed / count, count)
+        return round(low, 4), round(high, 4)
 
     @property
     def is_beyond_chance(self) -> bool:

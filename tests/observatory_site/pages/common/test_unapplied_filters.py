@@ -36,7 +36,7 @@ def test_a_search_of_prompts_says_that_it_has_one_order(api, admin_client):
     assert "always lists the newest first" in visit(admin_client, TURNS, context="atlases", order="took")
 
 
-@pytest.mark.parametrize("path", ["", "turns/", "providers/", "providers/rooms/", "cost/", "enhanced/"])
+@pytest.mark.parametrize("path", ["", "turns/", "providers/", "compare/", "cost/", "enhanced/"])
 def test_the_one_control_keeps_its_preset_until_from_replaces_it(api, admin_client, path):
     api.send(prompted(1))
     address = f"{HOME}/{path}"

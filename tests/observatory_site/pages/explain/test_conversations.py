@@ -109,7 +109,7 @@ def test_rooms_and_users_of_one_name_are_told_apart_wherever_they_are_named(api,
     api.send(turn(1, roomName="general"), turn(2, roomId=twin, roomName="general", entityId=BEN, entityName="Ana"))
     api.send(turn(3, roomId=PRIVATE, roomName="billing"))
 
-    for path in (f"{HOME}/rooms/", f"{HOME}/turns/", f"{HOME}/providers/rooms/"):
+    for path in (f"{HOME}/rooms/", f"{HOME}/turns/", f"{HOME}/compare/?by=room"):
         page = visit(admin_client, path)
         assert f"general (…{LOBBY[-8:]})" in page and f"general (…{twin[-8:]})" in page and "billing (" not in page
     assert f"Ana (…{BEN[-8:]}) in general (…{twin[-8:]})" in visit(admin_client, turn_path(2))

@@ -9,7 +9,7 @@ from tests.observatory_site.pages.support import HOME, Page, reader_client, turn
 from tests.support.api import streamed
 from tests.support.jobs import work_off
 from tests.support.replies import SAID, STALE, echoes, replying
-from tests.support.turns import BEN, LOBBY, PRIVATE, START, turn
+from tests.support.turns import BEN, LOBBY, START, turn
 
 FRAGMENT = {"X-Results-Only": "1"}
 
@@ -117,20 +117,3 @@ def test_the_providers_page_sets_sources_beside_tokens_and_is_paged(api, admin_c
     assert re.search(r"KNOWLEDGE unpriced \d+ \d+% 100%", page.text) and "Previous 2 to 2 of 3 Next" in page
     assert "sample of 3 replies, in which 3 of 3 sentences had one" in page and "without being quoted" in page
     assert admin_client.get(f"{HOME}/providers/", headers=FRAGMENT).text == ""
-
-
-def test_two_rooms_are_compared(api, admin_client):
-    texts, address = {"PETS": "Dogs are welcome here.", "CARS": "Parking costs 6 euros."}, f"{HOME}/providers/rooms/"
-    api.send(replying(1, texts["PETS"], texts), replying(2, texts["CARS"], texts, roomId=PRIVATE, roomName="Yard"))
-    rooms = {"a": LOBBY, "b": PRIVATE}
-    assert "Choose two rooms" in visit(admin_client, address)
-    assert "0 of 1; 0 of 1." in visit(admin_client, address, **rooms)
-    work_off()
-
-    page = visit(admin_client, address, **rooms)
-
-    assert "Yard 1 reply sampled, with 1 sourced sentence" in page
-    assert re.search(r"PETS \d+% 100% \d+% 0%", page.text) and re.search(r"CARS \d+% 0% \d+% 100%", page.text)
-    assert "Neither room has a reply" in visit(admin_client, address, period="24h", **rooms)
-    assert admin_client.get(address, rooms, headers=FRAGMENT).text == ""
-    assert "period must be" in visit(admin_client, address, period="x")
