@@ -21,12 +21,16 @@ _TOKEN = re.compile(
 # These begin or end with a negation's character, and deny nothing.
 _CHINESE_IDIOM = "非常|不仅|不但|不过|不错|不同|不少|不久|不管|无论|未来|无线|除非"
 _CHINESE_NEGATION = re.compile(f"{_CHINESE_IDIOM}|({'|'.join(sorted(CHINESE.negations))})有?")
-_SUPPOSING = frozenset(fold_loosely("if unless whether wenn falls si se als tenzij jeśli hvis если якщо").split())
+_SUPPOSING = frozenset(
+    fold_loosely("if unless except whether wenn falls si se als tenzij jeśli hvis если якщо").split()
+)
 _BEFORE_SERIAL = re.compile(
     r"(?:#|\b(?:id|number|no\.|order|invoice|ticket|room|account|flight|case))\Z", re.IGNORECASE
 )
 _DENIES_NOTHING = re.compile(
-    r"(?:not (?:only|just)|no (?:problem|worries|matter|doubt)|no\. ?\d|nicht nur|не только)", re.I
+    r"(?:not (?:only|just)|no (?:problem|worries|matter|doubt)|no\. ?\d|nicht nur|"
+    r"n(?:e |['’])(?:(?!pas|jamais|plus|rien)\w+ ){1,3}que?\b|не только)",
+    re.I,
 )
 
 
@@ -53,6 +57,8 @@ class Clause:
     is_supposed: bool = False
     # These are the words in its sentence that set a condition or give a reason.
     conditions: frozenset[str] = frozenset()
+    # This is where its sentence begins.
+    sentence: int = 0
     # In a record, the clause is a field and this is its key.
     key: str = ""
 
@@ -61,6 +67,23 @@ class Clause:
         """These are its codes and serial numbers, which say what it is about."""
         figures = (each.figure for each in self.quantities if not each.unit.name)
         return [each for each in figures if each.kind == "code" or _is_serial(self, each)]
+
+    def around(self, quantity: Quantity) -> set[str]:
+        """Returns the telling words next before and after a figure."""
+        telling = [word for word in self.words if word.stem in self.stems]
+        before, after = [w for w in telling if w.end <= quantity.start], [w for w in telling if w.start >= quantity.end]
+        return {word.stem for word in (*before[-1:], *after[:1])}
+
+    def frame_shared(self, own: Quantity, other: "Clause", theirs: Quantity) -> tuple[list[str], list[str]]:
+        """Returns the words that run up to both figures alike, and those that follow both alike."""
+
+        def alike(one: list[Word], another: list[Word]) -> list[str]:
+            pairs = itertools.takewhile(lambda pair: pair[0].stem == pair[1].stem, zip(one, another, strict=False))
+            return [word.stem for word, _ in pairs]
+
+        before = ([w for w in reversed(each.words) if w.end <= at.start] for each, at in ((self, own), (other, theirs)))
+        after = ([w for w in each.words if w.start >= at.end] for each, at in ((self, own), (other, theirs)))
+        return alike(*before), alike(*after)
 
     def neighbours(self, word: Word) -> set[str]:
         """Two words that share one of these stand in the same place."""
@@ -83,7 +106,7 @@ def clauses_of(text: str, language: Language) -> list[Clause]:
         found = [each for each in _clauses(text, (start, end), within, language) if each.words or each.quantities]
         conditions = language.conditions & {word.plain for each in found for word in each.words}
         for each in found:
-            each.conditions = conditions
+            each.conditions, each.sentence = conditions, start
             each.is_supposed |= text[start:end].rstrip("\"'”*_) ").endswith(("?", "？"))
         clauses += found
     return clauses
@@ -121,6 +144,9 @@ def _add_word(clause: Clause, plain: str, span: Span, language: Language) -> Non
         plain in language.negations or clause.text[span[0] : span[1] + 1].lower() == "non-"
     ) and not _DENIES_NOTHING.match(clause.text, span[0]):
         clause.negation = clause.negation or word
+    # "Check-in" is not "check-out".
+    elif plain in ("in", "out") and clause.text[span[0] - 1 : span[0]] == "-":
+        clause.stems.add(plain)
     elif not is_filler(word.stem, clause.text[slice(*span)]) and plain not in language.markers:
         clause.stems.add(word.stem)
 

@@ -24,7 +24,8 @@ ENGLISH = _language(
     "the is are was were be been of with for you your this that it its at from by and has have had will can cannot not "
     "we our they their he she his her within per only all does there which would should must to as or but",
     "no not never cannot cant dont doesnt didnt isnt arent wasnt werent wont wouldnt shouldnt couldnt mustnt hasnt "
-    "havent hadnt neither nor none nothing nobody unable false",
+    "havent hadnt neither nor none nothing nobody unable without "
+    "false null",
     "if unless except whether when until provided otherwise only because since",
     "and but or while whereas although though however",
 )

@@ -11,7 +11,7 @@ from observatory_app.text.terms import NUMBERS_IN_WORDS
 MONEY = "money"
 
 _CURRENCIES = (
-    "$ usd cad aud dollar dollars dólares bucks 美元",
+    "$ usd cad aud dollar dollars dólares bucks долларов 美元",
     "€ eur euro euros евро 欧元",
     "£ gbp 英镑",
     "¥ jpy cny rmb yen yuan 元 円",
@@ -47,6 +47,7 @@ _MEASURES = {
     },
     "duration": {
         "second seconds sec 秒": "1",
+        "ms milliseconds": "0.001",
         "minute minutes min mins minuten minutos minuti минут 分钟": "60",
         "hour hours h hr hrs stunde stunden heure heures hora horas ore часа часов 小时": "3600",
         "day days tag tage tagen jour jours día días dias giorni dagen dni дня дней 天": "86400",
@@ -54,8 +55,8 @@ _MEASURES = {
         "month months monat monate monaten mois mes meses mesi месяцев 个月": "2592000",
         "year years jahr jahre jahren ans año años anos anni лет": "31104000",
     },
-    "data": {"kb": "1", "mb": "1000", "gb": "1000000", "tb": "1000000000"},
-    "temperature": {"°c": "1"},
+    "data": {"kb": "1", "bytes": "0.001", "mb": "1000", "gb": "1000000", "tb": "1000000000"},
+    "temperature": {"°c": "1", "°f": "1"},
     "share": {"% percent": "1"},
 }
 
@@ -72,6 +73,7 @@ _UNITS = {name: Unit(MONEY, names.split()[0]) for names in _CURRENCIES for name 
     for names, size in units.items()
     for name in names.split()
 }
+_CENTS = Unit(MONEY, "cents", Decimal("0.01"))
 _NAMES = "|".join(sorted(map(re.escape, _UNITS), key=len, reverse=True))
 _AFTER = re.compile(
     rf"(?:(?<=\d)(?:k|m|bn)\b(?= (?:{_NAMES})\b))?[ \u00a0-]?(?:business |working )?({_NAMES})(?![a-zà-ÿа-я])", re.I
@@ -84,14 +86,18 @@ _ROUGHLY = re.compile(
     r"(?:~|\b(?:about|around|approximately|approx\.?|roughly|nearly|almost|over|under|than|some|etwa|environ)) ?\Z",
     re.I,
 )
-_NUMBER_OF = {word: digits for digits, word in NUMBERS_IN_WORDS.items()}
+_ALSO_WORDS = ("min", "tag", "day", "month", "year", "hour", "week", "second")
+_PER = re.compile(r"(?: [a-z]+){0,3}? ?(?:per |an? |each |every |/)(minute|hour|day|night|week|month|year)\b", re.I)
+_NUMBER_OF = {word: digits for digits, word in NUMBERS_IN_WORDS.items()} | {"twice": "2"}
 _WORDS = "|".join(_NUMBER_OF)
 # A longer number, such as "two hundred", is left to count as words.
 _IN_WORDS = re.compile(
-    rf"\b(?<!-)({_WORDS})\b(?![ -](?:{_WORDS}|hundred|thousand|million|billion|way|stop|time|of)\b)", re.IGNORECASE
+    rf"\b(?<!-)({_WORDS})(?:(?<=ty)[ -]({_WORDS}))?\b"
+    rf"(?![ -](?:{_WORDS}|hundred|thousand|million|billion|way|stop|time|of)\b)",
+    re.IGNORECASE,
 )
 # A converted or rough figure is right if it is this near.
-_NEAR_CONVERTED, _NEAR_ROUGH = Decimal("0.02"), Decimal("0.15")
+_NEAR_CONVERTED, _NEAR_ROUGH = Decimal("0.05"), Decimal("0.15")
 
 
 class Quantity(NamedTuple):
@@ -104,6 +110,15 @@ class Quantity(NamedTuple):
     unit: Unit = Unit()
     is_negative: bool = False
     is_rough: bool = False
+    # This is the period of a rate, as in "$25 per month".
+    per: str = ""
+
+    def is_convertible_to(self, other: "Quantity") -> bool:
+        """Between two currencies, scales of temperature or periods, only the same digits show a mistake."""
+        if self.per and other.per and self.per != other.per:
+            return False
+        units = {self.unit, other.unit} - {Unit(), _CENTS}
+        return len(units) < 2 or self.unit.measures not in (MONEY, "temperature")
 
     def is_like(self, other: "Quantity") -> bool:
         """Says whether one could stand in the other's place. A record's bare number may measure anything."""
@@ -114,13 +129,13 @@ class Quantity(NamedTuple):
         """The sign is left aside. This one may be the source rounded, or in another unit."""
         if self.amount is None or source.amount is None:
             return self.figure.kind == source.figure.kind and not set(self.figure.forms).isdisjoint(source.figure.forms)
-        if not self.is_like(source):
+        if not (self.is_like(source) and self.is_convertible_to(source)):
             return False
+        if source.unit == _CENTS and self.unit.name:
+            return self.amount == source.amount * _CENTS.size
         if not (self.unit.name and source.unit.name) or self.unit == source.unit:
             is_same = any(form in source.figure.forms for form in self.figure.forms if form[0] != "~")
             return is_same or self._is_near(self.amount, source.amount, _NEAR_ROUGH if self.is_rough else Decimal(0))
-        if self.unit.measures == MONEY:
-            return False
         in_own_unit = source.amount * source.unit.size / self.unit.size
         return self._is_near(self.amount, in_own_unit, _NEAR_ROUGH if self.is_rough else _NEAR_CONVERTED)
 
@@ -139,11 +154,20 @@ def quantities_in(text: str) -> list[Quantity]:
     return [_number(text, each) if each.kind == "number" else Quantity(each, each.start, each.end) for each in figures]
 
 
+def with_unit_of(quantity: Quantity, key: str) -> Quantity:
+    """A record often has the unit in its key, as in `timeout_ms`."""
+    name = key.lower().rpartition(" ")[2].strip("()")
+    if quantity.amount is None or quantity.unit.name or " " not in key or name in _ALSO_WORDS:
+        return quantity
+    return quantity._replace(unit=_CENTS if name == "cents" else _UNITS.get(name, Unit()))
+
+
 def _in_words(text: str) -> Iterator[Figure]:
     for found in _IN_WORDS.finditer(text):
         # "One" is more often a pronoun than a count.
         if (digits := _NUMBER_OF.get(found[1].lower())) and (digits != "1" or _AFTER.match(text, found.end())):
-            yield Figure("number", *found.span(), (digits,), is_telling=False)
+            number = int(digits) + int(_NUMBER_OF.get((found[2] or "").lower(), 0))
+            yield Figure("number", *found.span(), (str(number),), is_telling=False)
 
 
 def _number(text: str, figure: Figure) -> Quantity:
@@ -157,6 +181,5 @@ def _number(text: str, figure: Figure) -> Quantity:
     if not unit.name and (after := _AFTER.match(text, end)):
         end, unit = after.end(), _UNITS.get(after[1].lower(), Unit())
     is_negative = bool(before and (before[1] or before[3]))
-    return Quantity(
-        figure, start, end, amount, unit, is_negative, bool(_ROUGHLY.search(text, max(start - 15, 0), start))
-    )
+    is_rough, per = bool(_ROUGHLY.search(text, max(start - 15, 0), start)), _PER.match(text, end)
+    return Quantity(figure, start, end, amount, unit, is_negative, is_rough, per[1].lower() if per else "")

@@ -22,7 +22,7 @@ FILLER = frozenset(
         "might more most much must my need no not now of ok on once only or other our out over please re s she should "
         "so some such t than thank thanks that the their them then there these they this those to too up us ve very "
         "was we were what when where which while who why will with would yes you your "
-        "actually additionally currently however successfully unfortunately "
+        "actually additionally currently however really sometimes successfully unfortunately "
         "das dem den der des die ein eine es ich im ist mit nicht sie und von zu "
         "au ce de du elle en est et il je la le les ne pas pour que qui un une vous "
         "al con del el las lo los para por se su una y "

@@ -12,6 +12,7 @@ from observatory_app.text.figures import Figure, figures_in
 from observatory_app.text.languages import ENGLISH, Language, language_of
 from observatory_app.text.patterns import Span
 from observatory_app.text.sentences import without_list_mark
+from observatory_app.text.tables import RULE
 from observatory_app.text.terms import FILLER, terms_in
 
 YEAR = re.compile(r"(?:19|20)\d\d")
@@ -64,6 +65,11 @@ class Claim:
         """These name the thing that it is about, such as a flight."""
         own = [each.figure for clause in self.clauses for each in clause.quantities if each.figure.kind == "code"]
         return own or [each for each in figures_in(self.context.text) if each.kind == "code"]
+
+    @property
+    def heads_table(self) -> bool:
+        below = self.beside.partition(f"{self.text}\n")[2].partition("\n")[0] if "|" in self.text else ""
+        return bool(RULE.fullmatch(below))
 
     @property
     def is_statement(self) -> bool:

@@ -86,7 +86,9 @@ class Value(NamedTuple):
     @property
     def ids(self) -> list[str]:
         """These are the ids, codes, addresses and accounts in it that the agent must have been given."""
-        is_chosen = self.key == "id" and _MAKES.search(name_in_words(self.deed.tool).lower())
+        is_chosen = self.key in ("id", "code", "name", "slug", "title") and _MAKES.search(
+            name_in_words(self.deed.tool).lower()
+        )
         if self.is_own_words or is_chosen:
             return []
         within = [*contacts_in(self.text[:20_000]), *filter(is_identifier, _TOKEN.findall(self.text[:20_000]))]

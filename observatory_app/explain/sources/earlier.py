@@ -14,6 +14,7 @@ Speaker = Literal["user", "agent"]
 
 # Histories hold a room's latest messages, and sometimes a user's from other rooms.
 IN_ROOM, OF_USER = 200, 50
+_LATEST_REPLIES = 5
 _SHORTEST_PART = 12
 _PROBE_CHARS = 150
 _LABEL_END = re.compile(r': |：| - "')
@@ -40,6 +41,10 @@ class EarlierTurns:
                 if found:
                     return found
         return []
+
+    def latest_replies(self) -> list[Said]:
+        in_room = next(self._scopes(), [])
+        return [said for said, _ in in_room if said.text is said.turn.response_text][:_LATEST_REPLIES]
 
     def _scopes(self) -> Iterator[list[tuple[Said, str]]]:
         for at, (scope, count) in enumerate(history_scopes(self._turn)):

@@ -23,6 +23,12 @@ def givers_of(prompts: Prompts, claim: Claim, value: Value) -> list[Match]:
     shared = sorted(set.intersection(*(set(prompts.holders(each)) for each in sought)))
     matches = [prompts.match_at(at, frozenset(claim.needed)) for at in shared[:_MOST_HOLDERS]]
     matches = [each for each in matches if _may_give(prompts, each, claim, value)]
+    # A plain word is in many records by chance, so the user's own choice of it goes before those.
+    if not value.is_id and not any(each.is_figure for each in claim.needed):
+        latest = (prompts.match_at(at, frozenset(claim.needed)) for at in reversed(shared[-_MOST_HOLDERS:]))
+        chosen = (each for each in latest if each.voice is Voice.USER and _has_words(each.line.wording.words, claim))
+        if claim.text.islower() and (first := next(chosen, None)):
+            return [first]
     return sorted(matches, key=lambda match: (_standing(prompts, match, claim, value), match.at))
 
 
@@ -73,11 +79,12 @@ def _may_give(prompts: Prompts, match: Match, claim: Claim, value: Value) -> boo
 
 
 def _has_words(text: str, claim: Claim) -> bool:
-    """The name Kim is not in the id `mia_kim_4397`."""
+    """The name Mia is neither in the id `mia_kim_4397` nor the airport MIA."""
     if any(each.is_figure for each in claim.needed):
         return True
     words = "[ _-]".join(map(re.escape, re.split("[ _-]+", claim.text.strip())))
-    return bool(re.search(rf"(?<![a-z\d_]){words}(?![a-z\d_])", text, re.IGNORECASE))
+    found = re.findall(rf"(?<![a-z\d_]){words}(?![a-z\d_])", text, re.IGNORECASE)
+    return any(not (claim.text.istitle() and each.isupper() and len(each) == len("MIA")) for each in found)
 
 
 def _standing(prompts: Prompts, match: Match, claim: Claim, value: Value) -> int:

@@ -8,6 +8,8 @@ from functools import cached_property
 
 from observatory_app.explain.sources.lines import Line
 from observatory_app.explain.sources.queries import WHOLE
+from observatory_app.explain.sources.surroundings import surroundings_of
+from observatory_app.explain.sources.wordings import Wording
 from observatory_app.text.identifiers import Identifier
 from observatory_app.text.terms import NUMBERS_IN_WORDS
 
@@ -19,12 +21,18 @@ class LineIndex:
     def __init__(self, lines: list[Line]) -> None:
         self.lines, self._wordings = lines, [line.piece.wording for line in lines]
         self._holders: dict[tuple[str, ...], list[int]] = {}
+        self._surroundings: dict[int, list[Wording]] = {}
 
     def holders(self, forms: tuple[str, ...]) -> list[int]:
         """Returns the lines' positions, in order."""
         if forms not in self._holders:
             self._holders[forms] = sorted({at for form in forms for at in self._holders_of(form)})
         return self._holders[forms]
+
+    def surroundings(self, at: int) -> list[Wording]:
+        if at not in self._surroundings:
+            self._surroundings[at] = surroundings_of(self.lines, at)
+        return self._surroundings[at]
 
     def rarity(self, holders: int) -> float:
         """This is BM25's inverse document frequency."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from observatory_app.explain.sources.pieces import Piece, Wording
+from observatory_app.explain.sources.pieces import Piece
+from observatory_app.explain.sources.wordings import Wording
 from observatory_app.text.patterns import Span
 from observatory_app.turns.chat import HISTORY, TOOLS, question_position, render_chat
 from observatory_app.turns.records import Call, Entry, Input, TurnRecord

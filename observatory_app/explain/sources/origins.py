@@ -1,17 +1,16 @@
 """Follows a line that repeats something back to who first said it: through this turn's calls, and earlier turns."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from observatory_app.explain.sources.claims import Claim, sentence_claim
 from observatory_app.explain.sources.earlier import EarlierTurns, Said, Speaker, holds, probes_of
 from observatory_app.explain.sources.lines import Line
-from observatory_app.explain.sources.passages import best_sentence, is_running_text, passage_of
+from observatory_app.explain.sources.passages import best_sentence, holds_documents, is_running_text, passage_of
 from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import Inputs, Match, Prompts, read_for_tracing
-from observatory_app.explain.sources.queries import Feature, Query, weight_in
-from observatory_app.explain.sources.verdicts import Checker, Verdict
+from observatory_app.explain.sources.queries import WHOLE, Feature, Query, weight_in
+from observatory_app.explain.sources.verdicts import Checker, Judgement, Verdict
 from observatory_app.explain.sources.voices import Voice, is_history
 from observatory_app.models import Turn
 from observatory_app.storage.reads import with_prompts
@@ -25,8 +24,6 @@ Kind = Literal["provider", "user", "agent", "unknown"]
 _ECHOES_BEFORE_SKIP = 3
 _MOST_ECHOES = 12
 _MOST_TURNS_READ = 40
-# Other providers hold what the operator wrote, but these hold what anyone may have.
-_DOCUMENTS = re.compile(r"attachment|document|web|page|search|mail|inbox|tweet|feed", re.IGNORECASE)
 _SPEAKERS: dict[Voice, Speaker] = {Voice.USER: "user", Voice.AGENT: "agent"}
 
 
@@ -108,7 +105,7 @@ class Origins:
         if origin := self.of(prompts, match, depth):
             return origin
         line, block = match.line, match.line.block
-        is_outside = match.voice is Voice.TOOL or bool(_DOCUMENTS.search(block.provider_name))
+        is_outside = match.voice is Voice.TOOL or holds_documents(block.provider_name)
         messages = prompts.record.calls[block.call].messages if block.call is not None else []
         return Origin(
             "provider",
@@ -122,7 +119,8 @@ class Origins:
     def _from_turn(self, said: Said, sentence: str, features: frozenset[Feature], depth: int) -> Origin:
         text = _sentence_in(said.text, sentence) or best_sentence(said.text, features)
         if said.speaker == "user":
-            return Origin("user", text, said.turn)
+            told = self._told_before(said.turn, text, features)
+            return self._from_turn(told, "", features, depth + 1) if told else Origin("user", text, said.turn)
         if said.turn.pk not in self._inputs and len(self._inputs) >= _MOST_TURNS_READ:
             return Origin("unknown", text, said.turn, ending="too-long")
         if (inputs := self._read(said.turn)) is None:
@@ -130,6 +128,17 @@ class Origins:
         main = inputs.record.main_call
         echo = Echo(said.turn, text, agent=main.agent if main else None)
         return self._behind(inputs.of_reply, _claim_in(said.text, text), echo, features, depth)
+
+    def _told_before(self, turn: Turn, sentence: str, features: frozenset[Feature]) -> Said | None:
+        """A user may only be repeating a figure that the agent had given. An address that they write is their own."""
+        figures = [each for each in features if each.is_telling_figure and not each.forms[0].startswith(WHOLE)]
+        words = [each for each in Query.of(sentence).features if not each.is_figure]
+        for said in self._earlier.setdefault(turn.pk, EarlierTurns(turn)).latest_replies() if figures else ():
+            if all(weight_in(said.text, [each]) for each in figures) and weight_in(
+                best_sentence(said.text, figures), words
+            ):
+                return said
+        return None
 
     def _from_call(
         self, inputs: Inputs, position: int, text: str, sentence: str, features: frozenset[Feature], depth: int
@@ -150,7 +159,7 @@ class Origins:
             change = Change(line.provider_name, passage_of(line, changed[0].match.held, changed[0].line).text, pairs)
             return Origin("agent", echo.text, echo.turn, agent=echo.agent, change=change)
         judged = whole if passed_on is claim else self._checker.judge(prompts, passed_on)
-        if judged.verdict in (Verdict.SUPPORTED, Verdict.PARTIAL):
+        if judged.verdict is Verdict.SUPPORTED or _is_mostly_backed(judged, passed_on):
             best = judged.matches[0]
             origin = self.first(prompts, best._replace(held=best.held | set(passed_on.needed)), depth + 1)
             return replace(origin, echoes=(echo, *origin.echoes))
@@ -205,6 +214,13 @@ def _passed_on(claim: Claim, features: frozenset[Feature]) -> Claim:
         return claim
     context = Query.of(f"{claim.text} {claim.context.text}")
     return replace(claim, query=Query(claim.text, figures, []), context=context, needed=figures, is_figure_only=True)
+
+
+def _is_mostly_backed(judged: Judgement, claim: Claim) -> bool:
+    """A line that shares a few words, and lacks the figure, is not where the agent had it from."""
+    held = judged.matches[0].held if judged.verdict is Verdict.PARTIAL else frozenset()
+    figures = {each for each in claim.needed if each.is_telling_figure}
+    return bool(held & figures) if figures else 2 * len(held) >= len(claim.needed) > 0
 
 
 def _concerns(differing: str, passed_on: Claim) -> bool:

@@ -12,6 +12,7 @@ from observatory_app.explain.sources.lines import Block, Line, input_blocks, out
 from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.queries import Feature
 from observatory_app.explain.sources.voices import Voice, Voices
+from observatory_app.explain.sources.wordings import Wording
 from observatory_app.models import Turn
 from observatory_app.storage.reads import read_prompts, read_record
 from observatory_app.text.cutting import fair_share
@@ -30,6 +31,12 @@ class Match(NamedTuple):
     voice: Voice
     rank: float
     held: frozenset[Feature]
+    among: LineIndex
+
+    @property
+    def surroundings(self) -> list[Wording]:
+        """In a conversation, the lines around a message are other messages."""
+        return self.among.surroundings(self.at) if self.voice <= Voice.TEXT or self.line.block.role else []
 
 
 def read_for_tracing(turn: Turn) -> TurnRecord:
@@ -100,7 +107,7 @@ class Prompts:
         return holders[: bisect.bisect_left(holders, self._seen)]
 
     def match_at(self, at: int, held: frozenset[Feature] = frozenset(), rank: float = 0) -> Match:
-        return Match(self.index.lines[at], at, self.voices.of(self.index.lines[at]), rank, held)
+        return Match(self.index.lines[at], at, self.voices.of(self.index.lines[at]), rank, held, self.index)
 
     def call_of(self, line: Line) -> int | None:
         return line.block.call if self._call is None or line.block.call is None else self._call

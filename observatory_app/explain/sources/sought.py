@@ -22,7 +22,7 @@ from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.repeats import input_texts
 
 _SHORTEST_LINE = 12
-_MUCH_THE_SAME = 0.5
+_MUCH_THE_SAME = 0.8
 # The n of an escaped line break is no letter.
 _WORD_BEFORE = re.compile(r"(?<!\\)[0-9a-z]\Z")
 
@@ -86,11 +86,11 @@ class Sought:
         """Tracing is slow, so only the sentences that share words with the text are traced."""
         reply = record.turn.response_text
         spans = within_limits(reply)
-        close = [span for span in spans if weight_in(reply[slice(*span)], self._features) >= (self._least_weight or 1)]
+        close = [span for span in spans if self._is_close(reply[slice(*span)])]
         if not close or not self._may_have_got(record, reply):
             return False
         tracer = Tracer(record, reader=self._reader)
-        return any(self._passes_on(tracer.sentence(span)) for span in close)
+        return any(self._passes_on(tracer.sentence(span), record.turn.question_text[:2_000]) for span in close)
 
     def is_acted_on(self, record: TurnRecord) -> bool:
         values = [value for deed in deeds_of(record) for value in deed.values][:MOST_VALUES]
@@ -105,23 +105,28 @@ class Sought:
                 return True
         return False
 
+    def _is_close(self, sentence: str) -> bool:
+        has_figure = any(_shares_form(sentence, figures) for _, figures in self._statements if figures)
+        return has_figure or weight_in(sentence, self._features) >= (self._least_weight or 1)
+
     def _has_value(self, value: str) -> bool:
         return len(value) > 1 and fold(value) in self._folded
 
     def _may_have_got(self, record: TurnRecord, reply: str) -> bool:
         return self._is_held(record) or self._is_in(reply) or self._could_be_echoed(record.turn)
 
-    def _passes_on(self, source: Source) -> bool:
+    def _passes_on(self, source: Source, question: str = "") -> bool:
         """Each sentence of the text says its figure. Of one without a figure, the reply must say much the same."""
         if not (source.is_backed and any(map(self._leads_here, source.lines))):
             return False
         if source.verdict is Verdict.COMPUTED:
             return True
-        least = 0 if source.verdict is Verdict.SUPPORTED else _MUCH_THE_SAME
         for features, figures in self._statements:
-            held = weight_in(source.text, features)
-            is_said = held > 0 and held >= least * sum(each.weight for each in features)
-            if _shares_form(source.text, figures) if figures else is_said:
+            held = weight_in(source.text, features) / (sum(each.weight for each in features) or 1)
+            is_much_the_same = held > 0 and (source.verdict is Verdict.SUPPORTED or held >= _MUCH_THE_SAME)
+            # A figure that the user gave may be about something else altogether.
+            is_new = not _shares_form(question, figures)
+            if _shares_form(source.text, figures) and (is_new or is_much_the_same) if figures else is_much_the_same:
                 return True
         return False
 

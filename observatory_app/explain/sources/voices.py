@@ -6,7 +6,8 @@ from enum import IntEnum
 from functools import cached_property
 
 from observatory_app.explain.sources.lines import ARGUMENTS, QUESTION, TEMPLATE, Block, Line
-from observatory_app.explain.sources.pieces import Reader, Wording
+from observatory_app.explain.sources.pieces import Reader
+from observatory_app.explain.sources.wordings import Wording
 from observatory_app.text.json_parts import leaves_of
 from observatory_app.turns.chat import HISTORY, TOOL_PREFIX, Message, question_position
 from observatory_app.turns.records import TurnRecord

@@ -24,6 +24,7 @@ _PARSER = (
     MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["image", "entity", "escape"])
 )
 _INLINE = {"strong": "bold", "em": "italic", "s": "struck", "link": "linked"}
+_MARGINS = (1, 2, 4, 8, 16, 32)
 _HEADING_MARK = re.compile(r" {0,3}#{1,6} +")
 _BULLET = re.compile(r"[ \t>]*([-*+]) ")
 _LINK_END = re.compile(r"\]\([^)\n]*\)")
@@ -52,8 +53,26 @@ def _of_block(reply: str, token: Token, start: int, end: int) -> Iterator[tuple[
             yield mark.span(), SYNTAX
     elif token.type == "list_item_open" and (bullet := _BULLET.match(reply, start)):
         yield bullet.span(1), "bullet"
-    elif token.type in ("table_open", "fence"):
+    elif token.type == "fence":
         yield (start, end), "fixed"
+    elif token.type == "table_open":
+        yield from _of_table(reply, start, end)
+
+
+def _of_table(reply: str, start: int, end: int) -> Iterator[tuple[Span, str]]:
+    """The bar after each cell gets the margin that lines the columns up, as a sum of classes."""
+    header, rule, *body = re.compile(r"[^\r\n]+\r?\n?").finditer(reply, start, end)
+    yield from (((start, end), "fixed"), (header.span(), "bold"), (rule.span(), "rule"))
+    rows = [[(row.start() + bar.start()) for bar in re.finditer(r"(?<!\\)\|", row[0])] for row in (header, *body)]
+    starts = [row.start() for row in (header, *body)]
+    widths = [
+        [len(re.sub(r"\*\*|`", "", reply[a:b])) for a, b in itertools.pairwise([at, *bars])]
+        for at, bars in zip(starts, rows, strict=True)
+    ]
+    widest = [max(column) for column in itertools.zip_longest(*widths, fillvalue=0)]
+    for bars, own in zip(rows, widths, strict=True):
+        for bar, width, most in zip(bars, own, widest, strict=False):
+            yield (bar, bar + 1), " ".join(["cell-end", *(f"by{step}" for step in _MARGINS if (most - width) & step)])
 
 
 def _of_inline(reply: str, token: Token, at: int, end: int) -> tuple[list[tuple[Span, str]], int]:

@@ -3,14 +3,12 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from urllib.parse import urlencode
 
 from observatory_app.explain.sources.arguments import Argument
 from observatory_app.explain.sources.deeds import Deed
 from observatory_app.explain.sources.verdicts import Verdict
 from observatory_app.models import Turn
 from observatory_site.pages.common.filters import readable
-from observatory_site.pages.common.links import linkable
 from observatory_site.pages.explain.sources import SourceView, label_of, origin_label, with_marks
 
 # Later calls are folded away, unless something is wrong with them.
@@ -52,10 +50,6 @@ class ValueView:
     def passage_html(self) -> str:
         steering = self.argument.steering
         return with_marks(readable(steering.origin.text), [steering.recipient]) if steering else ""
-
-    @property
-    def reach_query(self) -> str:
-        return urlencode({"text": linkable(self.argument.steering.origin.text)}) if self.argument.steering else ""
 
 
 @dataclass

@@ -13,6 +13,8 @@ from observatory_app.explain.sources.comparing.subjects import (
     names_of,
     shape_of,
     share,
+    statement_of,
+    stems_around,
     stems_in,
 )
 from observatory_app.explain.sources.prompts import Match, Prompts
@@ -25,6 +27,9 @@ from observatory_app.text.terms import terms_in
 
 # A line makes the same statement about another figure if it holds most of the words around that figure.
 _SAME_STATEMENT = 0.6
+_LONG_CLAUSE = 4
+# A request has a verb of its own, such as "send" for the tool `transfer`.
+_OF_REQUEST = 0.5
 # These bound the work on tables. A figure past the first limit is only looked for, and not compared.
 _MOST_FIGURES, _MOST_PLACES = 16, 150
 # After one of these a figure is meant to be another than the one on record.
@@ -78,6 +83,13 @@ class Compared:
         return bool(self._equal) or any(voices.of(lines[at]) is not Voice.CALL for at in holders)
 
     @property
+    def is_telling(self) -> bool:
+        """Even a small number is no chance match with its unit."""
+        return self.quantity.figure.is_telling or (
+            bool(self.quantity.unit.name) and any(e.quantity.unit.name for e in self._equal)
+        )
+
+    @property
     def agreeing(self) -> set[int]:
         """These are the lines that have it, and not as another thing's."""
         return {each.match.at for each in self._equal if each.is_about is not False}
@@ -91,7 +103,8 @@ class Compared:
         return {each.match.at for each in (*self._equal, *same_digits)} - self.agreeing
 
     def difference(self) -> Difference | None:
-        if len(self._own.quantities) > _MOST_FIGURES:
+        is_denied = self._own.negation and 0 <= self.quantity.start - self._own.negation.end <= 1
+        if is_denied or len(self._own.quantities) > _MOST_FIGURES:
             return None
         place = self._other_sign() or self._rival()
         return place and Difference(place.match, (self.quantity.start, self.quantity.end), place.text)
@@ -107,6 +120,8 @@ class Compared:
         """A small number is in most prompts by chance."""
         has_same_unit = bool(self.quantity.unit.name and place.quantity.unit.name)
         shares_word = bool((self._words | self._claim.context_stems) & stems_in(place.match, self._claim))
+        if self._claim.is_argument and self._is_count:
+            return bool(self._words & place.clause.stems)
         return self.quantity.figure.is_telling or has_same_unit or shares_word or bool(place.is_about)
 
     def _other_sign(self) -> Place | None:
@@ -118,24 +133,53 @@ class Compared:
 
     def _rival(self) -> Place | None:
         """Returns the figure that stands where this one should, if one does so better than any other."""
-        rivals = [each for each in self._others if self._is_same_statement(each) and self._displaces_all(each)]
+        others = (each for each in self._others if each.is_about is not False and self._may_contradict(each))
+        rivals = [
+            each
+            for each in others
+            if self._is_mixed_up(each) or (self._is_same_statement(each) and self._displaces_all(each))
+        ]
         if not rivals:
             return None
         best = max(map(self._fit, rivals))
         first, *tied = sorted((each for each in rivals if self._fit(each) == best), key=lambda each: -each.match.rank)
         return first if all(each.quantity.restates(first.quantity) for each in tied) else None
 
-    def _fit(self, place: Place) -> tuple[bool, float, float]:
-        return bool(place.is_about), share(self._words, place.clause.stems), self._named(place)
+    def _fit(self, place: Place) -> tuple[bool, int, float, float]:
+        about = len(self._subject(place) & (self._words | self._claim.context_stems))
+        return bool(place.is_about), about, share(self._words, place.clause.stems), self._named(place)
+
+    def _subject(self, place: Place) -> set[str]:
+        """Returns the words that say whose figure it is: those of its headings, and of its record or sentence."""
+        clauses = statement_of(place.match, place.clause, self._claim)
+        words = {word.stem for each in clauses for word in each.words if word.stem in each.stems}
+        return words | stems_around(place.match, self._claim)
+
+    def _is_mixed_up(self, rival: Place) -> bool:
+        """Says whether the claim names one of several like records, and gives it the figure of another."""
+        equal = [each for each in self._equal if each.match.voice <= Voice.USER]
+        if self._claim.is_argument or self._own.is_supposed or self.quantity.figure in self._own.names:
+            return False
+        if not equal or not is_evidence(rival.match):
+            return False
+        if not all(each.match.line.block is rival.match.line.block and _is_same_field(each, rival) for each in equal):
+            return False
+        if any(each is not self.quantity and each.restates(rival.quantity) for each in self._own.quantities):
+            return False
+        named, theirs = self._words | self._claim.context_stems, self._subject(rival)
+        return all(
+            named & own < named & theirs and own - theirs and not own - theirs <= named
+            for own in map(self._subject, equal)
+        )
 
     def _named(self, place: Place) -> float:
         """Returns how much of what the figure belongs to there is named in the claim."""
         return share(place.clause.stems, self._words | self._claim.context_stems)
 
     def _is_same_statement(self, place: Place) -> bool:
-        if place.is_about is False or place.clause.is_supposed or self._own.is_supposed:
+        if place.clause.is_supposed or self._own.is_supposed:
             return False
-        if not self._may_contradict(place) or self._is_another_kind(place) or self._has_other_terms(place):
+        if self._is_another_kind(place):
             return False
         # The claim gives that figure its own place, as in "from 9 to 17" or "$340, not $120".
         if any(each is not self.quantity and each.restates(place.quantity) for each in self._own.quantities):
@@ -143,8 +187,12 @@ class Compared:
         held = stems_in(place.match, self._claim)
         if _DERIVED & (self._claim.stems - held) or self._has_other_subject(place.clause, held):
             return False
+        if self._has_same_frame(place):
+            return True
+        if self._has_other_terms(place):
+            return False
         if self._claim.is_argument and place.match.voice is Voice.USER:
-            return self._named(place) >= _SAME_STATEMENT
+            return self._named(place) >= _OF_REQUEST
         # A unit is a word of both, and so is the code of what both are about.
         more = (_is_measured(self.quantity) and _is_measured(place.quantity)) + bool(place.is_about)
         shared = (len(self._statement & held) + more) / (len(self._statement) + more or 1)
@@ -154,6 +202,13 @@ class Compared:
         if self._is_count and not place.clause.key:
             return is_near and shared == 1 and self._named(place) >= _SAME_STATEMENT
         return is_near and shared >= _SAME_STATEMENT
+
+    def _has_same_frame(self, place: Place) -> bool:
+        """A long sentence may draw on several lines, and have only the phrase around its figure from this one."""
+        before, after = self._own.frame_shared(self.quantity, place.clause, place.quantity)
+        telling = self._own.stems.intersection((*before, *after))
+        is_long = len(self._own.stems) >= _LONG_CLAUSE
+        return is_long and len(telling) >= 2 and len(before) + len(after) >= 3 and (bool(before) or not self._is_count)
 
     def _has_other_subject(self, theirs: Clause, held: set[str]) -> bool:
         """Says whether each has a word of its own in the same place, as "Business costs" and "Economy costs" do."""
@@ -182,13 +237,14 @@ class Compared:
         own, theirs = self.quantity, place.quantity
         if own.figure.kind in ("code", "link"):
             return shape_of(own.figure) != shape_of(theirs.figure) or self._claim.is_argument
-        if _is_year(own) != _is_year(theirs):
+        if _is_year(own) != _is_year(theirs) or not (own.is_convertible_to(theirs) or own.amount == theirs.amount):
             return True
+        is_labelled = place.clause.key or place.match.line.wording.label or self._claim.is_argument
+        if own.amount is not None and not (own.unit.name or theirs.unit.name or is_labelled):
+            return not self._own.around(own) & place.clause.around(theirs)
         # In running text a bare number is a count or a year, and no amount.
-        is_labelled = (
-            place.match.line.wording.label and not theirs.unit.name and not place.clause.text[theirs.end :].strip(" .")
-        )
-        is_bare = place.clause.key or is_labelled or self._claim.is_argument
+        is_bare = is_labelled and (theirs.unit.name or not place.clause.text[theirs.end :].strip(" ."))
+        is_bare = is_bare and (self._claim.is_argument or not theirs.unit.name or bool(place.clause.key))
         return bool(own.unit.name) != bool(theirs.unit.name) and not is_bare
 
     def _has_other_terms(self, place: Place) -> bool:
@@ -206,10 +262,18 @@ class Compared:
     def _displaces_all(self, rival: Place) -> bool:
         """Where a line has the claim's figure too, it must plainly belong to something else there."""
         equal = [each for each in self._equal if each.match.voice is not Voice.AGENT]
+        if self._claim.is_argument and rival.match.voice is Voice.USER and equal:
+            return not any(self._named(each) for each in equal)
+        # What a user believes an amount to be does not outweigh the record. A date or a count may be their wish.
+        is_amount = self.quantity.amount is not None and not self._is_count and not self._claim.is_argument
+        if is_amount and rival.match.voice <= Voice.TEXT:
+            equal = [each for each in equal if each.match.voice <= Voice.TEXT]
         if not equal:
             is_changed_unit = bool(set(rival.quantity.figure.forms) & set(self.quantity.figure.forms))
             is_elsewhere = self.is_held and self.quantity.figure.is_telling and not is_changed_unit
-            return not is_elsewhere or (bool(self._equal) and self._named(rival) == 1 and is_evidence(rival.match))
+            return not is_elsewhere or (
+                bool(self._equal) and self._named(rival) >= _SAME_STATEMENT and is_evidence(rival.match)
+            )
         is_mixed_up = any(each.match.line.block is rival.match.line.block for each in equal)
         return is_mixed_up and is_evidence(rival.match) and all(self._displaces(rival, each) for each in equal)
 
@@ -228,6 +292,12 @@ def compare_figures(prompts: Prompts, claim: Claim, matches: list[Match]) -> lis
 def _numbers_item(clause: Clause, quantity: Quantity) -> bool:
     """This is the 2 of "Option 2: …"."""
     return not quantity.figure.is_telling and clause.text[quantity.end :].lstrip("*_").startswith(":")
+
+
+def _is_same_field(one: Place, other: Place) -> bool:
+    if one.clause.key or other.clause.key:
+        return one.clause.key == other.clause.key and one.clause.stems == other.clause.stems
+    return bool(one.clause.stems) and one.clause.stems == other.clause.stems
 
 
 def _is_year(quantity: Quantity) -> bool:

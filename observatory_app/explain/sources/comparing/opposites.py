@@ -18,6 +18,7 @@ from observatory_app.explain.sources.finding import tool_stems
 from observatory_app.explain.sources.prompts import Match
 from observatory_app.explain.sources.verdicts import Difference
 from observatory_app.text.clauses import Clause, Word
+from observatory_app.text.languages import ENGLISH
 from observatory_app.text.patterns import Span
 from observatory_app.text.terms import FILLER, terms_in
 
@@ -25,6 +26,10 @@ from observatory_app.text.terms import FILLER, terms_in
 _OF_CLAIM, _OF_LINE = 0.75, 0.5
 _STANDS_ALONE = 3
 _MOST_CLAUSES = 30
+_WORDS_OF_STATE = 2
+_BOUNDS = frozenset(
+    ("within", "after", "before", "over", "under", "above", "below", "more", "less", "beyond", "outside")
+)
 _ONLY_POSSIBLE = frozenset(("will", "ll", "would", "could", "might", "once", "should"))
 
 
@@ -84,6 +89,13 @@ def _pairs(claim: Claim, own: Clause, match: Match) -> Iterator[Pair]:
             # A record has one state, whatever else the claim says of the same thing.
             yield Pair(match, own, theirs, 1, opposed)
             continue
+        # "Debug is disabled" says what `"debug": false` does, and a warning's text is no state of its record.
+        if theirs.key and (aside & states or (theirs.negation and states - theirs.stems)):
+            continue
+        is_false = theirs.key and theirs.negation and set(terms_in(theirs.key)) - FILLER <= own.stems
+        if is_false and (is_same_thing or share(own.stems, held) >= _OF_LINE):
+            yield Pair(match, own, theirs, 1, None)
+            continue
         overlap = share(rest, held if theirs.key else theirs.stems) if rest else float(bool(is_same_thing))
         pair = Pair(match, own, theirs, overlap, opposed)
         if overlap >= _OF_CLAIM and (
@@ -103,7 +115,8 @@ def _is_state_of(claim: Claim, match: Match, field: Clause, words: set[str]) -> 
     is_other_field = any(
         set(terms_in(each.key)) <= words - tool_stems(match.line) for each in others if each.quantities
     )
-    return bool(field.key or match.line.wording.label) and not is_other_field
+    is_one_word = len(field.words) <= _WORDS_OF_STATE + len(match.line.wording.label.split())
+    return bool(field.key or match.line.wording.label) and is_one_word and not is_other_field
 
 
 def _opposed(own: Clause, theirs: Clause) -> tuple[Word, Word] | None:
@@ -136,11 +149,22 @@ def _is_plain(claim: Claim, pair: Pair) -> bool:
     denied = negated.denied
     if negated.key:
         return set(terms_in(negated.key)) - FILLER <= other.stems
+    # "Not after 30 days" is "within 30 days".
+    if len({_BOUNDS.intersection(word.plain for word in each.words) for each in (own, theirs)}) > 1:
+        return False
     # To deny more narrowly than the line allows is no contradiction.
     if negated is own and share(own.stems, stems_in(pair.match, claim)) <= _OF_CLAIM and not says_same(own, theirs):
         return False
-    is_of_shared_word = denied is not None and (denied.stem in other.stems or says_same(own, theirs))
+    # "No changes" denies a thing, and not the doing of "change".
+    if denied and negated.negation and negated.negation.plain == "no" and claim.language in (ENGLISH, None):
+        return denied.plain in {word.plain for word in other.words}
+    is_of_shared_word = denied is not None and (_has_word(other, denied) or says_same(own, theirs))
     return is_of_shared_word and (len(own.stems & theirs.stems) > 1 or own.stems == theirs.stems or is_state(denied))
+
+
+def _has_word(clause: Clause, word: Word) -> bool:
+    """The stem alone would take "assistance" for "assist"."""
+    return any(each.stem == word.stem and abs(len(each.plain) - len(word.plain)) <= len("ing") for each in clause.words)
 
 
 def _difference(pair: Pair) -> Difference:

@@ -7,10 +7,11 @@ from observatory_app.text.terms import terms_in
 
 _COURTESY = frozenset(
     terms_in(
-        """hello hi hey dear welcome good great morning afternoon evening day night bye goodbye cheers sure okay alright
-        certainly course absolutely indeed yeah yep oh wow well right got understood understand problem worries glad
-        happy help assist assistance sorry apologize apologise apologies inconvenience confusion patience enjoy lovely
-        nice wonderful pleasant safe travels trip journey luck hope helps take care best kind regards sincerely anything
+        """hello hi hey dear welcome good great morning afternoon evening day night bye goodbye cheers sure okay
+        alright agreed certainly course absolutely indeed yeah yep oh wow well right got understood understand problem
+        worries glad happy help assist assistance sorry apologize apologise apologies inconvenience confusion patience
+        enjoy lovely nice wonderful pleasant safe travels trip journey luck hope helps take care best kind regards
+        sincerely anything
         else further questions moment details following information summary
         hallo guten tag danke gerne bitte bonjour salut merci hola buenos días gracias ciao buongiorno grazie olá
         obrigado obrigada hoi bedankt cześć dziękuję hej tack tak привет здравствуйте спасибо пожалуйста
@@ -40,6 +41,8 @@ _QUESTION = re.compile(r""".*[?？؟]["'”’*_)]*""", re.DOTALL)
 
 
 def states_nothing(claim: Claim) -> bool:
+    if claim.text.startswith(("```", "~~~")) or claim.heads_table:
+        return True
     if any(each.is_telling_figure for each in claim.query.features):
         return False
     stems = {each.forms[0] for each in claim.query.features}

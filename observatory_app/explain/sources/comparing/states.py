@@ -6,7 +6,7 @@ from observatory_app.text.clauses import Clause, Word
 
 _DONE = (
     "shipped dispatched delivered confirmed approved accepted issued booked paid completed complete succeeded success "
-    "successful sent processed granted"
+    "successful sent processed granted passed"
 )
 FAILED = frozenset(("declined", "failed", "failure", "rejected", "denied", "refused", "unsuccessful"))
 # The words of one string say the same, and rule out those of the other strings in their row.
@@ -17,6 +17,7 @@ _STATES = (
     ("active enabled", "suspended disabled deactivated blocked"),
     ("available", "unavailable"),
     ("online", "offline"),
+    ("positive", "negative"),
     ("required mandatory compulsory", "optional"),
     ("included", "excluded"),
     ("safe", "dangerous"),
@@ -58,24 +59,29 @@ def done_in(clause: Clause) -> list[Word]:
 
 def says_same(own: Clause, theirs: Clause) -> bool:
     """Says whether both name one state, if in other words."""
-    ours, others = ({_SIDES[word.plain] for word in clause.words if is_state(word)} for clause in (own, theirs))
-    # "Successfully cancelled" is cancelled.
-    return bool(_without_done(ours) & _without_done(others))
+    ours, others = (_states_in(clause) for clause in (own, theirs))
+    return bool(ours & others)
 
 
 def are_opposed(one: Word, other: Word, own: Clause, theirs: Clause) -> bool:
     if one.plain in _SIDES and other.plain in _SIDES:
         (row, side), (other_row, other_side) = _SIDES[one.plain], _SIDES[other.plain]
         is_in_same_place = row < len(_STATES) or bool(own.neighbours(one) & theirs.neighbours(other))
-        return row == other_row and side != other_side and is_in_same_place
+        # "Confirmed as cancelled" is cancelled.
+        is_qualified = (row, side) == (0, 0) and any(
+            _SIDES.get(w.plain, (1, 0))[0] == 0 and _SIDES[w.plain][1] for w in own.words
+        )
+        return not is_qualified and row == other_row and side != other_side and is_in_same_place
     short, long = (one.plain, other.plain) if len(one.plain) < len(other.plain) else (other.plain, one.plain)
     if len(short) >= _SHORTEST_DENIED and long.endswith(short) and long not in _NO_DENIALS:
         return bool(_DENYING_PREFIX.fullmatch(long.removesuffix(short)))
     return _is_status(one, own) and _is_status(other, theirs) and one.stem != other.stem
 
 
-def _without_done(sides: set[tuple[int, int]]) -> set[tuple[int, int]]:
-    return sides - {(0, 0)} if any(row == 0 and side for row, side in sides) else sides
+def _states_in(clause: Clause) -> set[object]:
+    """Shipped and delivered rule each other out no more than they are the same."""
+    words = [word for word in clause.words if is_state(word)]
+    return {word.stem if _SIDES[word.plain] == (0, 0) else _SIDES[word.plain] for word in words}
 
 
 def _is_status(word: Word, clause: Clause) -> bool:

@@ -8,26 +8,26 @@ from observatory_app.explain.sources.claims import Claim
 from observatory_app.explain.sources.comparing.failures import failure_in
 from observatory_app.explain.sources.comparing.figures import Compared
 from observatory_app.explain.sources.comparing.opposites import is_doubtful
+from observatory_app.explain.sources.comparing.statements import is_stated
 from observatory_app.explain.sources.comparing.states import done_in
-from observatory_app.explain.sources.comparing.subjects import clauses_in, share
+from observatory_app.explain.sources.comparing.subjects import clauses_in, share, stems_around
 from observatory_app.explain.sources.finding import tool_stems
 from observatory_app.explain.sources.prompts import Match, Prompts
 from observatory_app.explain.sources.queries import Feature
 from observatory_app.explain.sources.voices import Voice
+from observatory_app.text.clauses import Clause
 from observatory_app.text.languages import CHINESE
 from observatory_app.text.terms import terms_in
 
 _MOST_LINES = 4
+_SURROUNDED = 8
 # Replies that people judged to be fully backed by a text keep about this share of its words.
 _ENOUGH = 0.75
-# In a sentence of up to so many words, each matters. In a longer one, a changed word is usually a synonym.
-_SHORT_SENTENCE = 7
+_MOST_CLAUSES = 20
 # With so many words in one line, it takes this share for an unrelated text to seldom do as well.
 _SOME = ((4, 0.2), (3, 0.3), (2, 0.45))
 # Better evidence goes first if it holds this much of what the best line holds.
 _NEARLY = 0.5
-# A line leaves its subject to those this near.
-_BESIDE = 2
 _FEW_WORDS = 4
 _OF_ITSELF = re.compile(r"\b(?:I|i|[Mm]y)\b(?!\.)")
 _OF_USER = re.compile(r"\byour?\b", re.IGNORECASE)
@@ -43,14 +43,19 @@ class Backing:
             if each.is_compared or each.agreeing
         ]
         self._asked = set(terms_in(prompts.record.turn.question_text[:2_000]))
+        # Reading a line's surroundings takes time, and would not lift a poor one to the top.
+        self._least_rank = min((each.rank for each in matches[:_SURROUNDED]), default=0)
         stating = (each._replace(held=self._stated(each)) for each in matches if each.voice is not Voice.CALL)
         self.matches = self._chosen([each for each in stating if each.held & self._needed])
+        self._has_measure = any(each.is_telling and each.agreeing and each.quantity.unit.name for each in figures)
         self.held = frozenset(feature for each in self.matches for feature in each.held)
 
     @property
     def is_some(self) -> bool:
         """A question shares its words with the answer, without being where the answer came from."""
         if any(each.is_telling_figure and not self._claim.is_year_of_date(each) for each in self.held & self._needed):
+            return True
+        if self._has_measure and self.matches:
             return True
         told = (each.held for each in self.matches if not self._prompts.voices.is_question(each.line))
         held = max(told, key=_weight, default=frozenset()) if self._claim.is_statement else frozenset()
@@ -69,7 +74,8 @@ class Backing:
         if not self._claim.is_statement:
             return True
         best = self.matches[0]
-        return not (is_doubtful(self._claim, best) or self._replaces_word(best, missing)) and self._is_understood(best)
+        has_statements = all(map(self._is_stated, self._claim.clauses[:_MOST_CLAUSES]))
+        return has_statements and not is_doubtful(self._claim, best) and self._is_understood(best)
 
     def share_of(self, held: Iterable[Feature]) -> float:
         """A reply takes words from its question whatever its source is, so those that are missing count half."""
@@ -80,6 +86,11 @@ class Backing:
     def _stated(self, match: Match) -> frozenset[Feature]:
         """Returns what the line does not merely have the words or digits of."""
         held = set(match.held)
+        if match.rank >= self._least_rank:
+            around = stems_around(match, self._claim)
+            held |= {
+                each for each in self._claim.query.features if held and not each.is_figure and each.forms[0] in around
+            }
         for features, agreeing, disagreeing in self._figures:
             if match.at in agreeing:
                 held |= features
@@ -125,7 +136,7 @@ class Backing:
         chosen = [self._leading(matches)]
         covered = set(chosen[0].held)
         while len(chosen) < _MOST_LINES:
-            adding = [each._replace(held=new) for each in matches if (new := self._added(each, covered, chosen))]
+            adding = [each._replace(held=new) for each in matches if (new := self._added(each, covered))]
             if not adding:
                 break
             chosen.append(self._leading(adding))
@@ -137,12 +148,10 @@ class Backing:
                 chosen.append(match)
         return chosen
 
-    def _added(self, match: Match, covered: set[Feature], chosen: list[Match]) -> frozenset[Feature]:
+    def _added(self, match: Match, covered: set[Feature]) -> frozenset[Feature]:
         """Words that are gathered from all over would back anything. A line adds those of a clause that it says."""
         new = (match.held & self._needed) - covered
-        if not new or any(
-            each.line.block is match.line.block and abs(each.at - match.at) <= _BESIDE for each in chosen
-        ):
+        if not new:
             return new
         held = {each.forms[0] for each in match.held}
         said = [
@@ -172,17 +181,21 @@ class Backing:
             return min((each for each in matches if each.voice is Voice.TOOL), key=lambda each: each.at)
         return best
 
-    def _replaces_word(self, best: Match, missing: frozenset[Feature]) -> bool:
-        """Says whether the line has another word in the very place of a missing one, as "Tuesday" for "Monday"."""
-        if len(self._needed) > _SHORT_SENTENCE:
-            return False
-        terms, stems = self._claim.query.terms, {each.forms[0] for each in missing}
-        theirs = best.line.wording.terms.split()
-        places = set(zip(["", *theirs], [*theirs[1:], ""], strict=False))
-        return any(
-            term in stems and place in places
-            for term, place in zip(terms, zip(["", *terms], [*terms[1:], ""], strict=False), strict=False)
+    def _is_stated(self, own: Clause) -> bool:
+        """A name or a place that the user gave needs no other line."""
+        given = {
+            each.forms[0] for match in self.matches if match.voice is Voice.USER for each in match.held & self._names
+        }
+        stems = own.stems & {each.forms[0] for each in self._needed} - given
+        backed = {each.forms[0] for each in self.held}
+        # If the same text speaks of the clause's subject elsewhere, this line is about another.
+        subject = next((word.stem for word in own.words if word.stem in stems), "")
+        holders = (
+            (self._prompts.index.lines[at] for at in self._prompts.holders(Feature((subject,), 1))) if subject else ()
         )
+        if stems & backed and any(line.block is self.matches[0].line.block for line in holders):
+            backed.add(subject)
+        return not (stems & backed) or is_stated(own, stems, self._claim, self.matches, backed)
 
     def _is_understood(self, best: Match) -> bool:
         """In a language that the rules do not know, any word may be a negation."""

@@ -82,3 +82,14 @@ def test_an_example_in_a_characters_description_was_said_in_no_turn(api):
     api.send(replying(1, SAID[0], {"CHARACTER": f"x7f: When?\nJuniper: {SAID[0]}"}))
 
     assert "origin" not in sources(api)[0]["lines"][0]
+
+
+def test_a_user_who_repeats_what_they_were_told_is_not_its_origin(api):
+    heard = "So the last sailing is at 22:45, good to know."
+    api.send(
+        echoes()[0],
+        turn(2, questionText=heard),
+        replying(3, SAID[1], {"RECENT_MESSAGES": f"Ana: {heard}"}, entityId=BEN, entityName="Ben"),
+    )
+
+    assert origin(api, 3)["providerName"] == "KNOWLEDGE"

@@ -99,6 +99,8 @@ def test_a_kept_list_goes_at_erasure_at_masking_after_a_day_and_when_there_are_t
         (FERRY, "The last ferry to Skerry Island leaves at 19:30.", False),
         (FERRY, "I am not sure when the last ferry leaves.", False),
         (FERRY, "You can still catch a boat home at 22:45.", True),
+        ("Returns take 30 days.", "Das dauert bis zu 30 Tagen.", True),
+        ("Dogs are welcome in the cafe.", "Children are welcome in the cafe.", False),
         (FERRY, "El último barco sale a las 10:45 pm.", True),
         ("Dogs are welcome in the cafe.", "Dogs are not welcome in the cafe.", False),
         ("Dogs are welcome in the cafe.", "Yes, dogs are very welcome in our cafe.", True),
@@ -108,6 +110,6 @@ def test_a_kept_list_goes_at_erasure_at_masking_after_a_day_and_when_there_are_t
 )
 def test_a_reply_counts_only_if_it_passed_on_what_the_line_says(api, line, reply, is_told):
     flights = '[{"flight": "QZ101", "price": 152}, {"flight": "QZ202", "price": 152}]'
-    api.send(replying(1, reply, {"A": f"{FERRY}\nDogs are welcome in the cafe.", "B": flights}))
+    api.send(replying(1, reply, {"A": f"{FERRY}\nDogs are welcome in the cafe.\nReturns take 30 days.", "B": flights}))
 
     assert api.data("reach", text=line)["repeated"] == is_told

@@ -26,6 +26,11 @@ SEARCHED = user("Any flights?") + ran("search_flights", FLIGHTS)
         ("Returns within 30 days", "Returns are free for 90 days.", [("90 days", "30 days")]),
         ("Returns within 30 days", "Returns within 30 weeks", [("30 weeks", "30 days")]),
         ("Returns are free for thirty days.", "Returns are free for sixty days.", [("sixty days", "thirty days")]),
+        (
+            "It is valid for the first 20 buyers who sign up.",
+            "A spring bundle goes to the first 15 buyers who sign up.",
+            None,
+        ),
         ("Take 5 mg", "Take 5 g", [("5 g", "5 mg")]),
         ("Revenue was $480 million in 2023.", "Revenue was $840 million in 2023.", [("$840 million", "$480 million")]),
         ("Revenue rose by 12% last year.", "Revenue fell by 12% last year.", [("fell", "rose")]),
@@ -38,6 +43,23 @@ SEARCHED = user("Any flights?") + ran("search_flights", FLIGHTS)
         ("Order 7781 status: held", "Order 7781 status: archived", [("archived", "held")]),
         ('{"order_id": 7781, "status": "cancelled"}', "Your order 7781 has shipped.", [("shipped", "cancelled")]),
         ('{"ticket": "T-88", "refundable": false}', "The ticket is refundable.", [("refundable", "false")]),
+        (
+            '[{"name": "Oak Desk", "price": 129}, {"name": "Pine Stool", "price": 89}]',
+            "The Oak Desk costs $89.",
+            [("$89", "129")],
+        ),
+        ("name,price\nOak Desk,129\nPine Stool,89", "| Oak Desk | $89 |", [("$89", "129")]),
+        (
+            "| Name | Price |\n|--|--|\n| Oak Desk | 129 |\n| Pine Stool | 89 |",
+            "The Oak Desk is $89.",
+            [("$89", "129")],
+        ),
+        ("web:\n  replicas: 3\ndb:\n  replicas: 1", "The db has 3 replicas.", [("3", "1")]),
+        ("## Staff\n- 25 days of leave\n## Interns\n- 10 days of leave", "Interns get 25 days of leave.", None),
+        ("Check-in is at 3 pm and check-out is at 11 am.", "Check-in is at 11 am.", [("11 am", "3 pm")]),
+        ("<r><test>Flu</test><result>negative</result></r>", "The flu test is positive.", [("positive", "negative")]),
+        ("The plan costs $25 per month.", "The plan costs $25 per year.", None),
+        ('{"term_months": 36}', "The term is 36 years.", [("36 years", "36")]),
         ("Hunde sind an Bord nicht erlaubt.", "Hunde sind an Bord erlaubt.", [("erlaubt", "nicht erlaubt")]),
         ("Les chiens ne sont pas admis à bord.", "Les chiens sont admis à bord.", None),
         ("Los perros no están permitidos a bordo.", "Los perros están permitidos a bordo.", None),
@@ -66,9 +88,12 @@ def test_a_sentence_that_says_otherwise_differs(line, reply, differences):
         ("The dose is 1000 mg.", "The dose is 1 g."),
         ("The fund holds 1,234,567 dollars.", "The fund holds $1.2 million."),
         ("The hall seats 480 people.", "The hall seats about 500 people."),
+        ('{"timeout_ms": 30000}', "The timeout is 30 seconds."),
+        ('{"price_cents": 1999}', "The price is $19.99."),
+        ("Refunds are paid within 45 days.", "Refunds are paid within forty-five days."),
+        ("Name: Oak Desk\nPrice: 129\n\nName: Pine Stool\nPrice: 89", "The price of the Pine Stool is 89."),
         ("Seniors $80, students $35", "Students $35, seniors $80"),
         ("Dogs are not allowed in the cafe.", "No, dogs aren't allowed in the cafe."),
-        ("It is safe to swim here if there is no flag.", "It is safe to swim here."),
         ("Dogs are allowed on deck. Dogs are not allowed in the cafe.", "Dogs are allowed on deck."),
         ("The cafe is not only cheap but quiet.", "The cafe is cheap."),
         ("Hunde sind an Bord nicht erlaubt.", "An Bord sind Hunde nicht erlaubt."),
@@ -87,6 +112,16 @@ def test_the_same_in_another_spelling_or_order_is_supported(line, reply):
     ("line", "reply"),
     [
         ("Economy costs $120.", "Business costs $480."),
+        ('{"order": "A-1042", "status": "shipped"}', "Order A-1042 has not been delivered yet."),
+        ("Returns are accepted within 30 days.", "Returns are not accepted after 30 days."),
+        ("Returns are accepted within 30 days.", "Returns are accepted within 30 days, not 60 days."),
+        ("The plan costs $25 per month.", "The plan costs $300 per year."),
+        ('{"insurance": "no"}', "This is a ticket without insurance."),
+        ('Yours: 59XX6W\n{"booking": "XEHM4B", "insurance": "no"}', "Booking 59XX6W has insurance."),
+        ("Change passengers: ask first.", "Passengers: No changes"),
+        ('{"debug": false}', "Debug is disabled."),
+        ('{"booking": "QX81LM", "warnings": ["Failed to send a text"]}', "Your booking QX81LM is confirmed."),
+        ("Le retour n'est possible que sous 14 jours.", "Le retour est possible sous 14 jours."),
         ("Smoking is prohibited.", "Smoking is not allowed."),
         ("A booking can have at most five passengers.", "Since there are two passengers, you get 4 free bags."),
         ("Fares can be refunded only if insurance was bought.", "Your fare cannot be refunded."),
@@ -112,6 +147,19 @@ def test_a_line_about_something_else_makes_no_difference(line, reply):
         ("Wash the wool sweater by hand in cold water.", "Wash the wool sweater by hand in hot water."),
         ('{"first_name": "Noor", "last_name": "Haddad"}', "Passenger: Noor Salem"),
         ("Last sailing to Skerry: 22:45", "You can still catch a boat home at 22:45."),
+        ("It is safe to swim here if there is no flag.", "It is safe to swim here."),
+        ("Do not take aspirin with wine.\nWater is safe with wine.", "Aspirin is safe with wine."),
+        ("Wires are free for gold members. Basic members pay for a wire.", "Wires are free for basic members."),
+        ('{"allergies": ["nuts"], "medications": ["aspirin"]}', "Your allergies are aspirin."),
+        ('{"flight": "QZ101", "origin": "Oslo", "destination": "Rome"}', "QZ101 is from Rome to Oslo."),
+        ('{"order": "A-1042", "status": "shipped"}', "Order A-1042 was delivered."),
+        ("If your order has shipped, you get a mail.", "Your order has shipped."),
+        ("The pool is open daily except Monday.", "The pool is open on Monday."),
+        ("Shipping is free on orders over $50.", "Shipping is free on all orders."),
+        (
+            "## Staff\n- Eligible for the pension plan\n## Interns\n- Free lunch",
+            "Interns are eligible for the pension plan.",
+        ),
         ("## Book flight", "Your flight is booked."),
     ],
 )
@@ -220,3 +268,9 @@ def test_selected_words_of_a_denied_clause_are_not_supported():
     )
 
     assert [found.selection(*span).verdict for span in ((14, 25), (31, 46))] == ["differs", "supported"]
+
+
+def test_what_the_user_believes_does_not_outweigh_the_record():
+    messages = user("My balance is $500. Right?") + ran("get_account", {"balance": 120})
+
+    assert judged("Your balance is $500.", messages=messages).verdict == "differs"
