@@ -65,13 +65,13 @@ def test_one_click_leads_from_an_echo_to_the_stale_line_and_one_more_to_everyone
 def test_a_source_is_chosen_by_keyboard_or_by_selecting_words(page, server):
     server.data(
         f"/api/agents/{AGENT}/turns",
-        {"turns": [replying(7, "😀😀 Bicycles travel free, and parking costs 6 euros. Bye!", BIKES_AND_CARS)]},
+        {"turns": [replying(7, "😀😀 Bicycles travel free, and parking costs 6 euros. Otters nap.", BIKES_AND_CARS)]},
     )
     log_in(page, server.url)
-    page.goto(f"{server.url}/agents/{AGENT}/turns/{turn_id(7)}/")
+    page.goto(f"{server.url}/agents/{AGENT}/turns/{turn_id(7)}/?start=3&end=11")
 
     page.get_by_role("link", name="Source: no source").press("Enter")
-    expect(page.locator("#source")).to_contain_text("No line of the prompts supports this.")
+    expect(page.locator("#source")).to_contain_text("No recorded line says this.")
     page.evaluate(
         "const t = document.querySelector('.sentence').firstChild; getSelection().setBaseAndExtent(t, 31, t, 52)"
     )

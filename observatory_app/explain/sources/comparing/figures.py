@@ -22,12 +22,13 @@ from observatory_app.explain.sources.queries import Feature
 from observatory_app.explain.sources.verdicts import Difference
 from observatory_app.explain.sources.voices import Voice
 from observatory_app.text.clauses import Clause
-from observatory_app.text.quantities import Quantity
+from observatory_app.text.quantities import MONEY, Quantity
 from observatory_app.text.terms import terms_in
 
 # A line makes the same statement about another figure if it holds most of the words around that figure.
 _SAME_STATEMENT = 0.6
 _LONG_CLAUSE = 4
+_PRICE = set(terms_in("price cost fare"))
 # A request has a verb of its own, such as "send" for the tool `transfer`.
 _OF_REQUEST = 0.5
 # These bound the work on tables. A figure past the first limit is only looked for, and not compared.
@@ -184,7 +185,8 @@ class Compared:
         # The claim gives that figure its own place, as in "from 9 to 17" or "$340, not $120".
         if any(each is not self.quantity and each.restates(place.quantity) for each in self._own.quantities):
             return False
-        held = stems_in(place.match, self._claim)
+        is_price = self.quantity.unit.measures == MONEY and not _PRICE.isdisjoint(place.clause.stems)
+        held = stems_in(place.match, self._claim) | (_PRICE if is_price else set())
         if _DERIVED & (self._claim.stems - held) or self._has_other_subject(place.clause, held):
             return False
         if self._has_same_frame(place):
@@ -198,6 +200,10 @@ class Compared:
         shared = (len(self._statement & held) + more) / (len(self._statement) + more or 1)
         is_near = bool(self._words & place.clause.stems) or not (
             self._words and (place.clause.key or place.clause.stems)
+        )
+        # A currency names the field of a record that has its price.
+        is_near = is_near or (
+            is_price and bool(place.clause.key) and (place.is_about or bool(self._words & self._subject(place)))
         )
         if self._is_count and not place.clause.key:
             return is_near and shared == 1 and self._named(place) >= _SAME_STATEMENT

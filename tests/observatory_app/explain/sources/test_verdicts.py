@@ -31,6 +31,8 @@ SEARCHED = user("Any flights?") + ran("search_flights", FLIGHTS)
             "A spring bundle goes to the first 15 buyers who sign up.",
             None,
         ),
+        ('{"name": "Pine Stool", "stock": 4, "price": 89}', "- **Pine Stool:** $98", [("$98", "89")]),
+        ('{"flight": "QZ101", "price": 121}', "QZ101 costs $340.", [("$340", "121")]),
         ("Take 5 mg", "Take 5 g", [("5 g", "5 mg")]),
         ("Revenue was $480 million in 2023.", "Revenue was $840 million in 2023.", [("$840 million", "$480 million")]),
         ("Revenue rose by 12% last year.", "Revenue fell by 12% last year.", [("fell", "rose")]),
