@@ -117,7 +117,9 @@ def activities_of(agent: Agent, kind: str, metadata: Sequence[str] = ()) -> Quer
         own = Tally.objects.filter(has_metadata(metadata), agent=agent.pk, kind=kind, span=ALL_TIME, start=0)
         counted: QuerySet[Any] = own.filter(name=OuterRef("key")).values("name").annotate(count=Sum("turns"))
     else:
-        turns = Turn.objects.filter(has_metadata(metadata), agent=agent.pk, **{FIELDS[kind]: as_id(OuterRef("key"))})
+        turns = Turn.objects.filter(
+            has_metadata(metadata, leads=False), agent=agent.pk, **{FIELDS[kind]: as_id(OuterRef("key"))}
+        )
         counted = turns.values("agent").annotate(count=Count("pk"))
     return rows.annotate(matched=Cast(Subquery(counted.values("count")), BigIntegerField())).filter(matched__gt=0)
 

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import F, Q, Value
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast, NullIf, Replace, StrIndex
-from django.db.models.lookups import GreaterThan
+from django.db.models.lookups import Exact, GreaterThan
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.flags import Flag
@@ -98,7 +98,7 @@ class Turn(models.Model):
             models.Index(fields=["agent", "entity_id", "timestamp", "id"], name="turn_by_user"),
             models.Index(fields=["agent", "room_id", "timestamp", "id"], name="turn_by_room"),
             models.Index(fields=["agent", "stored_status", "timestamp", "id"], name="turn_by_status"),
-            # Of two indexes that fit, SQLite takes the narrower, or else the later. This one should come last.
+            # Of two indexes that fit, SQLite mostly takes the later, and a release is the choosier.
             models.Index(
                 fields=["agent", "environment", "timestamp", "id", "stored_status"], name="turn_by_environment"
             ),
@@ -185,13 +185,19 @@ def are_indexed(pairs: Iterable[str]) -> bool:
     return all(pair.partition("=")[0] in INDEXED_KEYS for pair in pairs)
 
 
-def has_metadata(pairs: Iterable[str], *, via: str = "") -> Q:
-    """Matches turns with every KEY=value. If the keys are indexed, it matches those turns' tallies too."""
+def has_metadata(pairs: Iterable[str], *, via: str = "", leads: bool = True) -> Q:
+    """Matches turns with every KEY=value. If the keys are indexed, it matches those turns' tallies too.
+
+    SQLite cannot know that an environment has most turns. So beside a choosier condition, such as a user or a flag,
+    pass `leads=False`, which hides the column's index from it. Nor does that index lead a join.
+    """
     found = Q()
     for pair in pairs:
         key, _, value = pair.partition("=")
-        is_indexed = key in INDEXED_KEYS
-        found &= Q(**{via + key: value[: limits.NAME_CHARS]}) if is_indexed else has_label("meta", pair, via=via)
+        column = F(key) if leads and not via else Cast(via + key, models.TextField())
+        found &= (
+            Q(Exact(column, value[: limits.NAME_CHARS])) if key in INDEXED_KEYS else has_label("meta", pair, via=via)
+        )
     return found
 
 

@@ -49,6 +49,7 @@ class Series:
         self._agent, self.metadata = agent, metadata
         since, until = max(since or 0, 0), ALL_TIME if until is None else until
         self._turns = turns_between(agent, since, until, metadata)
+        self._running = turns_between(agent, since, until, metadata, leads=False).filter(has_status(Status.RUNNING))
         moments = self._turns.order_by("timestamp").values_list("timestamp", flat=True)
         first, last = moments.first(), moments.last()
         self.step, self.buckets = HOUR, list[Bucket]()
@@ -66,7 +67,7 @@ class Series:
     def statuses(self) -> list[Counter[str]]:
         """Counts each bucket's turns by status, with overdue running turns counted as timeouts."""
         stored = self.counts(Tally.Kind.STATUS, "turns")
-        running = self._turns.filter(has_status(Status.RUNNING)).values_list("timestamp", flat=True)
+        running = self._running.values_list("timestamp", flat=True)
         still_running = Counter(map(self._bucket_at, running)) if stored else Counter()
         return [as_read(statuses, still_running=still_running[at]) for at, statuses in enumerate(stored)]
 

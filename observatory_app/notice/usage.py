@@ -1,7 +1,7 @@
 """Tokens, cost and time by day, model or user."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, tzinfo
 from uuid import UUID
@@ -21,7 +21,7 @@ from observatory_app.text import times
 from observatory_app.turns.totals import Counts, Totals
 
 # The users share this sample, so it is larger than that of a day or a model.
-TIMED_BY_USER = 20_000
+TIMED_BY_USER = 10_000
 _KINDS = (Tally.Kind.STATUS, Tally.Kind.MODEL)
 _SUMMED = ("prompt_tokens", "cached_tokens", "output_tokens", "cost", "unpriced_calls", "estimated_calls")
 # A turn does not say how many of its calls have a price, but any number above 0 makes the cost known.
@@ -53,8 +53,12 @@ class Usage:
         self._agent, self._scope = agent, scope
         self._since, self._until = scope.since or 0, ALL_TIME if scope.until is None else scope.until
 
-    def in_all(self) -> UsageRow:
-        return self._between(None, self._since, self._until)
+    def in_all(self, timed_by: Sequence[UsageRow] = ()) -> UsageRow:
+        """Rows that share a sample of all the turns, as users do, save it from drawing its own."""
+        whole = self._between(None, self._since, self._until, timed=not timed_by)
+        for row in timed_by:
+            whole.took.durations.update(row.took.durations)
+        return whole
 
     def by_day(self, zone: tzinfo) -> Iterator[UsageRow]:
         """Yields the days that have turns, newest first."""
@@ -108,14 +112,14 @@ class Usage:
                 names[key] = names.get(key) or (name if key else "")
         return by_user, names
 
-    def _between(self, key: str | None, since: int, until: int) -> UsageRow:
+    def _between(self, key: str | None, since: int, until: int, *, timed: bool = True) -> UsageRow:
         turns = self._turns(since, until)
         if self._scope.is_tallied:
             counts = whole_usage(self._tallied(since, until))
         else:
             counts = _counts(turns.aggregate(*_SUMS.values()).values())
         row = UsageRow(key, counts, bounds=(since, until))
-        for duration in to_time(turns, counts.turns).values_list("duration_ms", flat=True):
+        for duration in to_time(turns, counts.turns).values_list("duration_ms", flat=True) if timed else ():
             row.took.add(duration)
         return row
 

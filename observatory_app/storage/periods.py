@@ -36,11 +36,15 @@ def totals_between(
     return totals
 
 
-def turns_between(agent: Agent, since: int | None, until: int | None, metadata: Sequence[str] = ()) -> QuerySet[Turn]:
+def turns_between(
+    agent: Agent, since: int | None, until: int | None, metadata: Sequence[str] = (), *, leads: bool = True
+) -> QuerySet[Turn]:
+    return Turn.objects.filter(is_between(since, until), has_metadata(metadata, leads=leads), agent=agent)
+
+
+def is_between(since: int | None, until: int | None) -> Q:
     bounds = {"timestamp__gte": since, "timestamp__lt": until}
-    return Turn.objects.filter(
-        has_metadata(metadata), agent=agent, **{lookup: at for lookup, at in bounds.items() if at is not None}
-    )
+    return Q(**{lookup: at for lookup, at in bounds.items() if at is not None})
 
 
 def tallies_between(
@@ -83,7 +87,7 @@ def statuses_between(
     in_period = Turn.objects.filter(
         agent__in=agents, timestamp__gte=since or 0, timestamp__lt=ALL_TIME if until is None else until
     )
-    alive = in_period.filter(has_status(Status.RUNNING), has_metadata(metadata))
+    alive = in_period.filter(has_status(Status.RUNNING), has_metadata(metadata, leads=False))
     running = dict(alive.values_list("agent").annotate(Count("pk")))
     return {pk: as_read(counts, still_running=running.get(pk, 0)) for pk, counts in stored.items()}
 

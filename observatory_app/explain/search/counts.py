@@ -55,7 +55,8 @@ def _first_beyond_reach(agent: Agent, filters: Mapping[str, Any]) -> int | None:
     ):
         return None
     indexed = {lookup: filters[name] for name, lookup in _INDEXED.items() if name in filters}
-    metadata = has_metadata(pair for pair in filters.get("metadata", ()) if are_indexed([pair]))
+    pairs = [pair for pair in filters.get("metadata", ()) if are_indexed([pair])]
+    metadata = has_metadata(pairs if indexed.keys().isdisjoint(("entity_id", "room_id")) else ())
     moments = (
         Turn.objects.filter(metadata, agent=agent, **indexed).order_by("-timestamp").values_list("timestamp", flat=True)
     )

@@ -33,6 +33,8 @@ from observatory_app.text.ids import parse_interaction_id
 
 Turns = QuerySet[Turn]
 UNREVIEWED = "unreviewed"
+# Each of these has an index that leaves fewer turns than that of an environment or a release.
+_CHOOSY = ("entityId", "roomId", "flag", "score", "rating", "q", "words")
 _SPOKEN_NAMES = {
     "q": "text",
     "context": "text in a prompt",
@@ -63,6 +65,8 @@ class ScopeFilterSet(django_filters.FilterSet):
     metadata = MetadataFilter(method="with_metadata", label="KEY=value; in a query, also metadata.KEY=value")
 
     base_filters: dict[str, django_filters.Filter]
+    # A caller that has a better index than the metadata's clears this.
+    may_lead = True
 
     def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
         # django-filter copies every filter and builds a form field for it, which takes longer than the query.
@@ -77,12 +81,14 @@ class ScopeFilterSet(django_filters.FilterSet):
         return dict.fromkeys(type(self).base_filters) | dict(self.form.cleaned_data)
 
     def with_metadata(self, rows: QuerySet[Any], name: str, pairs: list[str]) -> QuerySet[Any]:
-        return with_metadata(rows, pairs)
+        asked = self.form.cleaned_data
+        has_rare_status = asked.get("status") and Status.RESPONDED not in asked["status"]
+        return with_metadata(rows, pairs, leads=self.may_lead and not (has_rare_status or any(map(asked.get, _CHOOSY))))
 
 
-def with_metadata(rows: QuerySet[Any], pairs: Sequence[str]) -> QuerySet[Any]:
+def with_metadata(rows: QuerySet[Any], pairs: Sequence[str], *, leads: bool = True) -> QuerySet[Any]:
     """The rows are turns, or else each has a `turn`."""
-    return rows.filter(has_metadata(pairs, via="" if rows.model is Turn else "turn__"))
+    return rows.filter(has_metadata(pairs, via="" if rows.model is Turn else "turn__", leads=leads))
 
 
 class EntryFilterSet(ScopeFilterSet):

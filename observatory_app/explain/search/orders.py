@@ -25,12 +25,17 @@ def in_order(
     """Returns the turns of the period, of which there are `count`, and the fields by which to page through them."""
     if order == BY_TIME:
         return _between(turns, "timestamp", since, until), TURN_ORDER
-    if count.is_exact and count.turns <= MOST_READ:
+    if not is_read_in_order(order, count):
         ranked = _between(turns, "timestamp", since, until).annotate(rank=_unindexed(_RANKS[order]))
     else:
         in_period = _between(turns.alias(moment=_unindexed(F("timestamp"))), "moment", since, until)
         ranked = in_period.annotate(rank=_RANKS[order])
     return ranked, ("rank", *TURN_ORDER)
+
+
+def is_read_in_order(order: str, count: TurnCount) -> bool:
+    """Says whether the matches are so many that they are read from the order's own index."""
+    return order != BY_TIME and not (count.is_exact and count.turns <= MOST_READ)
 
 
 def _unindexed(column: Any) -> ExpressionWrapper:

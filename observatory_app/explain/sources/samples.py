@@ -12,9 +12,9 @@ from typing import NamedTuple
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
 
 from observatory_app.models import Agent, Status, Tally, Turn
-from observatory_app.models.turns import are_indexed
+from observatory_app.models.turns import are_indexed, has_metadata
 from observatory_app.storage.paging import TURN_ORDER, newest_first
-from observatory_app.storage.periods import tallies_between, turns_between
+from observatory_app.storage.periods import is_between, tallies_between, turns_between
 from observatory_app.text.times import QUARTER_HOUR
 
 MOST_LISTED = 20_000
@@ -27,7 +27,7 @@ class Scope(NamedTuple):
     until: int | None = None
     # Each is KEY=value.
     metadata: Sequence[str] = ()
-    # These are the turns that any further filter leaves.
+    # These are those of the agent's turns that any further filter leaves.
     matches: QuerySet[Turn] | None = None
 
     @property
@@ -35,8 +35,9 @@ class Scope(NamedTuple):
         return self.matches is None and are_indexed(self.metadata)
 
     def turns(self, agent: Agent) -> QuerySet[Turn]:
-        turns = turns_between(agent, self.since, self.until, self.metadata)
-        return turns if self.matches is None else turns & self.matches
+        if self.matches is None:
+            return turns_between(agent, self.since, self.until, self.metadata)
+        return self.matches.filter(is_between(self.since, self.until), has_metadata(self.metadata, leads=False))
 
 
 def sample_of(agent: Agent, scope: Scope, size: int) -> list[int]:

@@ -35,7 +35,7 @@ WORDINGS = {
     "score": Wording("Score {}", "scores higher on {}", "scores lower on {}", lambda value: f"{rounded(value):g}"),
     "cost": Wording("Cost a turn", "costs more a turn", "costs less a turn", dollars),
     "time": Wording("Took, median", "is slower", "is faster", duration),
-    "tokens": Wording("Prompt tokens a turn", "has longer prompts", "has shorter prompts", number),
+    "tokens": Wording("Prompt tokens a turn", "takes more prompt tokens", "takes fewer prompt tokens", number),
     "flag": Wording("Flag {}", "is flagged {} more often", "is flagged {} less often"),
     "tool": Wording("Uses {}", "uses {} more often", "uses {} less often"),
 }

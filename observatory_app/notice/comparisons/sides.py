@@ -22,8 +22,8 @@ from observatory_app.turns.totals import Counts, Totals
 MODEL, ROOM, METADATA = "model", "room", "metadata."
 # With this many, a share is good to under two points either way, and both sides are read in a tenth of a second.
 SAMPLED_TURNS = 3_000
-# No index leads to a model or to most keys, so up to this many turns are tried for one that is rare.
-MOST_TRIED = 40_000
+# No index leads to a model or to most keys, so up to this many turns are tried, to find enough of a rare one.
+MOST_TRIED, _ENOUGH = 20_000, 750
 _FAILED = (Status.FAILED, Status.TIMEOUT)
 
 
@@ -96,9 +96,7 @@ class Side:
     def turns(self) -> int:
         if self.is_whole or not self.has_exact_turns:
             return self.scaled(len(self.rows))
-        if self._by == MODEL:
-            return self._totals(Tally.Kind.MODEL).counter(Tally.Kind.MODEL)[self.value]
-        return self._pool_size
+        return self._with_model if self._by == MODEL else self._pool_size
 
     @property
     def has_exact_turns(self) -> bool:
@@ -138,18 +136,27 @@ class Side:
     def drawn(self, count: int) -> Scope:
         """Returns a smaller sample, of the turns that called a model."""
         rows = sorted((row for row in self.rows if row.prompt_tokens), key=lambda row: scattered(row.pk))[:count]
-        # Filtering by the timestamps too lets an index jump straight to the rows.
-        keys, moments = [row.pk for row in rows], [row.timestamp for row in rows]
-        return Scope(matches=Turn.objects.filter(pk__in=keys, timestamp__in=moments))
+        return Scope(matches=Turn.objects.filter(pk__in=[row.pk for row in rows]))
 
     @cached_property
     def _sample(self) -> tuple[list[Row], float]:
         """The rows, and the part of all turns that they were drawn from."""
-        size, rows = SAMPLED_TURNS, self._tried(SAMPLED_TURNS)
-        if len(rows) < SAMPLED_TURNS / 4 and size < self._pool_size:
-            size = min(SAMPLED_TURNS**2 // (len(rows) + 1), MOST_TRIED)
-            rows = self._tried(size)
+        size = self._to_try(self._with_model / max(self._pool_size, 1)) if self._by == MODEL else SAMPLED_TURNS
+        rows = self._tried(size)
+        is_short = self._unindexed and len(rows) < _ENOUGH / 2 and size < self._pool_size
+        if is_short and (more := self._to_try(len(rows) / size)) > size:
+            size, rows = more, self._tried(more)
         return rows, min(size / max(self._pool_size, 1), 1)
+
+    def _to_try(self, share: float) -> int:
+        """Returns how many turns to try if this share of them are the side's. A small store is read whole."""
+        if self._pool_size <= MOST_TRIED and share * self._pool_size <= SAMPLED_TURNS:
+            return MOST_TRIED
+        return max(min(round(_ENOUGH / share) if share else MOST_TRIED, MOST_TRIED), SAMPLED_TURNS)
+
+    @cached_property
+    def _with_model(self) -> int:
+        return self._totals(Tally.Kind.MODEL).counter(Tally.Kind.MODEL)[self.value]
 
     def _tried(self, size: int) -> list[Row]:
         return _read(to_time(self._pool, self._pool_size, size).filter(self._unindexed))
@@ -157,7 +164,9 @@ class Side:
     @property
     def _pool(self) -> QuerySet[Turn]:
         """The turns that an index leads to."""
-        return turns_between(self.agent, self._scope.since, self._scope.until, self._indexed).filter(self._in_room)
+        return turns_between(
+            self.agent, self._scope.since, self._scope.until, self._indexed, leads=not self._in_room
+        ).filter(self._in_room)
 
     @cached_property
     def _pool_size(self) -> int:

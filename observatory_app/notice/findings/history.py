@@ -16,7 +16,7 @@ from observatory_app.models.flags import Flag, has_flag
 from observatory_app.models.turns import ENVIRONMENT, RUNNING_PATIENCE, in_environment
 from observatory_app.notice.arguments import counted_in, trace_arguments
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
-from observatory_app.storage.periods import totals_between, values_of
+from observatory_app.storage.periods import totals_between, turns_between, values_of
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
 from observatory_app.text import times
 from observatory_app.turns.records import TurnRecord
@@ -99,8 +99,11 @@ class History:
     def bad(self) -> list[Place]:
         """The turns that were rated or scored bad, oldest first."""
         rated = Turn.objects.filter(rating__value="bad").values("pk")
-        scored = self._turns().filter(has_flag(Flag.BAD_SCORE.label), rating__isnull=True)
-        found = (newest_first(each, TURN_ORDER)[:MOST_TURNS] for each in (self._turns().filter(pk__in=rated), scored))
+        scored = self._turns(are_rare=True).filter(has_flag(Flag.BAD_SCORE.label), rating__isnull=True)
+        found = (
+            newest_first(each, TURN_ORDER)[:MOST_TURNS]
+            for each in (self._turns(are_rare=True).filter(pk__in=rated), scored)
+        )
         return sorted(Place(*row) for turns in found for row in turns.values_list("timestamp", "pk"))
 
     @property
@@ -111,7 +114,9 @@ class History:
     def long_running(self) -> list[int]:
         """When the turns began that would be overdue if they were not still sending steps."""
         overdue = self.now - RUNNING_PATIENCE
-        running = self._turns().filter(stored_status=Status.RUNNING, timestamp__lte=overdue, active_at__gt=overdue)
+        running = self._turns(are_rare=True).filter(
+            stored_status=Status.RUNNING, timestamp__lte=overdue, active_at__gt=overdue
+        )
         return list(running.values_list("timestamp", flat=True))
 
     @cached_property
@@ -123,7 +128,7 @@ class History:
 
     def flagged(self, flag: str, most: int = MOST_TURNS) -> list[Place]:
         """Returns the newest checked turns that have it, oldest first."""
-        turns = newest_first(self._turns().filter(has_flag(flag)).exclude(checked_at=None), TURN_ORDER)
+        turns = newest_first(self._turns(are_rare=True).filter(has_flag(flag)).exclude(checked_at=None), TURN_ORDER)
         return [Place(*row) for row in turns.values_list("timestamp", "pk")[:most]][::-1]
 
     @cached_property
@@ -174,7 +179,9 @@ class History:
 
     def outlines(self, since: int, until: int, *, statuses: Collection[str] = (), flag: str = "") -> list[TurnRecord]:
         """Returns the first and the last turns of a stretch, oldest first."""
-        turns = with_outlines(self._turns().filter(timestamp__gte=since, timestamp__lte=until))
+        turns = with_outlines(
+            self._turns(are_rare=bool(statuses or flag)).filter(timestamp__gte=since, timestamp__lte=until)
+        )
         turns = turns.filter(stored_status__in=statuses) if statuses else turns
         turns = turns.filter(has_flag(flag)) if flag else turns
         ends = {*oldest_first(turns, TURN_ORDER)[:SINGLY_COUNTED], *newest_first(turns, TURN_ORDER)[:_NEWEST]}
@@ -231,8 +238,9 @@ class History:
     def _read(self, keys: list[int]) -> list[TurnRecord]:
         return [read_prompts(turn) for turn in with_prompts(Turn.objects.filter(pk__in=keys)).iterator(50)]
 
-    def _turns(self) -> QuerySet[Turn]:
-        return self.all_turns.filter(timestamp__gte=self.start, timestamp__lte=self.end)
+    def _turns(self, *, are_rare: bool = False) -> QuerySet[Turn]:
+        """`are_rare` says that the caller will keep only those with a status, a flag or a rating."""
+        return turns_between(self.agent, self.start, self.end + 1, self.metadata, leads=not are_rare)
 
 
 def _spread(places: list[Place], size: int) -> list[Place]:

@@ -9,10 +9,10 @@ from django.http import HttpRequest, QueryDict
 from observatory_app.explain.search.counts import TurnCount
 from observatory_app.explain.search.fields import CommaSeparated, takes_several
 from observatory_app.explain.search.filters import UNREVIEWED, TurnFilterSet
-from observatory_app.explain.search.orders import in_order
+from observatory_app.explain.search.orders import in_order, is_read_in_order
 from observatory_app.models import Agent, Status, Tally, Turn
 from observatory_app.models.flags import ANY, FLAGS
-from observatory_app.storage.periods import commonest_names
+from observatory_app.storage.periods import commonest_names, is_between
 from observatory_app.text.ids import told_apart
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.filters import flag_name
@@ -65,14 +65,18 @@ class TurnFilters:
 
     @property
     def matches(self) -> QuerySet[Turn]:
-        return self._period.narrow(self._filterset.qs)
+        return self._in_period(self._filterset.qs)
 
     @property
     def matches_without_words(self) -> QuerySet[Turn]:
-        return self._period.narrow(self._applied(self._asked | {"words": ""}).qs)
+        return self._in_period(self._applied(self._asked | {"words": ""}).qs)
 
     def in_order(self, order: str, count: TurnCount) -> tuple[QuerySet[Turn], tuple[str, ...]]:
-        return in_order(self._filterset.qs, order, since=self._period.since, until=self._period.until, count=count)
+        filterset = self._filterset
+        if "metadata" in self.in_use and is_read_in_order(order, count):
+            filterset = self._applied(self._asked)
+            filterset.may_lead = False
+        return in_order(filterset.qs, order, since=self._period.since, until=self._period.until, count=count)
 
     def statuses(self) -> list[tuple[str, bool]]:
         return [(status, status in self.in_use.get("status", ())) for status in Status.values]
@@ -104,6 +108,9 @@ class TurnFilters:
             if chosen := self._asked[parameter]:
                 labels.setdefault(chosen, chosen)
         return {name: Menu.of(name, self._asked[name], labels) for name, labels in labels_by_parameter.items()}
+
+    def _in_period(self, turns: QuerySet[Turn]) -> QuerySet[Turn]:
+        return turns.filter(is_between(self._period.since, self._period.until))
 
     def _applied(self, asked: dict[str, Any]) -> TurnFilterSet:
         return TurnFilterSet(asked, self._agent.turn_set.all())

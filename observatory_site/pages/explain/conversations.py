@@ -77,7 +77,7 @@ def conversation(request: HttpRequest, agent: Agent, kind: str, key: UUID) -> Ht
         raise Http404(f"{agent} has no turns of this {kind}. They may have been pruned or erased.")
     field, parameter = ("entity_id", "entityId") if kind == Activity.Kind.USER else ("room_id", "roomId")
     metadata, in_all = narrowing(request, agent), activity.turns
-    turns = Turn.objects.filter(has_metadata(metadata), agent=agent, **{field: key})
+    turns = Turn.objects.filter(has_metadata(metadata, leads=False), agent=agent, **{field: key})
     activity = recounted(activity, turns) if metadata else activity
     found = page_of(request, turns.select_related("rating"), TURN_ORDER, _TURNS_A_PAGE)
     context = {

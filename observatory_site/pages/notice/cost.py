@@ -31,9 +31,10 @@ def cost_page(request: HttpRequest, agent: Agent, period: Period) -> HttpRespons
     if period.error:
         return bad_period(request, context)
     usage = Usage(agent, period.scope)
-    models, whole = usage.by_model(timed=by == "model"), usage.in_all()
+    models = usage.by_model(timed=by == "model")
     days = itertools.islice(usage.by_day(timezone.get_current_timezone()), _DAYS + 1)
     rows = list(days) if by == "day" else models if by == "model" else usage.by_user()
+    whole = usage.in_all(rows if by == "user" else ())
     earlier = rows.pop().bounds if by == "day" and len(rows) > _DAYS else None
     shown = numbered_page(request, rows, _ROWS_A_PAGE)
     top = max((row.counts.cost for row in rows), default=0) or 1

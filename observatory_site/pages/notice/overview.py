@@ -16,7 +16,7 @@ from observatory_app.notice.series import Series
 from observatory_app.notice.usage import whole_usage
 from observatory_app.record.otlp.notices import notices_for_agent
 from observatory_app.storage.paging import TURN_ORDER, newest_first
-from observatory_app.storage.periods import statuses_between, totals_between
+from observatory_app.storage.periods import statuses_between, totals_between, turns_between
 from observatory_site.pages.common.charts import column_chart
 from observatory_site.pages.common.environments import switched
 from observatory_site.pages.common.period import Period, bad_period, with_period
@@ -106,7 +106,7 @@ def _failures(statuses: Counter[str]) -> int:
 
 def _latest(agent: Agent, period: Period, *stored_statuses: str) -> list[Turn]:
     """Each status gets its own query, because the database can then read the newest rows straight from an index."""
-    turns = newest_first(period.narrow(Turn.objects.filter(agent=agent)), TURN_ORDER)
+    turns = newest_first(turns_between(agent, period.since, period.until, period.metadata, leads=False), TURN_ORDER)
     found: list[Turn] = []
     for status in stored_statuses:
         overdue = [has_status(Status.TIMEOUT)] if status == Status.RUNNING else []

@@ -22,7 +22,7 @@ MOST_COUNTED = 1_000
 
 
 def to_review(agent: Agent, metadata: Sequence[str]) -> QuerySet[Turn]:
-    return Turn.objects.filter(has_flag(ANY), has_metadata(metadata), agent=agent, rating__isnull=True)
+    return Turn.objects.filter(has_flag(ANY), has_metadata(metadata, leads=False), agent=agent, rating__isnull=True)
 
 
 def count_to_review(agent: Agent, metadata: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from observatory_app.explain.search.filters import TurnFilterSet
 from observatory_app.models import Tally, Turn
 from observatory_app.text import times
 from tests.support.api import error_of
@@ -76,13 +77,13 @@ def test_environments_and_releases_cost_recording_no_query(api):
     ("more", "index"),
     [
         ({}, "turn_by_environment"),
-        ({"release": "1.4"}, "turn_by_release"),
-        ({"entity_id": ANA}, "turn_by_user"),
-        ({"room_id": ANA}, "turn_by_room"),
-        ({"stored_status": "failed"}, "turn_by_status"),
+        ({"metadata": ["environment=live", "release=1.4"]}, "turn_by_release"),
+        ({"entityId": ANA}, "turn_by_user"),
+        ({"roomId": ANA}, "turn_by_room"),
+        ({"status": "failed"}, "turn_by_status"),
     ],
 )
 def test_the_index_of_environments_gives_way_to_a_choosier_one(db, more, index):
-    assert (
-        index in Turn.objects.filter(agent=1, environment="live", **more).order_by("-timestamp", "-pk")[:50].explain()
-    )
+    turns = TurnFilterSet({"metadata": ["environment=live"], **PERIOD, **more}, Turn.objects.filter(agent=1)).qs
+
+    assert index in turns.order_by("-timestamp", "-pk")[:50].explain()

@@ -99,6 +99,7 @@ def test_a_rooms_score_counts_once_for_the_side_that_ended_it(api, monkeypatch, 
 
 def test_a_large_side_is_counted_from_totals_and_says_what_was_sampled(api, monkeypatch):
     monkeypatch.setattr(sides, "SAMPLED_TURNS", 10)
+    monkeypatch.setattr(sides, "MOST_TRIED", 20)
     api.send(*released(change=lambda at: {"status": "failed", "scores": THUMB_DOWN} if at == 7 else {}))
 
     release, model = api.data("compare", **RELEASES)["b"], api.data("compare", by="model", a="x", b="tiny")["b"]
