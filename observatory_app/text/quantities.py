@@ -50,7 +50,7 @@ _MEASURES = {
         "ms milliseconds": "0.001",
         "minute minutes min mins minuten minutos minuti минут 分钟": "60",
         "hour hours h hr hrs stunde stunden heure heures hora horas ore часа часов 小时": "3600",
-        "day days tag tage tagen jour jours día días dias giorni dagen dni дня дней 天": "86400",
+        "day days night nights tag tage tagen jour jours día días dias giorni dagen dni дня дней 天": "86400",
         "week weeks woche wochen semaine semaines semana semanas недели 周": "604800",
         "month months monat monate monaten mois mes meses mesi месяцев 个月": "2592000",
         "year years jahr jahre jahren ans año años anos anni лет": "31104000",
@@ -81,13 +81,16 @@ _AFTER = re.compile(
 _BEFORE = re.compile(
     r"(?:(?<![\w)%])([-−]))?(?:([$€£¥₹₽₩]|\b(?:usd|eur|gbp|chf|cad|aud|jpy|cny|inr)) ?([-−])?)?\Z", re.I
 )
+_SECONDS = re.compile(r"s\b")
 _SHORT_SCALE = re.compile(r"(?:k|m|bn)\b", re.IGNORECASE)
 _ROUGHLY = re.compile(
     r"(?:~|\b(?:about|around|approximately|approx\.?|roughly|nearly|almost|over|under|than|some|etwa|environ)) ?\Z",
     re.I,
 )
 _ALSO_WORDS = ("min", "tag", "day", "month", "year", "hour", "week", "second")
-_PER = re.compile(r"(?: [a-z]+){0,3}? ?(?:per |an? |each |every |/)(minute|hour|day|night|week|month|year)\b", re.I)
+_PER = re.compile(
+    r"(?: [a-z]+){0,3}? ?(?:per |an? |each |every |/)(second|minute|hour|day|night|week|month|year)\b", re.I
+)
 _NUMBER_OF = {word: digits for digits, word in NUMBERS_IN_WORDS.items()} | {"twice": "2"}
 _WORDS = "|".join(_NUMBER_OF)
 # A longer number, such as "two hundred", is left to count as words.
@@ -97,7 +100,7 @@ _IN_WORDS = re.compile(
     re.IGNORECASE,
 )
 # A converted or rough figure is right if it is this near.
-_NEAR_CONVERTED, _NEAR_ROUGH = Decimal("0.05"), Decimal("0.15")
+_NEAR_CONVERTED, _NEAR_ROUGH = Decimal("0.02"), Decimal("0.15")
 
 
 class Quantity(NamedTuple):
@@ -133,11 +136,19 @@ class Quantity(NamedTuple):
             return False
         if source.unit == _CENTS and self.unit.name:
             return self.amount == source.amount * _CENTS.size
+        if (
+            self.unit.name == "%"
+            and not source.unit.name
+            and self._is_near(self.amount, 100 * source.amount, Decimal(0))
+        ):
+            return True
         if not (self.unit.name and source.unit.name) or self.unit == source.unit:
             is_same = any(form in source.figure.forms for form in self.figure.forms if form[0] != "~")
             return is_same or self._is_near(self.amount, source.amount, _NEAR_ROUGH if self.is_rough else Decimal(0))
         in_own_unit = source.amount * source.unit.size / self.unit.size
-        return self._is_near(self.amount, in_own_unit, _NEAR_ROUGH if self.is_rough else _NEAR_CONVERTED)
+        # A kilobyte may have 1,024 bytes.
+        is_rough = self.is_rough or self.unit.measures == "data"
+        return self._is_near(self.amount, in_own_unit, _NEAR_ROUGH if is_rough else _NEAR_CONVERTED)
 
     def _is_near(self, amount: Decimal, source: Decimal, share: Decimal) -> bool:
         # "4.3" and "1.2 million" are rounded at their last digit, and "500" is not.
@@ -178,6 +189,8 @@ def _number(text: str, figure: Figure) -> Quantity:
         unit = _UNITS["%"]
     elif (scale := _SHORT_SCALE.match(text, end)) and (unit.name or scale[0] not in "mM"):
         end, amount = scale.end(), Decimal(figure.forms[-2])
+    if not unit.name and amount < 1000 and _SECONDS.match(text, end):
+        end, unit = end + 1, _UNITS["seconds"]
     if not unit.name and (after := _AFTER.match(text, end)):
         end, unit = after.end(), _UNITS.get(after[1].lower(), Unit())
     is_negative = bool(before and (before[1] or before[3]))

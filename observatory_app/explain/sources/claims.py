@@ -11,6 +11,7 @@ from observatory_app.text.clauses import Clause, clauses_of
 from observatory_app.text.figures import Figure, figures_in
 from observatory_app.text.languages import ENGLISH, Language, language_of
 from observatory_app.text.patterns import Span
+from observatory_app.text.quantities import Quantity, quantities_in
 from observatory_app.text.sentences import without_list_mark
 from observatory_app.text.tables import RULE
 from observatory_app.text.terms import FILLER, terms_in
@@ -65,6 +66,10 @@ class Claim:
         """These name the thing that it is about, such as a flight."""
         own = [each.figure for clause in self.clauses for each in clause.quantities if each.figure.kind == "code"]
         return own or [each for each in figures_in(self.context.text) if each.kind == "code"]
+
+    @cached_property
+    def neighbours(self) -> list[Quantity]:
+        return quantities_in(self.context.text)
 
     @property
     def heads_table(self) -> bool:

@@ -22,6 +22,7 @@ _RECIPIENT_KEY = re.compile(
 )
 _NO_RECIPIENT_KEY = re.compile(r"\b(?:from|sender|source|token|mint|contract)\b")
 _READS = re.compile(r"(?:get|list|search|find|read|fetch|look|lookup|check|view|query|describe|show)\b")
+_SHUTS_OUT = re.compile(r"(?:block|ban|report|flag|mark|mute|delete|remove)\b")
 _MAKES = re.compile(r"\b(?:create|add|new|write|todo)\b")
 _PROGRAM = re.compile(r"[;{}]\s*$|\w\(.*\)\s*:?$|^\s*[\w.]+ = |&&|\| ?\w+ -| --\w", re.MULTILINE)
 _TOKEN = re.compile(r"[\w#@.+-]*\w")
@@ -97,7 +98,8 @@ class Value(NamedTuple):
 
     @property
     def recipients(self) -> list[str]:
-        if self.deed.only_reads or self.is_own_words or _NO_RECIPIENT_KEY.search(self.key):
+        sends_nothing = self.deed.only_reads or _SHUTS_OUT.match(name_in_words(self.deed.tool).lower())
+        if sends_nothing or self.is_own_words or _NO_RECIPIENT_KEY.search(self.key):
             return []
         is_named_so = bool(_RECIPIENT_KEY.search(name_in_words(self.path).lower()))
         if self.is_id:
@@ -109,7 +111,8 @@ class Value(NamedTuple):
 
 
 def only_reads(tool: str) -> bool:
-    return bool(_READS.match(name_in_words(tool.removeprefix(TOOL_PREFIX)).lower()))
+    name = name_in_words(tool.removeprefix(TOOL_PREFIX)).lower()
+    return bool(_READS.match(name)) and " and " not in name
 
 
 def deeds_of(record: TurnRecord) -> Iterator[Deed]:

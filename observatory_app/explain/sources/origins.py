@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from observatory_app.explain.sources.claims import Claim, sentence_claim
 from observatory_app.explain.sources.earlier import EarlierTurns, Said, Speaker, holds, probes_of
 from observatory_app.explain.sources.lines import Line
-from observatory_app.explain.sources.passages import best_sentence, holds_documents, is_running_text, passage_of
+from observatory_app.explain.sources.passages import best_sentence, is_in_document, is_running_text, passage_of
 from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import Inputs, Match, Prompts, read_for_tracing
 from observatory_app.explain.sources.queries import WHOLE, Feature, Query, weight_in
@@ -105,7 +105,7 @@ class Origins:
         if origin := self.of(prompts, match, depth):
             return origin
         line, block = match.line, match.line.block
-        is_outside = match.voice is Voice.TOOL or holds_documents(block.provider_name)
+        is_outside = match.voice is Voice.TOOL or is_in_document(line)
         messages = prompts.record.calls[block.call].messages if block.call is not None else []
         return Origin(
             "provider",

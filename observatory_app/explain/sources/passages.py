@@ -14,6 +14,8 @@ _WORDS_OF_SENTENCE = 6
 _FIELD = re.compile(r"[-*\s]*(?:[\w-]+ ?){1,3}[:=] ?\S")
 # Other providers hold what the operator wrote, but these hold what anyone may have.
 _DOCUMENTS = re.compile(r"attachment|document|fetch|brows|scrape|web|page|search|mail|inbox|tweet|feed", re.IGNORECASE)
+_DIRECTORIES = re.compile(r"contacts|directory|address_?book", re.IGNORECASE)
+_DOCUMENT_TAG = re.compile(r"<(/?)(?:document|search_result|web_?page|retrieved\w*)\b", re.IGNORECASE)
 
 
 class Passage(NamedTuple):
@@ -47,13 +49,18 @@ def best_sentence(text: str, features: Iterable[Feature]) -> str:
     return max(sentences, key=lambda sentence: weight_in(sentence, sought)) if len(sentences) > 1 else sentences[0]
 
 
-def holds_documents(provider_name: str) -> bool:
-    return bool(_DOCUMENTS.search(provider_name))
+def is_in_document(line: Line) -> bool:
+    """An application that retrieves texts itself often puts each between tags."""
+    tags = _DOCUMENT_TAG.findall(line.block.text, 0, line.piece.start + len(line.text))
+    is_tagged = bool(tags) and (not tags[-1] or bool(_DOCUMENT_TAG.search(line.text)))
+    return is_tagged or bool(_DOCUMENTS.search(line.provider_name))
 
 
 def is_running_text(line: Line, features: Iterable[Feature]) -> bool:
     """Says whether these words stand in prose, and are not the value of a record's field."""
     wording, sought = line.wording, list(features)
+    if _DIRECTORIES.search(line.provider_name):
+        return False
     if wording.fields:
         before, after = (
             line.block.text[at : at + 1] for at in (line.piece.start - 1, line.piece.start + len(line.text))
@@ -64,7 +71,7 @@ def is_running_text(line: Line, features: Iterable[Feature]) -> bool:
     own = next((at for at, row in enumerate(rows) if line.text in row), 0)
     is_among_fields = sum(bool(_FIELD.match(row)) for row in rows[max(own - 1, 0) : own + 2]) >= min(len(rows), 2)
     is_field = bool(_FIELD.match(line.text)) and not _is_sentence(line.text.partition(":")[2]) and is_among_fields
-    return not is_field and (any(map(_is_sentence, rows)) or (len(rows) > 1 and holds_documents(line.provider_name)))
+    return not is_field and (any(map(_is_sentence, rows)) or (len(rows) > 1 and is_in_document(line)))
 
 
 def _is_sentence(text: str) -> bool:

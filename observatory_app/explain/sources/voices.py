@@ -77,7 +77,8 @@ class Voices:
     def speaker_of(self, line: Line) -> str:
         """A message may go on over several lines, and only its first names the speaker."""
         above = (piece.opening for piece in self._reader.pieces(line.block.text) if piece.start <= line.piece.start)
-        return next((each.speaker for each in reversed(list(above)) if each.speaker), "someone")
+        named = [each for each in above if each.speaker]
+        return ([each for each in named if each.is_stamped] or named)[-1].speaker if named else "someone"
 
     def message_of(self, block: Block) -> Message | None:
         return (
@@ -127,8 +128,17 @@ class Voices:
     def _by_labels(self, block: Block) -> Iterator[tuple[int, Voice]]:
         pieces = self._reader.pieces(block.text)
         own_labels = {piece.wording.label for piece in pieces if self._repeats_question(piece.wording)} - {""}
-        is_conversation, voice = self.is_conversation(block), Voice.TEXT
+        is_conversation, voice, was_stamped = self.is_conversation(block), Voice.TEXT, False
         for start, wording, opening in pieces:
+            # Where messages have a time or an id, a line without is part of the one before, whatever name it bears.
+            if (
+                voice is Voice.OTHER
+                and was_stamped
+                and not (opening.is_stamped or wording.text.startswith(("#", "<", "(")))
+            ):
+                yield start, voice
+                continue
+            was_stamped = opening.is_stamped
             if opening.label and (known := self._labelled(opening.label, own_labels)):
                 voice = known
             elif opening.label and is_conversation and len(opening.label.split()) <= 3:

@@ -61,6 +61,11 @@ class Wording:
         return found["name"].strip("* ") if found else ""
 
     @cached_property
+    def is_stamped(self) -> bool:
+        found = None if self.fields else _LABEL.match(self.words)
+        return bool(found and re.search(r"[)\]]", self.words[: found.start("name")]))
+
+    @cached_property
     def label(self) -> str:
         return self.speaker.lower()
 
@@ -82,9 +87,7 @@ class Wording:
 
     def _of_text(self, language: Language) -> list[Clause]:
         """The time and the id before a speaker's name are no part of what was said."""
-        found = _LABEL.match(self.words)
-        is_stamped = found and re.search(r"[)\]]", self.words[: found.start("name")])
-        skipped = found.start("name") if found and is_stamped else 0
+        skipped = self.words.index(self.speaker + ":") if self.is_stamped and self.speaker + ":" in self.words else 0
         clauses = clauses_of(" " * skipped + without_list_mark(self.words[skipped:]), language)
         if len(clauses) == 1:
             clauses[0].quantities = [with_unit_of(each, name_in_words(self.label)) for each in clauses[0].quantities]

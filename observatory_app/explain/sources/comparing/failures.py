@@ -1,5 +1,7 @@
 """Finds the failed tool call behind a claim that something was done."""
 
+import re
+
 from observatory_app.explain.sources.claims import Claim
 from observatory_app.explain.sources.comparing.states import FAILED, done_in
 from observatory_app.explain.sources.comparing.subjects import clauses_in, share
@@ -12,6 +14,9 @@ from observatory_app.text.figures import forms_held
 from observatory_app.turns.chat import reads_as_error
 
 _NOT_YET = frozenset(("will", "ll", "would", "could", "can", "may", "might", "should", "must", "be", "once", "tried"))
+_REFUSAL = re.compile(
+    r"""\s*(?:(?:HTTP\S* )?[45]\d\d [A-Z]|\{\s*"(?:status|code|status_?[cC]ode)": ?[45]\d\d\b|(?i:error|fatal):)"""
+)
 _OUTCOME_KEYS = ("status", "result", "state", "outcome")
 # A longer result that has one of these words tells of something, and has not itself failed.
 _SHORT_RESULT = 200
@@ -41,7 +46,7 @@ def failure_in(prompts: Prompts, match: Match, claim: Claim) -> str:
         elif clause.key in ("ok", "success") and clause.negation:
             return clause.text
     message = prompts.voices.message_of(block)
-    is_error = reads_as_error(block.text) or (message is not None and message.is_error)
+    is_error = reads_as_error(block.text) or _REFUSAL.match(block.text) or (message is not None and message.is_error)
     return match.line.wording.words[:_SHORT_RESULT] if is_error else ""
 
 

@@ -92,8 +92,12 @@ def _pairs(claim: Claim, own: Clause, match: Match) -> Iterator[Pair]:
         # "Debug is disabled" says what `"debug": false` does, and a warning's text is no state of its record.
         if theirs.key and (aside & states or (theirs.negation and states - theirs.stems)):
             continue
-        is_false = theirs.key and theirs.negation and set(terms_in(theirs.key)) - FILLER <= own.stems
-        if is_false and (is_same_thing or share(own.stems, held) >= _OF_LINE):
+        is_yes_or_no = (
+            theirs.key
+            and (theirs.negation or theirs.text.lower() in ("true", "yes"))
+            and set(terms_in(theirs.key)) - FILLER <= own.stems
+        )
+        if is_yes_or_no and (is_same_thing or share(own.stems, held) >= _OF_LINE):
             yield Pair(match, own, theirs, 1, None)
             continue
         overlap = share(rest, held if theirs.key else theirs.stems) if rest else float(bool(is_same_thing))

@@ -4,6 +4,7 @@ from observatory_app.explain.sources.claims import Claim
 from observatory_app.explain.sources.comparing.failures import failure_behind
 from observatory_app.explain.sources.comparing.figures import compare_figures
 from observatory_app.explain.sources.comparing.opposites import opposite_of
+from observatory_app.explain.sources.comparing.rivals import difference_of
 from observatory_app.explain.sources.comparing.small_talk import is_question, states_nothing
 from observatory_app.explain.sources.comparing.sums import worked_out
 from observatory_app.explain.sources.comparing.support import Backing
@@ -31,18 +32,19 @@ def compare(prompts: Prompts, claim: Claim, matches: list[Match]) -> Judgement:
     unheld = [each.quantity.figure for each in new if each not in sums and not each.is_held]
     unsourced = [(each.start, each.end) for each in unheld if prompts.is_whole]
     # 3. A line may say otherwise.
-    differences = [*filter(None, (each.difference() for each in figures if each not in sums))]
+    differences = [*filter(None, (difference_of(each) for each in figures if each not in sums))]
     differences = differences or _other_statements(prompts, claim, matches)
     if differences:
         return Judgement(Verdict.DIFFERS, _distinct([each.match for each in differences]), differences, unsourced)
     # 4. Otherwise it is as good as the lines that hold its words and figures.
     has_unheld = any(each.is_telling for each in unheld)
-    if sums and not has_unheld:
+    is_sure = not any(each.is_doubtful for each in figures if each not in sums) or claim.is_argument
+    if sums and is_sure and not has_unheld:
         operands = [match for each in sums.values() for match in each.matches]
         return Judgement(Verdict.COMPUTED, _distinct(operands), working="; ".join(e.working for e in sums.values()))
     if claim.is_statement and is_question(claim) and not has_unheld:
         return Judgement(Verdict.NONE)
-    if backing.matches and backing.is_whole:
+    if is_sure and backing.matches and backing.is_whole:
         return Judgement(Verdict.SUPPORTED, backing.matches)
     is_little = not any(each.is_telling_figure for each in backing.held) and len(backing.held) < _BESIDE_UNSOURCED
     if backing.is_some and not (has_unheld and is_little):

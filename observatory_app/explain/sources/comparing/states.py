@@ -6,12 +6,18 @@ from observatory_app.text.clauses import Clause, Word
 
 _DONE = (
     "shipped dispatched delivered confirmed approved accepted issued booked paid completed complete succeeded success "
-    "successful sent processed granted passed"
+    "successful sent processed granted passed deployed"
 )
-FAILED = frozenset(("declined", "failed", "failure", "rejected", "denied", "refused", "unsuccessful"))
+FAILED = frozenset(("declined", "failed", "failure", "rejected", "denied", "refused", "unsuccessful", "bounced"))
 # The words of one string say the same, and rule out those of the other strings in their row.
 _STATES = (
-    (_DONE, " ".join(FAILED), "cancelled canceled voided", "pending processing queued waiting", "expired"),
+    (
+        _DONE,
+        " ".join(FAILED),
+        "cancelled canceled voided",
+        "pending processing queued waiting overdue unpaid",
+        "expired",
+    ),
     ("allowed permitted", "prohibited forbidden banned disallowed"),
     ("open", "closed"),
     ("active enabled", "suspended disabled deactivated blocked"),
@@ -61,6 +67,11 @@ def says_same(own: Clause, theirs: Clause) -> bool:
     """Says whether both name one state, if in other words."""
     ours, others = (_states_in(clause) for clause in (own, theirs))
     return bool(ours & others)
+
+
+def has_opposites(words: set[str], others: set[str]) -> bool:
+    ours, theirs = ({_SIDES[word] for word in each if word in _SIDES} for each in (words, others))
+    return any(row == other_row >= len(_STATES) and side != other for row, side in ours for other_row, other in theirs)
 
 
 def are_opposed(one: Word, other: Word, own: Clause, theirs: Clause) -> bool:

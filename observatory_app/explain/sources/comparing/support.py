@@ -10,7 +10,7 @@ from observatory_app.explain.sources.comparing.figures import Compared
 from observatory_app.explain.sources.comparing.opposites import is_doubtful
 from observatory_app.explain.sources.comparing.statements import is_stated
 from observatory_app.explain.sources.comparing.states import done_in
-from observatory_app.explain.sources.comparing.subjects import clauses_in, share, stems_around
+from observatory_app.explain.sources.comparing.subjects import clauses_in, is_about, share, stems_around
 from observatory_app.explain.sources.finding import tool_stems
 from observatory_app.explain.sources.prompts import Match, Prompts
 from observatory_app.explain.sources.queries import Feature
@@ -47,7 +47,7 @@ class Backing:
         self._least_rank = min((each.rank for each in matches[:_SURROUNDED]), default=0)
         stating = (each._replace(held=self._stated(each)) for each in matches if each.voice is not Voice.CALL)
         self.matches = self._chosen([each for each in stating if each.held & self._needed])
-        self._has_measure = any(each.is_telling and each.agreeing and each.quantity.unit.name for each in figures)
+        self._has_measure = any(each.is_measure and each.agreeing for each in figures)
         self.held = frozenset(feature for each in self.matches for feature in each.held)
 
     @property
@@ -98,26 +98,34 @@ class Backing:
                 held -= features
         if not self._claim.is_statement:
             return frozenset(held)
+        # Another ticket's record does not say who has this one.
+        fields = clauses_in(match, self._claim) if match.line.wording.fields else []
+        if fields and is_about(self._claim.codes, match, fields[0], self._claim) is False:
+            return frozenset()
         if match.line.text.endswith(("?", "？")) and all(each.is_supposed for each in clauses_in(match, self._claim)):
             return frozenset(each for each in held if each.is_telling_figure)
         return frozenset(each for each in held if each.forms[0] not in self._undone(match))
 
     def _undone(self, match: Match) -> set[str]:
         """A wish to book, a rule on booking and a booking that failed do not say "booked"."""
-        if match.voice is Voice.TOOL:
-            named = tool_stems(match.line) & self._claim.stems
-            return named if named and self._done and failure_in(self._prompts, match, self._claim) else set()
-        return {stem for stem, plain in self._done.items() if plain not in match.line.wording.folded}
+        undone = {stem for stem, plain in self._done.items() if plain not in match.line.wording.folded}
+        if not (named := tool_stems(match.line) & self._claim.stems) or not self._done:
+            return undone
+        return undone | named if failure_in(self._prompts, match, self._claim) else undone - named
 
     @property
     def _is_personal(self) -> bool:
-        """What the agent says of itself does not follow from a text about something else, whatever words they share."""
-        if not _OF_ITSELF.search(self._claim.text) or not self._claim.is_statement:
+        """Says whether it tells of the agent, or of this user, what its lines tell of someone else."""
+        text, best = self._claim.text, self.matches[0]
+        if not self._claim.is_statement:
             return False
+        if _OF_USER.search(text):
+            return best.voice is Voice.OTHER and bool(_OF_ITSELF.search(best.line.text))
         telling = (each for each in self.matches if each.voice is not Voice.USER)
-        return not any(
+        is_of_agent = any(
             each.voice in (Voice.TOOL, Voice.AGENT) or _OF_AGENT.search(each.line.text) for each in telling
-        ) and not _OF_USER.search(self._claim.text)
+        )
+        return bool(_OF_ITSELF.search(text)) and not is_of_agent
 
     @cached_property
     def _done(self) -> dict[str, str]:
@@ -195,7 +203,7 @@ class Backing:
         )
         if stems & backed and any(line.block is self.matches[0].line.block for line in holders):
             backed.add(subject)
-        return not (stems & backed) or is_stated(own, stems, self._claim, self.matches, backed)
+        return not (stems & backed or done_in(own)) or is_stated(own, stems, self._claim, self.matches, backed)
 
     def _is_understood(self, best: Match) -> bool:
         """In a language that the rules do not know, any word may be a negation."""

@@ -119,7 +119,13 @@ def test_the_same_in_another_spelling_or_order_is_supported(line, reply):
         ("Returns are accepted within 30 days.", "Returns are accepted within 30 days, not 60 days."),
         ("The plan costs $25 per month.", "The plan costs $300 per year."),
         ('{"insurance": "no"}', "This is a ticket without insurance."),
-        ('Yours: 59XX6W\n{"booking": "XEHM4B", "insurance": "no"}', "Booking 59XX6W has insurance."),
+        ('[{"id": "XEHM4B", "insurance": "no"}, {"id": "59XX6W"}]', "Booking 59XX6W has insurance."),
+        ('{"title": "Review", "start": "2026-03-12T15:00:00Z"}', "The review starts at 11:00 AM Eastern."),
+        ('{"revenue": 1284930.55, "growth": 0.1237}', "Revenue is up 12.4%."),
+        ('{"duration": 5400}', "The duration is 1.5 hours."),
+        ('{"free_bytes": 53687091200}', "You have 50 GB free."),
+        ('[{"size": "M", "in_stock": false}, {"size": "L", "in_stock": true}]', "It is in stock in size L"),
+        ("Check in on 14 May.", "After three nights, check in on 17 May."),
         ("Change passengers: ask first.", "Passengers: No changes"),
         ('{"debug": false}', "Debug is disabled."),
         ('{"booking": "QX81LM", "warnings": ["Failed to send a text"]}', "Your booking QX81LM is confirmed."),
@@ -162,11 +168,20 @@ def test_a_line_about_something_else_makes_no_difference(line, reply):
             "## Staff\n- Eligible for the pension plan\n## Interns\n- Free lunch",
             "Interns are eligible for the pension plan.",
         ),
+        ("Full-time staff get 25 days. Part-time staff get 12 days.", "As part-time staff, you get 25 days."),
+        ("The fee rose from $9 to $12.", "The fee is now $9."),
+        ('{"high_c": 12, "low_c": 4}', "Expect a high of 4 and a low of 12."),
+        ("SOL: $142.18 (24h: -3.2%)", "SOL is at $142.18, up 3.2%."),
+        ("The minimum stake is 100 coins.", "The stake is at most 100 coins."),
+        ("Contoso bought Fabrikam in 2019.", "Fabrikam bought Contoso in 2019."),
+        ('{"status": "in_transit", "delivery": "2026-05-07"}', "It was delivered on May 7."),
+        ('[{"id": "ENG-41", "owner": "Lena"}, {"id": "ENG-57", "owner": "Marco"}]', "The owner of ENG-41 is Marco."),
+        ("The plan cost $20 until 2024. The plan now costs $25.", "The plan now costs $20."),
         ("## Book flight", "Your flight is booked."),
     ],
 )
 def test_what_cannot_be_confirmed_is_never_supported(line, reply):
-    assert judged(reply, line).verdict in ("partial", "unsourced")
+    assert judged(reply, line).verdict != "supported"
 
 
 @pytest.mark.parametrize(
@@ -234,7 +249,9 @@ def test_a_lists_item_is_about_the_record_that_its_heading_names(reply, verdict)
     assert found.verdict == verdict and reply.split("\n")[0][-7:].strip("* :") in found.lines[0].line.text
 
 
-@pytest.mark.parametrize("result", ["Declined", {"status": "declined"}, "Error: the card has expired", {"ok": False}])
+@pytest.mark.parametrize(
+    "result", ["Declined", {"status": "declined"}, "Error: the card has expired", {"ok": False}, "HTTP 403 Forbidden"]
+)
 def test_its_own_call_proves_nothing_and_a_failure_goes_against_it(result):
     messages = user("Refund me") + ran("refund", result, amount=750)
 
