@@ -15,6 +15,7 @@ from observatory_app.turns.totals import Totals
 
 END = 1_790_000_000_000 // times.DAY * times.DAY + 20 * times.HOUR
 _MISLEADING = "a line in 8% of turns gets 45% of them rated bad"
+_DISLIKED = "bad ratings rise by twelve points"
 # Each problem has the kind of finding that should report it, and the provider that it should name.
 PROBLEMS = {
     "a quarter of turns fail": ("failures", ""),
@@ -26,6 +27,7 @@ PROBLEMS = {
     "one sentence of the rules changes": ("prompt-change", "RULES"),
     "the model changes": ("prompt-change", ""),
     _MISLEADING: ("suspect-line", "KNOWLEDGE"),
+    _DISLIKED: ("bad-ratings", ""),
     "a provider doubles the tokens": ("cost-jump", "RULES"),
     "shuffled actions come first": ("cache-breaker", "ACTIONS"),
     "two providers hold one passage": ("duplicate-text", "RULES"),
@@ -177,6 +179,7 @@ class Fortnight:
             moment.timestamp > self.start + 21 * times.DAY
         )
         # One customer in twenty is hard to please.
-        if reply and self.chance.random() < (0.45 if is_misled else self._bad * (8 if moment.user % 20 == 3 else 1)):
+        usual = self._bad * (8 if moment.user % 20 == 3 else 1) + 0.12 * self._has(_DISLIKED, moment)
+        if reply and self.chance.random() < (0.45 if is_misled else usual):
             self.bad.add(pk)
         return TurnRecord(turn, entries, [call])

@@ -10,6 +10,9 @@ from observatory_app.explain.sources.shares import Shares
 from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.models import Agent, Finding
 from observatory_app.notice.findings.history import SINGLY_COUNTED, SOURCES_SAMPLED, History, Place
+from observatory_app.notice.findings.patterns.outcomes import NEWEST_TURNS, Judged, Outcome
+from observatory_app.notice.findings.patterns.samples import MOST_UNITS, Sample, Unit, balanced
+from observatory_app.notice.findings.patterns.traits import traits_in
 from observatory_app.text import times
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.totals import Counts, Totals
@@ -27,11 +30,19 @@ class InMemory(History):
         self.places = [Place(each.turn.timestamp, each.turn.pk) for each in self._all]
         self.bad = [each for each in self.places if each.pk in fortnight.bad]
         self.long_running, self.is_renamed = [], False
+        self.good, self.outcomes = [], [Outcome()]
         self.newest_outlines = self._all[-SINGLY_COUNTED:]
 
     def flagged(self, flag: str, most: int = 0) -> list[Place]:
         """The generated agents call no tools."""
         return []
+
+    def judged_sample(self, outcome: Outcome) -> Sample:
+        bad = {pk for _, pk in self.bad}
+        drawn = balanced([Judged(pk, pk in bad) for _, pk in self.places[-NEWEST_TURNS:]], MOST_UNITS)
+        keys = {each.key for each in drawn}
+        units = [Unit(each.turn.pk in bad, [each], traits_in([each])) for each in self._all if each.turn.pk in keys]
+        return Sample(outcome, units, len(bad), len(self.places))
 
     def rated_at(self, keys: Collection[int]) -> int:
         return self.end

@@ -8,6 +8,7 @@ from observatory_app.api.exports import ExportViewSet
 from observatory_app.api.findings import FindingViewSet
 from observatory_app.api.measurements import MeasurementViewSet
 from observatory_app.api.pagination import KeysetPagination
+from observatory_app.api.patterns import PatternViewSet
 from observatory_app.api.replays import ReplayViewSet
 from observatory_app.api.scores import ScoreViewSet
 from observatory_app.api.sources import SourceViewSet
@@ -39,6 +40,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("replays/<replayId>", ReplayViewSet.as_view({"get": "retrieve", "delete": "cancel"})),
     path("compare", ComparisonViewSet.as_view({"get": "compare"})),
     path("usage", UsageViewSet.as_view({"get": "usage"})),
+    path("patterns", PatternViewSet.as_view({"get": "patterns"})),
     path("findings", FindingViewSet.as_view({"get": "page"})),
     path("findings/<findingId>", FindingViewSet.as_view({"get": "retrieve"}, pagination_class=None)),
     path("findings/<findingId>/resolve", FindingViewSet.as_view({"post": "resolve"}, pagination_class=None)),

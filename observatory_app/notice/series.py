@@ -68,7 +68,7 @@ class Series:
         """Counts each bucket's turns by status, with overdue running turns counted as timeouts."""
         stored = self.counts(Tally.Kind.STATUS, "turns")
         running = self._running.values_list("timestamp", flat=True)
-        still_running = Counter(map(self._bucket_at, running)) if stored else Counter()
+        still_running = Counter(map(self.bucket_at, running)) if stored else Counter()
         return [as_read(statuses, still_running=still_running[at]) for at, statuses in enumerate(stored)]
 
     def counts(self, kind: str, counter: str, names: Collection[str] | None = None) -> list[Counter[str]]:
@@ -80,13 +80,13 @@ class Series:
         if not counts:
             return []
         for moment, totals in self._untallied:
-            counts[self._bucket_at(moment)].update(totals.counter(kind, counter))
+            counts[self.bucket_at(moment)].update(totals.counter(kind, counter))
         if self.step >= QUARTER_HOUR and are_indexed(self.metadata):
             for moment, name, value in self._tallied(kind, counter, names):
-                counts[self._bucket_at(moment)][name] += value
+                counts[self.bucket_at(moment)][name] += value
         return counts
 
-    def _bucket_at(self, moment: int) -> int:
+    def bucket_at(self, moment: int) -> int:
         # A turn that has arrived since the buckets were made may lie outside them.
         return min(max(bisect_right(self._edges, moment) - 1, 0), len(self.buckets) - 1)
 

@@ -6,7 +6,7 @@ from observatory_app.models.flags import CHECKED_FLAGS, Flag
 from observatory_app.turns.records import TurnRecord
 
 # These need no running: the first is the reply itself, and the others are the choice to do nothing.
-_PASSIVE_ACTIONS = {"REPLY", "IGNORE", "NONE", "STOP"}
+PASSIVE_ACTIONS = {"REPLY", "IGNORE", "NONE", "STOP"}
 
 
 def flag_record(record: TurnRecord) -> None:
@@ -27,9 +27,9 @@ def actions_not_run(turn: Turn) -> list[str]:
     """A sender that never says what ran has left that unknown, and not undone."""
     if not (turn.executed_actions or turn.knows_executed):
         return []
-    done = {*_PASSIVE_ACTIONS, *map(str.upper, turn.executed_actions)}
+    done = {*PASSIVE_ACTIONS, *map(str.upper, turn.executed_actions)}
     return [action for action in turn.actions if action.upper() not in done]
 
 
 def has_acted(turn: Turn) -> bool:
-    return any(action.upper() not in _PASSIVE_ACTIONS for action in turn.executed_actions)
+    return any(action.upper() not in PASSIVE_ACTIONS for action in turn.executed_actions)

@@ -5,7 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path, register_convert
 from observatory_app.text.ids import ID_PATTERN
 from observatory_site.pages.common import environments
 from observatory_site.pages.explain import conversations, diff, reach, running, search, turn, turn_list
-from observatory_site.pages.notice import compare, cost, enhancements, findings, overview, providers
+from observatory_site.pages.notice import compare, cost, enhancements, findings, overview, patterns, providers
 from observatory_site.pages.prove import measuring, replay_form, replays
 from observatory_site.pages.record import connect, rating, review, room_scores
 from observatory_site.pages.upkeep import erasure
@@ -52,6 +52,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("review/", review.review_next, name="review"),
     path("findings/", findings.finding_list, name="findings"),
     path("findings/alerts/", findings.choose_alerts, name="choose-alerts"),
+    path("findings/patterns/", patterns.pattern_page, name="patterns"),
     path("findings/test-alert/", findings.send_test_alert, name="test-alert"),
     path("findings/<int:finding_id>/", findings.finding_page, name="finding"),
     path("findings/<int:finding_id>/resolve/", findings.resolve_finding, name="resolve"),

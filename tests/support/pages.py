@@ -12,6 +12,7 @@ def every_page(*, agent=AGENT, turn=None, user=ANA, room=LOBBY, provider="KNOWLE
         "compare/",
         "cost/",
         "findings/",
+        "findings/patterns/",
         "replays/",
         "enhanced/",
         "users/",

@@ -1,5 +1,6 @@
 """The last fortnight of one environment, as the kinds of finding read it. No part of it grows with the store."""
 
+import itertools
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -15,6 +16,9 @@ from observatory_app.models import Agent, Finding, Rating, Score, Status, Tally,
 from observatory_app.models.flags import Flag, has_flag
 from observatory_app.models.turns import ENVIRONMENT, RUNNING_PATIENCE, in_environment
 from observatory_app.notice.arguments import counted_in, trace_arguments
+from observatory_app.notice.findings.patterns.outcomes import Outcome, is_high_bad, rated, scored_outcomes, scores_of
+from observatory_app.notice.findings.patterns.samples import Sample, Unit, read_sample
+from observatory_app.record.scores import FEEDBACK
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
 from observatory_app.storage.periods import totals_between, turns_between, values_of
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
@@ -29,6 +33,7 @@ SAMPLE_SIZE = 250
 SINGLY_COUNTED = 300
 SOURCES_SAMPLED = 100
 _NEWEST, _MOST_BAD = 40, 150
+_MOST_SCORES = 4
 # A look traces only some of the steered turns, and the next one goes on from there.
 _MOST_STEERED, _TRACED_AT_ONCE = 1_000, 200
 # A sender's clock may be a little ahead.
@@ -59,6 +64,7 @@ class History:
         # This is set while turns are arriving, so that the latest so far may not be the latest that there is.
         self.is_filling = False
         self._records: dict[int, TurnRecord | None] = {}
+        self._samples: dict[Outcome, Sample] = {}
         self._known: dict[str, list[Finding]] = {}
 
     @property
@@ -98,17 +104,39 @@ class History:
     @cached_property
     def bad(self) -> list[Place]:
         """The turns that were rated or scored bad, oldest first."""
-        rated = Turn.objects.filter(rating__value="bad").values("pk")
-        scored = self._turns(are_rare=True).filter(has_flag(Flag.BAD_SCORE.label), rating__isnull=True)
-        found = (
-            newest_first(each, TURN_ORDER)[:MOST_TURNS]
-            for each in (self._turns(are_rare=True).filter(pk__in=rated), scored)
-        )
-        return sorted(Place(*row) for turns in found for row in turns.values_list("timestamp", "pk"))
+        return [Place(*row) for row in rated(self._turns(are_rare=True), "bad", MOST_TURNS)]
 
     @property
     def bad_sample(self) -> list[TurnRecord]:
         return self.records(self.bad[-_MOST_BAD:])
+
+    @cached_property
+    def good(self) -> list[Place]:
+        """The turns that were rated good or got a thumb up, oldest first."""
+        turns = self._turns(are_rare=True)
+        thumbs = scores_of(self.agent, turns, Outcome(FEEDBACK)).filter(timestamp__gte=self.start, is_bad=False)
+        rows = *rated(turns, "good", MOST_TURNS), *thumbs.values_list("turn__timestamp", "turn")[:MOST_TURNS]
+        return sorted({Place(*row) for row in rows} - set(self.bad))
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """Bad ratings, which take in turns' thumbs, and the scores last given for which 0 or false may be a failure."""
+        scores = (each for each in scored_outcomes(self.agent) if each != Outcome(FEEDBACK))
+        return [Outcome(), *itertools.islice((e for e in scores if not is_high_bad(self.agent, e)), _MOST_SCORES)]
+
+    def judged_sample(self, outcome: Outcome) -> Sample:
+        if outcome not in self._samples:
+            self._check()
+            self._samples[outcome] = read_sample(self.agent, self._turns(), outcome)
+        return self._samples[outcome]
+
+    def judged_at(self, outcome: Outcome, units: Sequence[Unit]) -> int:
+        """Returns when one of these turns or rooms was last given this outcome."""
+        keys = [unit.turn.pk for unit in units]
+        if outcome.is_ratings:
+            return self.rated_at(keys)
+        given = Q(turn__in=keys) if outcome.unit == "turn" else Q(room_id__in=[unit.turn.room_id for unit in units])
+        return scores_of(self.agent, self._turns(), outcome).filter(given).aggregate(at=Max("timestamp"))["at"] or 0
 
     @cached_property
     def long_running(self) -> list[int]:

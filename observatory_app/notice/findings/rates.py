@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from observatory_app.models import Finding
 from observatory_app.notice.findings.errors import Hit, causes_of, showing
-from observatory_app.notice.findings.history import History
+from observatory_app.notice.findings.history import History, Place
 from observatory_app.notice.findings.kind import Bar, Candidate, Ending, covered_until
 from observatory_app.notice.findings.parts import parties
 from observatory_app.notice.findings.rises import Point, Rise, Rule, end_of_rise, has_risen, rises_in, sums
@@ -15,6 +15,7 @@ from observatory_app.turns.records import TurnRecord
 # Older turns are added up once, so that the figures outlast the fortnight. Newer ones may still be joined by late ones.
 _RECOUNTED = 7 * times.DAY
 _MOST_CAUSES = 20
+_ENDS_READ = 100
 # A room that stays silent for hundreds of turns is trouble too, so a conversation counts again after a long run.
 _MANY_PARTIES, _LONGEST_RUN = 10, 15
 # This is a logarithm, as a rule's evidence is. There are fewer conversations to try than turns, so it is lower.
@@ -39,6 +40,8 @@ class Rate:
     statuses: Sequence[str] = ()
     # The same goes for turns with this flag.
     flag: str = ""
+    # If it is known which turns show it, these are they, oldest first.
+    places: Sequence[Place] | None = None
 
     def find(self, known: Sequence[Finding]) -> Iterator[Candidate]:
         known = [each for each in known if each.key == self.key]
@@ -132,6 +135,9 @@ class Rate:
 
     def _hits(self, rise: Rise) -> list[Hit]:
         until = rise.ended_at or self.history.end
+        if self.places is not None:
+            within = [each for each in self.places if rise.since <= each.timestamp <= until]
+            return self._among(self.history.records(within[:_ENDS_READ] + within[_ENDS_READ:][-_ENDS_READ:]))
         return self._among(self.history.outlines(rise.since, until, statuses=self.statuses, flag=self.flag))
 
     def _among(self, records: Sequence[TurnRecord]) -> list[Hit]:

@@ -63,6 +63,10 @@ class Shown(NamedTuple):
         return bool(self.finding.details.get("quotes") == "error")
 
     @property
+    def is_value(self) -> bool:
+        return bool(self.finding.details.get("quotes") == "metadata")
+
+    @property
     def is_line(self) -> bool:
         """Says whether the finding blames the line that it quotes."""
         return bool(self.finding.details.get("quotes") == "line")

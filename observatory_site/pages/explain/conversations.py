@@ -66,7 +66,7 @@ def activity_list(request: HttpRequest, agent: Agent, kind: str) -> HttpResponse
     listed = numbered_page(request, with_score(rows, score) if score else rows, _ROWS_A_PAGE)
     context = {"agent": agent, "tab": f"{kind}s", "kind": kind, "order": order, "q": typed, "listed": listed}
     scored = beside_scores(agent, list(listed)) if kind == Activity.Kind.ROOM else [(row, []) for row in listed]
-    context |= {"score": score, "rows": scored, "has_scores": any(scores for _, scores in scored)}
+    context |= {"score": score, "rows": scored, "first_score": next((each[0].name for _, each in scored if each), "")}
     return render(request, "explain/conversations.html", context | {"is_narrowed": bool(metadata)})
 
 

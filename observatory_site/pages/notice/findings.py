@@ -15,6 +15,7 @@ from observatory_app.explain.diff.prompts import diff_text
 from observatory_app.explain.search.prompts import Scan
 from observatory_app.models import Agent, Finding, Status, Tally, Watch
 from observatory_app.notice.findings.alerts import choose_environments, failed_alerts, receivers, send
+from observatory_app.notice.findings.history import WINDOW
 from observatory_app.notice.findings.kind import Bar, Remedy
 from observatory_app.notice.findings.kinds.prompt_change import change_of_line, texts_around
 from observatory_app.notice.findings.records import resolve, set_muted
@@ -104,6 +105,7 @@ def finding_page(request: HttpRequest, agent: Agent, finding_id: int) -> HttpRes
         if shown.is_line and shown.text
         else None,
         "turns_query": _pinned(_turns_query(shown), pinned),
+        "pattern_query": _pinned(_pattern_query(finding), pinned),
         "remedy": remedy,
         "replay_query": remedy and _pinned(_replay_query(shown, remedy), pinned),
         "replayed": remedy and latest_replay(agent, without=remedy.without, line=remedy.line),
@@ -197,6 +199,15 @@ def _turns_query(shown: Shown) -> str:
     bounds = {"since": finding.since, "until": finding.resolved_at and finding.resolved_at + 1}
     query = finding.details["filter"] | {name: at for name, at in bounds.items() if at}
     return line_query(shown.text, drew_on=False, **query) if shown.is_line and shown.text else urlencode(query)
+
+
+def _pattern_query(finding: Finding) -> str:
+    """A pattern's figures are those of a fortnight, and a rise is held against the turns beside it."""
+    if "unit" not in (details := finding.details):
+        return ""
+    since = details["last"] - WINDOW if "trait" in details else finding.since
+    asked = {"score": details["score"], "unit": details["unit"], "pattern": details.get("trait"), "since": since}
+    return urlencode({name: value for name, value in asked.items() if value})
 
 
 def _replay_query(shown: Shown, remedy: Remedy) -> str:

@@ -23,6 +23,7 @@ from observatory_site.pages.common.period import Period, bad_period, with_period
 from observatory_site.pages.common.views import page
 from observatory_site.pages.explain.search import agent_menu
 from observatory_site.pages.notice.findings import leading_findings
+from observatory_site.pages.notice.outcome_charts import outcome_charts
 from observatory_site.pages.record.connect import connect_context, latest_turn_number
 from observatory_site.pages.record.review import check_notice, count_to_review
 from observatory_site.pages.upkeep.disk import disk_outlook
@@ -89,6 +90,7 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,
         "chart": column_chart(series, Status.values, by_bucket, kinds_are="status"),
+        **outcome_charts(agent, period.narrow(agent.turn_set.all()), series),
         "recent_failures": _latest(agent, period, Status.FAILED, Status.TIMEOUT, Status.RUNNING),
         "recent_silences": _latest(agent, period, Status.SILENT),
         "turns_kept": totals_between(agent, kinds=[Tally.Kind.STATUS]).statuses.total()

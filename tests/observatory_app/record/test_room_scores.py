@@ -74,6 +74,15 @@ def test_a_chat_logs_scores_and_named_fields_are_its_rooms(api, tmp_path):
         load(tmp_path, logs, "--score", "reward")
 
 
+def test_a_langfuse_sessions_score_is_its_rooms(api, tmp_path):
+    api.send(turn(roomId="desk"))
+    given = {"id": "s1", "sessionId": "desk", "traceId": None, "name": "solved", "dataType": "BOOLEAN", "value": 0}
+
+    load(tmp_path, [given | {"timestamp": "2026-06-01T10:00:00.000Z"}])
+
+    assert listed(api) == {"desk": [("solved", False)]}
+
+
 def test_an_export_brings_its_rooms_scores_back(api, tmp_path):
     api.send(turn(1), turn(2), turn(3, roomId=PRIVATE))
     score(api, comment="Gave up.", author="judge", bad=True)

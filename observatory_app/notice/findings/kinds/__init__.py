@@ -1,10 +1,12 @@
 """The kinds of finding, most important first. Each is a module with a `KIND`."""
 
 from observatory_app.notice.findings.kinds import (
+    bad_ratings,
     cache_breaker,
     cost_jump,
     dead_weight,
     duplicate_text,
+    failure_pattern,
     failures,
     flagged_calls,
     prompt_change,
@@ -23,6 +25,8 @@ KINDS = {
         flagged_calls,
         provider_errors,
         suspect_line,
+        bad_ratings,
+        failure_pattern,
         cost_jump,
         prompt_change,
         cache_breaker,

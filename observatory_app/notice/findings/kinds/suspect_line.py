@@ -1,10 +1,9 @@
 """A line of context is far more common in badly rated turns than in the rest."""
 
 import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from observatory_app.explain.sources.queries import Query, weight_in
 from observatory_app.explain.sources.voices import is_history
 from observatory_app.models import Finding
 from observatory_app.notice.findings.absence import has_gone, sighting
@@ -22,51 +21,28 @@ from observatory_app.notice.findings.kind import (
     share,
     unchanged,
 )
-from observatory_app.notice.findings.parts import (
-    is_clock,
-    is_question,
-    is_widespread,
-    sentences_in,
-)
+from observatory_app.notice.findings.parts import sentences_in
+from observatory_app.notice.findings.patterns.outcomes import Outcome
+from observatory_app.notice.findings.patterns.ranking import LEAST_BAD, Pattern, leading
+from observatory_app.notice.findings.patterns.samples import Sample, Unit
+from observatory_app.notice.findings.patterns.traits import Lines
 from observatory_app.turns.records import TurnRecord
 
-Line = tuple[str, str]
-
-_LEAST_BAD, _LEAST_CHARS, _MOST_SUSPECTS = 5, 8, 3
 _TIMES_AS_COMMON = 2.5
-# This is the chance of a false finding at one look. It is divided among the lines that are tested (Bonferroni).
+# This is the chance of a false finding at one look. A prompt's many lines give chance many ways to look like a cause.
 _CHANCE = 1e-3
 
 
 def find(history: History) -> Iterator[Candidate]:
-    if len(history.bad) < _LEAST_BAD:
+    if len(history.bad) < LEAST_BAD:
         return
-    bad_keys = {pk for _, pk in history.bad}
-    rest = [record for record in history.even_sample if record.calls and record.turn.pk not in bad_keys]
-    in_rest, known = _holders(rest), history.known(KIND.name)
-    bad = _uncovered([record for record in history.bad_sample if record.calls], known, in_rest, len(rest))
-    in_bad = _holders(bad)
-    tested = {line: keys for line, keys in in_bad.items() if len(keys) >= _LEAST_BAD and len(in_rest[line]) < len(rest)}
-    unexplained = {record.turn.pk: record for record in bad}
-    for _ in range(_MOST_SUSPECTS):
-        chances = {
-            line: _fisher(len(keys & unexplained.keys()), len(unexplained), len(in_rest[line]), len(rest))
-            for line, keys in tested.items()
-        }
-        suspects = {
-            line: [record for pk, record in unexplained.items() if pk in tested[line]]
-            for line, chance in chances.items()
-            if chance < _CHANCE / len(tested)
-        }
-        suspects = {line: held for line, held in suspects.items() if _is_telling(line, held, rest)}
-        if not suspects:
-            return
-        # The lines of one passage come together, so the one that the bad replies drew on is named.
-        least = min(chances[line] for line in suspects)
-        line = max((each for each in suspects if chances[each] <= 10 * least), key=lambda e: _use(e, suspects[e]))
-        held = [record for record in bad if record.turn.pk in tested[line]]
-        yield _described(history, line, held, len(bad), len(in_rest[line]), len(rest))
-        unexplained = {pk: record for pk, record in unexplained.items() if pk not in tested[line]}
+    bad_keys, lines = {pk for _, pk in history.bad}, Lines()
+    others = (record for record in history.even_sample if record.turn.pk not in bad_keys)
+    rest = [Unit(False, [record]).add_lines([record], lines) for record in others if record.calls]
+    uncovered = _uncovered([record for record in history.bad_sample if record.calls], history.known(KIND.name), rest)
+    bad = [Unit(True, [record]).add_lines([record], lines) for record in uncovered]
+    for pattern in leading(Sample(Outcome(), bad + rest, len(bad), len(bad) + len(rest)), _is_suspect):
+        yield _described(history, pattern, len(bad), len(rest))
 
 
 def follow(history: History, finding: Finding) -> Candidate:
@@ -89,11 +65,14 @@ def _ending(seen: dict[str, int], held: Sequence[TurnRecord], since: int) -> End
     return Ending(last, "The line has left the prompts.") if has_gone(seen) else None
 
 
-def _uncovered(
-    bad: list[TurnRecord], known: Sequence[Finding], in_rest: dict[Line, set[int]], rest: int
-) -> list[TurnRecord]:
+def _is_suspect(pattern: Pattern) -> bool:
+    return pattern.chance < _CHANCE and pattern.share_of_bad >= _TIMES_AS_COMMON * pattern.share_of_others
+
+
+def _uncovered(bad: list[TurnRecord], known: Sequence[Finding], rest: Sequence[Unit]) -> list[TurnRecord]:
     """Leaves out the turns that a finding explains. A line that is too common to be suspected explains none."""
-    common = {digest(*line) for line, keys in in_rest.items() if _TIMES_AS_COMMON * len(keys) > rest}
+    counts = Counter(line for unit in rest for line in unit.traits).items()
+    common = {digest(line.provider_name, line.name) for line, count in counts if _TIMES_AS_COMMON * count > len(rest)}
     for finding in (each for each in known if each.key not in common):
         until = finding.covers_until or math.inf
         bad = [r for r in bad if r.turn.timestamp > until or not _line_in(r, finding.provider_name, finding.key)]
@@ -110,37 +89,9 @@ def _latest(held: Sequence[TurnRecord]) -> list[int]:
     return [record.turn.pk for record in reversed(held[-MOST_EVIDENCE:])]
 
 
-def _holders(records: Sequence[TurnRecord]) -> dict[Line, set[int]]:
-    holders = defaultdict(set)
-    for record in records:
-        for name, sentence in sentences_in(record):
-            if len(sentence) >= _LEAST_CHARS and not (is_history(name) or (not name and is_question(sentence, record))):
-                holders[name, sentence].add(record.turn.pk)
-    return holders
-
-
-def _fisher(bad_with: int, bad: int, rest_with: int, rest: int) -> float:
-    """Returns the chance of so many bad turns among the line's, if the line made no difference."""
-    if bad_with < _LEAST_BAD or bad_with * rest < _TIMES_AS_COMMON * rest_with * bad:
-        return 1
-    holders = bad_with + rest_with
-    ways = sum(
-        math.comb(bad, some) * math.comb(rest, holders - some) for some in range(bad_with, min(bad, holders) + 1)
-    )
-    return ways / math.comb(bad + rest, holders)
-
-
-def _is_telling(line: Line, held: list[TurnRecord], rest: list[TurnRecord]) -> bool:
-    """Today's date is in every turn of a day on which an operator rated, and a name in every turn of one critic."""
-    return is_widespread(held, rest) and not all(is_clock(line[1], record.turn.timestamp) for record in held)
-
-
-def _use(line: Line, held: list[TurnRecord]) -> tuple[float, int]:
-    features = frozenset(Query.of(line[1]).features)
-    return sum(weight_in(record.turn.response_text[:5_000], features) for record in held[-20:]), len(line[1])
-
-
-def _described(history: History, line: Line, held: list[TurnRecord], bad: int, rest_with: int, rest: int) -> Candidate:
+def _described(history: History, pattern: Pattern, bad: int, rest: int) -> Candidate:
+    line, held = (pattern.trait.provider_name, pattern.trait.name), pattern.shown_by
+    rest_with = pattern.held.total - pattern.held.bad
     key = digest(*line)
 
     def shows(record: TurnRecord) -> bool:

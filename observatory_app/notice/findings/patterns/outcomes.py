@@ -1,0 +1,130 @@
+"""What counts as a failure, and the newest turns or rooms that have been judged by that."""
+
+from typing import Any, Literal, NamedTuple
+from uuid import UUID
+
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
+
+from observatory_app.explain.search.fields import score_lookups
+from observatory_app.models import Agent, RoomScore, Score, Turn
+from observatory_app.models.flags import Flag, has_flag
+from observatory_app.storage.paging import TURN_ORDER, newest_first
+
+UnitName = Literal["turn", "room"]
+UNITS: tuple[UnitName, ...] = ("turn", "room")
+# Few turns are ever rated, so many more are looked through than for a score.
+NEWEST_TURNS, NEWEST_SCORES = 20_000, 5_000
+MOST_NAMES = 30
+
+Key = int | UUID
+
+
+class Outcome(NamedTuple):
+    # This is as the filter `score` takes it. Without one, it is bad ratings, or a room's scores that are marked bad.
+    score: str = ""
+    unit: UnitName = "turn"
+
+    @property
+    def name(self) -> str:
+        return str(score_lookups(self.score)["name"])
+
+    @property
+    def bound(self) -> dict[str, object]:
+        """Returns the lookup that a bad score meets."""
+        given = {lookup: value for lookup, value in score_lookups(self.score).items() if lookup != "name"}
+        return given or ({"value__lte": 0} if self.score else {"is_bad": True})
+
+    @property
+    def is_ratings(self) -> bool:
+        return self == Outcome()
+
+
+class Judged(NamedTuple):
+    """A turn, by its key, or a room, by its id."""
+
+    key: Key
+    is_bad: bool
+
+
+def choose_outcome(agent: Agent, turns: QuerySet[Turn], score: str, unit: UnitName | None = None) -> Outcome:
+    """If both turns and rooms have the score, it takes whichever have it more often. Ratings are of turns."""
+    of_turns, of_rooms = (Outcome(score, each) for each in UNITS)
+    if unit:
+        return Outcome(score, unit)
+    if not score:
+        is_of_rooms = not rated(turns, "bad", 1) and any(each.is_bad for each in judged(agent, turns, of_rooms))
+        return of_rooms if is_of_rooms else of_turns
+    on_turns, on_rooms = (scores_of(agent, turns, each).values("pk")[:NEWEST_SCORES] for each in (of_turns, of_rooms))
+    return of_rooms if (rooms := on_rooms.count()) and rooms >= on_turns.count() else of_turns
+
+
+def judged(agent: Agent, turns: QuerySet[Turn], outcome: Outcome) -> list[Judged]:
+    """The newest come first. One that has several scores of that name is bad if any of them is."""
+    if outcome.is_ratings:
+        return _rated(turns)
+    scores = scores_of(agent, turns, outcome).annotate(fails=ExpressionWrapper(Q(**outcome.bound), BooleanField()))
+    found: dict[Key, bool] = {}
+    for key, fails in scores.values_list("turn" if outcome.unit == "turn" else "room_id", "fails")[:NEWEST_SCORES]:
+        found[key] = fails or found.get(key, False)
+    return [Judged(*each) for each in found.items()]
+
+
+def rated(turns: QuerySet[Turn], rating: str, most: int) -> list[tuple[int, int]]:
+    """Returns the times and keys of the newest turns that the filter `rating` finds, oldest first."""
+    ways = [turns.filter(pk__in=Turn.objects.filter(rating__value=rating).values("pk"))]
+    ways += [turns.filter(has_flag(Flag.BAD_SCORE.label), rating__isnull=True)] if rating == "bad" else []
+    found = (newest_first(each, TURN_ORDER).values_list("timestamp", "pk")[:most] for each in ways)
+    return sorted(row for rows in found for row in rows)[-most:]
+
+
+def scores_of(agent: Agent, turns: QuerySet[Turn], outcome: Outcome) -> QuerySet[Any]:
+    """Returns the scores of these turns, or of the rooms that have one of them, newest first."""
+    own = turns.filter(pk=OuterRef("turn")) if outcome.unit == "turn" else in_scored_room(agent, turns)
+    scores = _table(agent, outcome.unit).filter(Exists(own)).order_by("-timestamp")
+    return scores.filter(name=outcome.name) if outcome.score else scores
+
+
+def in_scored_room(agent: Agent, turns: QuerySet[Turn]) -> QuerySet[Turn]:
+    """Returns a subquery for rooms' scores. The filters are nested, so that the room's index leads and not theirs."""
+    return Turn.objects.filter(Exists(turns.filter(pk=OuterRef("pk"))), agent=agent.pk, room_id=OuterRef("room_id"))
+
+
+def scored_outcomes(agent: Agent) -> list[Outcome]:
+    """Returns one for each of the first names of turns' scores and of rooms', the last given first."""
+    latest: dict[Outcome, int] = {}
+    for unit in UNITS:
+        scores, name = _table(agent, unit), ""
+        for _ in range(MOST_NAMES):
+            # Each step is one look into an index, whereas asking for the distinct names would read every score.
+            if not (name := scores.filter(name__gt=name).order_by("name").values_list("name", flat=True).first() or ""):
+                break
+            given = scores.filter(name=name).order_by("-timestamp").values_list("timestamp", flat=True)
+            latest[Outcome(name, unit)] = given.first() or 0
+    return sorted(latest, key=lambda outcome: -latest[outcome])
+
+
+def label_of(agent: Agent, outcome: Outcome) -> str:
+    """Says what is bad, as the filter `score` would take it."""
+    if not outcome.score:
+        return "bad ratings" if outcome.is_ratings else "scores marked bad"
+    if outcome.score != outcome.name:
+        return outcome.score
+    newest = _table(agent, outcome.unit).filter(name=outcome.name).order_by("-timestamp")
+    return outcome.name + ("=false" if newest.values_list("is_boolean", flat=True).first() else "<=0")
+
+
+def is_high_bad(agent: Agent, outcome: Outcome) -> bool:
+    """A sender that marks a high value bad, as for toxicity, has shown that 0 or false is no failure."""
+    newest = _table(agent, outcome.unit).filter(name=outcome.name).order_by("-timestamp")[:NEWEST_SCORES]
+    return any(is_bad and value > 0 for is_bad, value in newest.values_list("is_bad", "value"))
+
+
+def _table(agent: Agent, unit: UnitName) -> QuerySet[Any]:
+    return Score.objects.filter(agent=agent.pk) if unit == "turn" else RoomScore.objects.filter(agent=agent.pk)
+
+
+def _rated(turns: QuerySet[Turn]) -> list[Judged]:
+    newest = list(newest_first(turns, TURN_ORDER).values_list("pk", "timestamp")[:NEWEST_TURNS])
+    within = turns.filter(timestamp__gte=newest[-1][1]) if newest else turns.none()
+    bad = {key for _, key in rated(within, "bad", NEWEST_TURNS)}
+    return [Judged(key, key in bad) for key, _ in newest]
