@@ -1,15 +1,18 @@
 """Every read of many turns gives, under a filter, what it would give if only those turns had been sent."""
 
+import json
 import re
 
 import pytest
 from django.db import connection
+from django.db.models import Q
 from django.test.utils import CaptureQueriesContext
 
 from observatory_app.explain.search.filters import TurnFilterSet
 from observatory_app.models import Tally, Turn
 from observatory_app.text import times
 from tests.support.api import error_of
+from tests.support.spans import chat, pairs, request, span
 from tests.support.turns import ANA, BEN, OTHER_AGENT, START, prompted
 
 TIMELINE = "plugins/timeline/timeline"
@@ -59,6 +62,25 @@ def test_a_turn_that_names_its_environment_late_moves_there_with_its_totals(api)
     api.send(prompted(metadata={"environment": "live"}))
 
     assert set(Tally.objects.values_list("environment", flat=True)) == {"live"}
+
+
+def test_an_erased_user_leaves_no_totals_and_no_environment_of_theirs(api):
+    api.send(prompted(1), prompted(2, entityId=BEN, entityName="Ben", metadata={"environment": "sandbox"}))
+
+    api.delete(f"entities/{BEN}")
+
+    assert not Tally.all_generations.filter(Q(name=BEN) | Q(environment="sandbox")).exists()
+    assert [row["key"] for row in api.data("usage", by="user")["rows"]] == [ANA]
+
+
+def test_spans_name_the_environment_and_the_release_in_their_resource(api, exporter):
+    body = json.loads(request([span(1, chat())]))
+    deployment = {"deployment.environment.name": "staging", "service.version": "1.4"}
+    body["resourceSpans"][0]["resource"]["attributes"] += pairs(deployment)
+
+    exporter.post(json.dumps(body), kind="application/json")
+
+    assert api.data("turns", metadata=["environment=staging", "release=1.4"])["count"] == 1
 
 
 def test_environments_and_releases_cost_recording_no_query(api):
