@@ -14,6 +14,7 @@ from observatory_app.models import Turn
 from observatory_app.notice.findings.patterns.outcomes import UNITS, choose_outcome
 from observatory_app.notice.findings.patterns.samples import read_sample
 from observatory_app.notice.findings.patterns.shapes import PatternList, present_patterns
+from observatory_app.storage.periods import is_choosy
 
 
 class PatternFilterSet(QueryFilterSet):
@@ -45,5 +46,6 @@ class PatternViewSet(AgentViewSet):
         unit = next((each for each in UNITS if each == asked), None)
         if asked and not unit:
             raise ApiError.invalid("unit", f"must be one of: {', '.join(UNITS)}")
+        filterset.may_lead = is_choosy(self.agent, self.query_metadata())
         outcome = choose_outcome(self.agent, filterset.qs, score, unit)
         return success(present_patterns(read_sample(self.agent, filterset.qs, outcome)))

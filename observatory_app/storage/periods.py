@@ -42,6 +42,14 @@ def turns_between(
     return Turn.objects.filter(is_between(since, until), has_metadata(metadata, leads=leads), agent=agent)
 
 
+def is_choosy(agent: Agent, metadata: Sequence[str]) -> bool:
+    """Says whether the metadata's index should lead when it is not known which other conditions will follow."""
+    if not (indexed := [pair for pair in metadata if are_indexed([pair])]):
+        return False
+    some, every = (totals_between(agent, kinds=[Tally.Kind.STATUS], metadata=each).statuses for each in (indexed, ()))
+    return some.total() < every.total() / 3
+
+
 def is_between(since: int | None, until: int | None) -> Q:
     bounds = {"timestamp__gte": since, "timestamp__lt": until}
     return Q(**{lookup: at for lookup, at in bounds.items() if at is not None})

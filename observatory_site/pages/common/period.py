@@ -18,6 +18,8 @@ from django.utils import timezone
 from observatory_app.explain.search.fields import parse_query_time
 from observatory_app.explain.search.filters import with_metadata
 from observatory_app.explain.sources.samples import Scope
+from observatory_app.models import Agent, Turn
+from observatory_app.storage.periods import is_choosy, turns_between
 from observatory_app.text import times
 from observatory_app.text.cutting import clip
 from observatory_site.pages.common import forms
@@ -100,6 +102,9 @@ class Period:
     @property
     def scope(self) -> Scope:
         return Scope(self.since, self.until, self.metadata)
+
+    def turns_of(self, agent: Agent) -> QuerySet[Turn]:
+        return turns_between(agent, self.since, self.until, self.metadata, leads=is_choosy(agent, self.metadata))
 
     def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         lookups = {"since": "timestamp__gte", "until": "timestamp__lt"}

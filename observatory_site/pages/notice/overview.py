@@ -90,7 +90,7 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,
         "chart": column_chart(series, Status.values, by_bucket, kinds_are="status"),
-        **outcome_charts(agent, period.narrow(agent.turn_set.all()), series),
+        **outcome_charts(agent, period.turns_of(agent), series),
         "recent_failures": _latest(agent, period, Status.FAILED, Status.TIMEOUT, Status.RUNNING),
         "recent_silences": _latest(agent, period, Status.SILENT),
         "turns_kept": totals_between(agent, kinds=[Tally.Kind.STATUS]).statuses.total()

@@ -36,7 +36,7 @@ def pattern_page(request: HttpRequest, agent: Agent, period: Period) -> HttpResp
     context: dict[str, Any] = {"agent": agent, "tab": "findings", "period": period, "title": "What failures share"}
     if period.error:
         return bad_period(request, context)
-    turns, scored = period.narrow(agent.turn_set.all()), scored_outcomes(agent)
+    turns, scored = period.turns_of(agent), scored_outcomes(agent)
     outcome = choose_outcome(agent, turns, asked["score"], asked["unit"] or None)
     if scored and not (asked["score"] or asked["unit"]) and not _has_bad(agent, turns, outcome):
         outcome = scored[0]

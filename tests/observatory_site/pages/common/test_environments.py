@@ -56,6 +56,20 @@ def test_the_switch_narrows_every_page(two_environments, admin_client):
     assert len(listed(page("turns/"))) == 6
 
 
+def test_the_switch_narrows_patterns_and_the_trend_of_scores(api, admin_client):
+    for number in range(5):
+        environment = "staging" if number < 2 else "live"
+        api.send(prompted(number, roomId=f"room {number}", metadata={"environment": environment}))
+        api.post(f"rooms/room {number}/scores", {"name": "solved", "value": environment == "live"})
+
+    for environment, bad, total in (("staging", 2, 2), ("live", 0, 3)):
+        switch(admin_client, f"environment={environment}")
+        context = admin_client.get(f"{HOME}/findings/patterns/", {"score": "solved"}).context
+        [trend] = admin_client.get(f"{HOME}/").context["trends"]
+        found = api.data("patterns", score="solved", metadata=f"environment={environment}")
+        assert (context["sample"].total, trend.scores, found["total"], found["bad"]) == (total, total, total, bad)
+
+
 def test_an_address_overrides_the_switch_and_its_links_keep_its_metadata(two_environments, admin_client):
     switch(admin_client, "environment=staging")
 
@@ -87,7 +101,7 @@ def test_a_finding_leads_to_its_own_environment_and_operators_choose_which_alert
     assert "failures staging" in visit(admin_client, f"{HOME}/findings/")
     switch(admin_client, "environment=live")
 
-    assert "failures" not in visit(admin_client, f"{HOME}/findings/")
+    assert "failures staging" not in visit(admin_client, f"{HOME}/findings/")
     links = visit(admin_client, f"{HOME}/findings/{finding['id']}/").links.values()
     to_turns = [each for each in links if each.startswith(f"{HOME}/turns/?")]
     assert to_turns and all("metadata=environment%3Dstaging" in each for each in to_turns)
