@@ -20,10 +20,10 @@ from observatory_app.text.ids import parse_sender_id, typed_id
 from observatory_app.turns.totals import Counts, Totals
 
 MODEL, ROOM, METADATA = "model", "room", "metadata."
-# With this many, a share is good to under two points either way, and both sides are read in a tenth of a second.
-SAMPLED_TURNS = 3_000
+# With this many, a share is good to about two points either way.
+SAMPLED_TURNS = 2_000
 # No index leads to a model or to most keys, so up to this many turns are tried, to find enough of a rare one.
-MOST_TRIED, _ENOUGH = 20_000, 750
+MOST_TRIED, _ENOUGH = 20_000, 500
 _FAILED = (Status.FAILED, Status.TIMEOUT)
 
 
