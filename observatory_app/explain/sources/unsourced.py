@@ -3,8 +3,9 @@
 import re
 
 from observatory_app.explain.sources.prompts import calls_before_reply
+from observatory_app.explain.sources.queries import Feature
 from observatory_app.explain.sources.tracing import Tracer
-from observatory_app.text.figures import figures_in
+from observatory_app.text.figures import as_read, figures_in
 from observatory_app.text.sentences import without_list_mark
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.repeats import input_texts
@@ -14,16 +15,20 @@ _GOES_BEFORE = re.compile(r"(?:\w|\w[.,:/-])\Z")
 
 
 def has_unsourced_figure(record: TurnRecord) -> bool:
-    """Only a sentence with a figure that is not copied from a prompt is traced."""
+    """Only a sentence with a figure that no prompt has in any spelling is traced, to see whether it was worked out."""
     reply = record.turn.response_text
     if not any(figures_in(reply)):
         return False
     tracer = Tracer(record, with_trails=False)
     texts = list(input_texts([record.calls[at] for at in calls_before_reply(record)]))
     for start, end in tracer.traced_spans:
-        telling = (each for each in figures_in(without_list_mark(reply[start:end])) if each.is_telling)
-        places = [(start + each.start, start + each.end) for each in telling]
-        doubtful = {place for place in places if not any(_holds(text, reply[slice(*place)]) for text in texts)}
+        sentence = without_list_mark(reply[start:end])
+        telling = (each for each in figures_in(sentence) if each.is_telling)
+        uncopied = (
+            each for each in telling if not any(_holds(text, sentence[each.start : each.end]) for text in texts)
+        )
+        unheld = (each for each in uncopied if not tracer.prompts.holders(Feature(as_read(each, sentence).forms, 1)))
+        doubtful = {(start + each.start, start + each.end) for each in unheld}
         if doubtful and not doubtful.isdisjoint(tracer.sentence((start, end)).unsourced):
             return True
     return False
