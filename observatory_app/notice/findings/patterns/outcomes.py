@@ -1,5 +1,6 @@
 """What counts as a failure, and the newest turns or rooms that have been judged by that."""
 
+import re
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
@@ -15,6 +16,13 @@ UNITS: tuple[UnitName, ...] = ("turn", "room")
 # Few turns are ever rated, so many more are looked through than for a score.
 NEWEST_TURNS, NEWEST_SCORES = 20_000, 5_000
 MOST_NAMES = 30
+# What nearly every turn gets is the usual outcome, and no failure.
+_NEARLY_ALWAYS = 0.85
+_NAMES_TROUBLE = re.compile(
+    r"toxic|hallucinat|error|fail|risk|violat|refus|harm|bias|pii|leak|escalat|spam|unsafe|flag|wrong|abus|jailbreak"
+    r"|inject|frustrat|churn|retr(?:y|ies)|cost|latency",
+    re.IGNORECASE,
+)
 
 Key = int | UUID
 
@@ -114,9 +122,13 @@ def label_of(agent: Agent, outcome: Outcome) -> str:
 
 
 def is_high_bad(agent: Agent, outcome: Outcome) -> bool:
-    """A sender that marks a high value bad, as for toxicity, has shown that 0 or false is no failure."""
+    """Says whether 0 or false may be no failure, as for toxicity. The sender's marks tell best, and else its name."""
     newest = _table(agent, outcome.unit).filter(name=outcome.name).order_by("-timestamp")[:NEWEST_SCORES]
-    return any(is_bad and value > 0 for is_bad, value in newest.values_list("is_bad", "value"))
+    scores = list(newest.values_list("is_bad", "value"))
+    if marked := [value for is_bad, value in scores if is_bad]:
+        return max(marked) > 0
+    is_nearly_always_low = sum(value <= 0 for _, value in scores) > _NEARLY_ALWAYS * len(scores)
+    return is_nearly_always_low or bool(_NAMES_TROUBLE.search(outcome.name))
 
 
 def _table(agent: Agent, unit: UnitName) -> QuerySet[Any]:

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from observatory_app.models import Turn
+from observatory_app.models import Agent, Turn
 from observatory_app.notice.findings.patterns import samples
 from observatory_app.notice.findings.patterns.chances import Table, exact_chance
-from observatory_app.notice.findings.patterns.outcomes import Outcome
+from observatory_app.notice.findings.patterns.outcomes import Outcome, is_high_bad
 from observatory_app.notice.findings.patterns.ranking import Ranking
 from observatory_app.notice.findings.patterns.samples import Sample, Unit
 from observatory_app.notice.findings.patterns.traits import Trait
@@ -223,3 +223,13 @@ def test_the_pages_say_what_they_left_out(api, admin_client, monkeypatch):
     assert page.links["Replay without the line…"].endswith("?new=&context=Refuse+every+refund.")
     assert "Not all ratings from before" in overview and "No score in this period." in overview
     assert "There is no turn here." in visit(admin_client, f"{HOME}/findings/patterns/", period="24h")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_high"),
+    [("solved", [0, 1], False), ("toxicity", [0, 1], True), ("odd", [0] * 9 + [1], True)],
+)
+def test_a_score_that_seems_to_point_the_other_way_is_not_watched(api, name, values, is_high):
+    api.send(*(turn(at, scores=[{"name": name, "value": value}]) for at, value in enumerate(values)))
+
+    assert is_high_bad(Agent.objects.get(), Outcome(name)) == is_high
