@@ -46,6 +46,7 @@ class PatternViewSet(AgentViewSet):
         unit = next((each for each in UNITS if each == asked), None)
         if asked and not unit:
             raise ApiError.invalid("unit", f"must be one of: {', '.join(UNITS)}")
-        filterset.may_lead = is_choosy(self.agent, self.query_metadata())
+        metadata = self.query_metadata()
+        filterset.may_lead = is_choosy(self.agent, metadata)
         outcome = choose_outcome(self.agent, filterset.qs, score, unit)
-        return success(present_patterns(read_sample(self.agent, filterset.qs, outcome)))
+        return success(present_patterns(read_sample(self.agent, filterset.qs, outcome, metadata)))

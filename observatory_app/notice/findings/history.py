@@ -16,8 +16,15 @@ from observatory_app.models import Agent, Finding, Rating, Score, Status, Tally,
 from observatory_app.models.flags import Flag, has_flag
 from observatory_app.models.turns import ENVIRONMENT, RUNNING_PATIENCE, in_environment
 from observatory_app.notice.arguments import counted_in, trace_arguments
-from observatory_app.notice.findings.patterns.outcomes import Outcome, is_high_bad, rated, scored_outcomes, scores_of
-from observatory_app.notice.findings.patterns.samples import Sample, Unit, read_sample
+from observatory_app.notice.findings.patterns.outcomes import (
+    Outcome,
+    is_high_bad,
+    rated,
+    rated_good,
+    scored_outcomes,
+    scores_of,
+)
+from observatory_app.notice.findings.patterns.samples import MOST_GOOD, Sample, Unit, read_sample
 from observatory_app.record.scores import FEEDBACK
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
 from observatory_app.storage.periods import totals_between, turns_between, values_of
@@ -112,11 +119,15 @@ class History:
 
     @cached_property
     def good(self) -> list[Place]:
-        """The turns that were rated good or got a thumb up, oldest first."""
-        turns = self._turns(are_rare=True)
-        thumbs = scores_of(self.agent, turns, Outcome(FEEDBACK)).filter(timestamp__gte=self.start, is_bad=False)
-        rows = *rated(turns, "good", MOST_TURNS), *thumbs.values_list("turn__timestamp", "turn")[:MOST_TURNS]
-        return sorted({Place(*row) for row in rows} - set(self.bad))
+        """The turns that were rated good or scored good, oldest first."""
+        bad = [pk for _, pk in reversed(self.bad)]
+        return [Place(*row) for row in rated_good(self.agent, self._turns(are_rare=True), bad, self.start, MOST_TURNS)]
+
+    @property
+    def good_sample(self) -> list[TurnRecord]:
+        """It covers the same time as `bad_sample`."""
+        since = self.bad[-_MOST_BAD].timestamp if len(self.bad) > _MOST_BAD else self.start
+        return self.records(_spread([each for each in self.good if each.timestamp >= since], MOST_GOOD))
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -127,7 +138,7 @@ class History:
     def judged_sample(self, outcome: Outcome) -> Sample:
         if outcome not in self._samples:
             self._check()
-            self._samples[outcome] = read_sample(self.agent, self._turns(), outcome)
+            self._samples[outcome] = read_sample(self.agent, self._turns(), outcome, self.metadata)
         return self._samples[outcome]
 
     def judged_at(self, outcome: Outcome, units: Sequence[Unit]) -> int:

@@ -9,7 +9,14 @@ from django.shortcuts import render
 from observatory_app.explain.search.fields import checked_score
 from observatory_app.explain.search.filters import Turns
 from observatory_app.models import Agent
-from observatory_app.notice.findings.patterns.outcomes import UNITS, Outcome, choose_outcome, judged, scored_outcomes
+from observatory_app.notice.findings.patterns.outcomes import (
+    UNITS,
+    Outcome,
+    choose_outcome,
+    halfway_bound,
+    judged,
+    scored_outcomes,
+)
 from observatory_app.notice.findings.patterns.ranking import SIGNIFICANT, Pattern, Ranking
 from observatory_app.notice.findings.patterns.samples import read_sample
 from observatory_app.notice.findings.patterns.shapes import MOST_ALIKE, examples_of, quoted, spoken
@@ -40,7 +47,7 @@ def pattern_page(request: HttpRequest, agent: Agent, period: Period) -> HttpResp
     outcome = choose_outcome(agent, turns, asked["score"], asked["unit"] or None)
     if scored and not (asked["score"] or asked["unit"]) and not _has_bad(agent, turns, outcome):
         outcome = scored[0]
-    ranking = Ranking(sample := read_sample(agent, turns, outcome))
+    ranking = Ranking(sample := read_sample(agent, turns, outcome, period.metadata))
     patterns = ranking.patterns()
     context |= {
         "outcome": outcome,
@@ -50,6 +57,8 @@ def pattern_page(request: HttpRequest, agent: Agent, period: Period) -> HttpResp
         "sample": sample,
         "level": round(1 / SIGNIFICANT),
     }
+    if outcome.score and not sample.bad and (bound := halfway_bound(agent, outcome)):
+        context |= {"bound": bound, "bound_query": outcome_query(bound)}
     if not asked["pattern"]:
         context |= {"rows": list(map(_row, patterns)), "has_significant": any(e.is_significant for e in patterns)}
         return render(request, "notice/patterns.html", context)

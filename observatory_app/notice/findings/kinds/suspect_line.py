@@ -41,7 +41,9 @@ def find(history: History) -> Iterator[Candidate]:
     rest = [Unit(False, [record]).add_lines([record], lines) for record in others if record.calls]
     uncovered = _uncovered([record for record in history.bad_sample if record.calls], history.known(KIND.name), rest)
     bad = [Unit(True, [record]).add_lines([record], lines) for record in uncovered]
-    for pattern in leading(Sample(Outcome(), bad + rest, len(bad), len(bad) + len(rest)), _is_suspect):
+    good = [Unit(False, [record]).add_lines([record], lines) for record in history.good_sample if record.calls]
+    sample = Sample(Outcome(), bad + rest, len(bad), len(bad) + len(rest), rated=bad + good if good else [])
+    for pattern in leading(sample, _is_suspect):
         yield _described(history, pattern, len(bad), len(rest))
 
 

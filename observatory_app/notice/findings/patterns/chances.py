@@ -27,6 +27,12 @@ def surprise(tables: Sequence[Table]) -> float:
     return excess / math.sqrt(variance) if variance else 0
 
 
+def excess(table: Table, own: Table) -> float:
+    """Returns how much some of a group's units add to the bad holders that chance does not account for."""
+    bad, held = table.bad / table.total, table.holders / table.total
+    return own.bad_holders - own.holders * bad - own.bad * held + own.total * bad * held
+
+
 def exact_chance(tables: Sequence[Table]) -> float:
     """Returns the chance of at least so many bad holders, if within each group the trait made no difference.
 

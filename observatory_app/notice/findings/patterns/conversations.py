@@ -13,6 +13,8 @@ _SPREAD = 1.4
 # A turn that calls a tool has more steps than one that does not, which must not put them into different groups.
 _USUAL_STEPS = 3
 _FEW_PARTIES = ENOUGH_PARTIES + 2
+# With so many users, a pattern can be asked to hold without two of them.
+_MANY_USERS = 10
 
 
 class Conversations:
@@ -28,6 +30,12 @@ class Conversations:
             for unit, party in self._parties.items()
         }
         self._sizes = Counter(self._of.values())
+        by_user: dict[Hashable, list[Unit]] = {}
+        for unit, party in self._parties.items():
+            by_user.setdefault(unit.turn.entity_id or party, []).append(unit)
+        # These are the units of each user who has several conversations.
+        self.regulars = [own for own in by_user.values() if self.count(own) > 1]
+        self.spare_users = 0 if len(by_user) < ENOUGH_PARTIES else 1 if len(by_user) < _MANY_USERS else 2
 
     def count(self, units: Sequence[Unit]) -> int:
         return len({self._of[unit] for unit in units})
@@ -49,7 +57,7 @@ class Conversations:
         pace = _band(steps / len(unit.records) / _USUAL_STEPS)
         if self._are_few:
             return self._parties[unit], pace
-        return _band(len(unit.records) if self._are_rooms else self._sizes[self._of[unit]]), pace
+        return _band(unit.length if self._are_rooms else self._sizes[self._of[unit]]), pace
 
 
 def _band(length: float) -> int:

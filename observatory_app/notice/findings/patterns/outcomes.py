@@ -1,14 +1,16 @@
 """What counts as a failure, and the newest turns or rooms that have been judged by that."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
-from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, ExpressionWrapper, Max, Min, OuterRef, Q, QuerySet
 
 from observatory_app.explain.search.fields import score_lookups
 from observatory_app.models import Agent, RoomScore, Score, Turn
 from observatory_app.models.flags import Flag, has_flag
+from observatory_app.record.scores import FEEDBACK
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 
 UnitName = Literal["turn", "room"]
@@ -16,6 +18,7 @@ UNITS: tuple[UnitName, ...] = ("turn", "room")
 # Few turns are ever rated, so many more are looked through than for a score.
 NEWEST_TURNS, NEWEST_SCORES = 20_000, 5_000
 MOST_NAMES = 30
+_MOST_ASKED = 400
 # What nearly every turn gets is the usual outcome, and no failure.
 _NEARLY_ALWAYS = 0.85
 _NAMES_TROUBLE = re.compile(
@@ -35,12 +38,6 @@ class Outcome(NamedTuple):
     @property
     def name(self) -> str:
         return str(score_lookups(self.score)["name"])
-
-    @property
-    def bound(self) -> dict[str, object]:
-        """Returns the lookup that a bad score meets."""
-        given = {lookup: value for lookup, value in score_lookups(self.score).items() if lookup != "name"}
-        return given or ({"value__lte": 0} if self.score else {"is_bad": True})
 
     @property
     def is_ratings(self) -> bool:
@@ -70,7 +67,7 @@ def judged(agent: Agent, turns: QuerySet[Turn], outcome: Outcome) -> list[Judged
     """The newest come first. One that has several scores of that name is bad if any of them is."""
     if outcome.is_ratings:
         return _rated(turns)
-    scores = scores_of(agent, turns, outcome).annotate(fails=ExpressionWrapper(Q(**outcome.bound), BooleanField()))
+    scores = scores_of(agent, turns, outcome).annotate(fails=ExpressionWrapper(_bound(agent, outcome), BooleanField()))
     found: dict[Key, bool] = {}
     for key, fails in scores.values_list("turn" if outcome.unit == "turn" else "room_id", "fails")[:NEWEST_SCORES]:
         found[key] = fails or found.get(key, False)
@@ -83,6 +80,17 @@ def rated(turns: QuerySet[Turn], rating: str, most: int) -> list[tuple[int, int]
     ways += [turns.filter(has_flag(Flag.BAD_SCORE.label), rating__isnull=True)] if rating == "bad" else []
     found = (newest_first(each, TURN_ORDER).values_list("timestamp", "pk")[:most] for each in ways)
     return sorted(row for rows in found for row in rows)[-most:]
+
+
+def rated_good(agent: Agent, turns: QuerySet[Turn], bad: Sequence[Key], since: int, most: int) -> list[tuple[int, int]]:
+    """As `rated`, but a turn is also good by a thumb up, or by passing a score that marked one of the `bad` turns."""
+    marks = Score.objects.filter(turn__in=bad[:_MOST_ASKED], is_bad=True).order_by().values_list("name", flat=True)
+    rows = set(rated(turns, "good", most))
+    for name in sorted({FEEDBACK, *marks})[:MOST_NAMES]:
+        passed = scores_of(agent, turns, Outcome()).filter(name=name, timestamp__gte=since, is_bad=False)
+        rows.update(passed.values_list("turn__timestamp", "turn")[:most])
+    failed = set(bad)
+    return sorted(row for row in rows if row[1] not in failed)
 
 
 def scores_of(agent: Agent, turns: QuerySet[Turn], outcome: Outcome) -> QuerySet[Any]:
@@ -117,8 +125,20 @@ def label_of(agent: Agent, outcome: Outcome) -> str:
         return "bad ratings" if outcome.is_ratings else "scores marked bad"
     if outcome.score != outcome.name:
         return outcome.score
+    if _goes_by_marks(agent, outcome):
+        return f"{outcome.name} marked bad"
     newest = _table(agent, outcome.unit).filter(name=outcome.name).order_by("-timestamp")
     return outcome.name + ("=false" if newest.values_list("is_boolean", flat=True).first() else "<=0")
+
+
+def halfway_bound(agent: Agent, outcome: Outcome) -> Outcome | None:
+    """Returns the outcome that takes the lower half of a score's range for bad, if nothing else says what is."""
+    if outcome.score != outcome.name or _goes_by_marks(agent, outcome):
+        return None
+    ends = _table(agent, outcome.unit).filter(name=outcome.name).aggregate(low=Min("value"), high=Max("value"))
+    if ends["low"] == ends["high"] or (ends["low"], ends["high"]) == (0, 1):
+        return None
+    return Outcome(f"{outcome.name}<{(ends['low'] + ends['high']) / 2:.12g}", outcome.unit)
 
 
 def is_high_bad(agent: Agent, outcome: Outcome) -> bool:
@@ -129,6 +149,19 @@ def is_high_bad(agent: Agent, outcome: Outcome) -> bool:
         return max(marked) > 0
     is_nearly_always_low = sum(value <= 0 for _, value in scores) > _NEARLY_ALWAYS * len(scores)
     return is_nearly_always_low or bool(_NAMES_TROUBLE.search(outcome.name))
+
+
+def _bound(agent: Agent, outcome: Outcome) -> Q:
+    """Returns what a bad score meets."""
+    if given := {lookup: value for lookup, value in score_lookups(outcome.score).items() if lookup != "name"}:
+        return Q(**given)
+    return Q(is_bad=True) if not outcome.score or _goes_by_marks(agent, outcome) else Q(value__lte=0)
+
+
+def _goes_by_marks(agent: Agent, outcome: Outcome) -> bool:
+    """On a scale that starts above 0, such as one of stars, only the sender can say what is bad."""
+    scores = _table(agent, outcome.unit).filter(name=outcome.name)
+    return not scores.filter(value__lte=0).exists() and scores.filter(is_bad=True).exists()
 
 
 def _table(agent: Agent, unit: UnitName) -> QuerySet[Any]:

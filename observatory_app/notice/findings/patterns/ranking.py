@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from observatory_app.explain.sources.queries import Query, weight_in
 from observatory_app.notice.findings.parts import is_clock
-from observatory_app.notice.findings.patterns.chances import Table, exact_chance, surprise
+from observatory_app.notice.findings.patterns.chances import Table, exact_chance, excess, surprise
 from observatory_app.notice.findings.patterns.conversations import Conversations
 from observatory_app.notice.findings.patterns.samples import Sample, Unit
 from observatory_app.notice.findings.patterns.traits import TRAIT_KINDS, Trait
@@ -18,6 +19,7 @@ from observatory_app.turns.records import TurnRecord
 # This is stricter than is usual, since findings are looked for again and again.
 SIGNIFICANT = 0.01
 LEAST_BAD = 5
+_ENOUGH_GOOD = 5
 _LEAST_LISTED = 3
 _MOST_PATTERNS, _MOST_EXACT, _MOST_LEADING = 20, 60, 3
 # Two traits are one row if this share of the units that have either have both.
@@ -137,7 +139,41 @@ class Ranking:
         bad = [unit for unit in pattern.holders if unit.is_bad]
         if self._conversations.count(bad) >= LEAST_BAD and self._conversations.are_widespread(bad):
             pattern.chance = min(chances[named] * tested, 1)
+        # 4. What stands out must not be owed to a room's length, to a user or two, or to which turns get rated.
+        if pattern.is_significant:
+            pattern.chance = min(max(pattern.chance, self._strict_chance(named) * tested), 1)
+        if pattern.is_significant and self._sample.rated and not self._among_rated._holds(named):
+            pattern.chance = 1
         return pattern
+
+    @cached_property
+    def _among_rated(self) -> "Ranking":
+        rated = self._sample.rated
+        return Ranking(Sample(self._sample.outcome, rated, sum(unit.is_bad for unit in rated), len(rated)))
+
+    def _holds(self, trait: Trait) -> bool:
+        """It needs no correction, since the trait was named beforehand. A few good ratings can only contradict it."""
+        if trait not in self._holders:
+            return False
+        good = self._scope(trait) & ~self._bad
+        if self._conversations.count(self._units_in(good)) >= _ENOUGH_GOOD:
+            return self._strict_chance(trait) < SIGNIFICANT
+        return not good or self._is_commoner_in_bad(self._holders[trait], trait.kind == "line")
+
+    def _strict_chance(self, trait: Trait) -> float:
+        """Tests it among the units that could have shown it, without the regular users who add most to it."""
+        held, is_line = self._holders[trait], trait.kind == "line"
+        places = [unit.place_of(trait) for unit in self._units_in(held)]
+        first, last = min(places), max(places)
+        kept = self._set_of(unit for unit in self._units if unit.length > first and unit.skipped <= last)
+        groups = [(group, self._table(group, held)) for each in self._groups[is_line] if (group := each & kept)]
+        added = {
+            own: sum(excess(table, self._table(group & own, held)) for group, table in groups)
+            for own in map(self._set_of, self._conversations.regulars)
+        }
+        for own in sorted(added, key=lambda own: -added[own])[: self._conversations.spare_users]:
+            kept &= ~own
+        return exact_chance(self._tables(held, is_line, kept))
 
     def counted(self, trait: Trait) -> Pattern:
         held, scope = self._holders[trait], self._scope(trait)
@@ -153,12 +189,12 @@ class Ranking:
         shares = bad / total, *wilson(bad / total, self._conversations.count(self._units_in(units)))
         return Side(bad, total, *(s * bad_weight / (s * bad_weight + (1 - s) * other_weight) for s in shares))
 
-    def _tables(self, held: int, is_line: bool) -> list[Table]:
-        tables = (
-            Table(*(each.bit_count() for each in (group, group & self._bad, group & held, group & held & self._bad)))
-            for group in self._groups[is_line]
-        )
+    def _tables(self, held: int, is_line: bool, kept: int = -1) -> list[Table]:
+        tables = (self._table(group & kept, held) for group in self._groups[is_line])
         return [table for table in tables if table.is_telling]
+
+    def _table(self, group: int, held: int) -> Table:
+        return Table(*(each.bit_count() for each in (group, group & self._bad, group & held, group & held & self._bad)))
 
     def _is_commoner_in_bad(self, held: int, is_line: bool) -> bool:
         scope, bad = self._scopes[is_line], (held & self._bad).bit_count()

@@ -3,15 +3,24 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar, cast
 from uuid import UUID
 
-from django.db.models import F, QuerySet, Window
+from django.db.models import Count, F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from observatory_app.models import Agent, Turn
-from observatory_app.notice.findings.patterns.outcomes import Judged, Key, Outcome, judged, label_of
+from observatory_app.models.turns import ENVIRONMENT, has_metadata
+from observatory_app.notice.findings.patterns.outcomes import (
+    NEWEST_TURNS,
+    Judged,
+    Key,
+    Outcome,
+    judged,
+    label_of,
+    rated_good,
+)
 from observatory_app.notice.findings.patterns.traits import Lines, Trait, traits_in
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
 from observatory_app.turns.records import TurnRecord
@@ -19,6 +28,7 @@ from observatory_app.turns.records import TurnRecord
 # These keep an answer under half a second. See docs/patterns.md.
 MOST_UNITS, MOST_TURNS, TURNS_OF_A_ROOM = 400, 800, 30
 MOST_PROMPTS, MOST_TOKENS, _PROMPTS_OF_A_ROOM = 200, 1_000_000, 3
+MOST_GOOD = 100
 _UNREAD = ("labels", "thought", "providers", "tags")
 
 T = TypeVar("T")
@@ -36,6 +46,17 @@ class Unit:
     traits: dict[Trait, TurnRecord] = field(default_factory=dict)
     # Prompts take long to read, so only some units are known to have a line or to lack it.
     has_lines: bool = False
+    # This counts a long room's first turns, which are not read.
+    skipped: int = 0
+
+    @property
+    def length(self) -> int:
+        return self.skipped + len(self.records)
+
+    def place_of(self, trait: Trait) -> int:
+        """Returns how many turns came before the one that shows it."""
+        shown = self.traits[trait].turn.pk
+        return self.skipped + [each.turn.pk for each in self.records].index(shown)
 
     @property
     def turn(self) -> Turn:
@@ -62,6 +83,8 @@ class Sample:
     total: int
     # This is the outcome in words.
     label: str = "bad ratings"
+    # If any turn was rated good, these are a sample of those and of the bad ones. No rate is counted from them.
+    rated: list[Unit] = field(default_factory=list)
 
     @property
     def sampled_bad(self) -> int:
@@ -86,26 +109,47 @@ class Sample:
         kept_bad = sum(unit.is_bad for unit in kept)
         bad = round(self.bad * kept_bad / max(sampled_bad, 1))
         others = round((self.total - self.bad) * (len(kept) - kept_bad) / max(len(self.units) - sampled_bad, 1))
-        return Sample(self.outcome, kept, bad, bad + others, self.label)
+        return replace(self, units=kept, bad=bad, total=bad + others)
 
 
-def read_sample(agent: Agent, turns: QuerySet[Turn], outcome: Outcome) -> Sample:
-    """`turns` are the agent's, after any filters. A room that has one of them is read whole."""
+def read_sample(agent: Agent, turns: QuerySet[Turn], outcome: Outcome, metadata: Sequence[str] = ()) -> Sample:
+    """`turns` are the agent's, after any filters. Of those, a room's other turns must meet only the environment."""
     every = judged(agent, turns, outcome)
     bad = sum(each.is_bad for each in every)
     chosen = balanced(every, MOST_UNITS) if 0 < bad < len(every) else []
-    keys = _turns_of_rooms(agent, chosen) if outcome.unit == "room" else {each.key: [each.key] for each in chosen}
+    keys, skipped = _turns_of_rooms(agent, chosen, metadata) if outcome.unit == "room" else (_own_keys(chosen), {})
     while (count := sum(len(keys[each.key]) for each in chosen)) > MOST_TURNS:
         chosen = balanced(chosen, len(chosen) * MOST_TURNS // count)
+    units = _read_units(chosen, keys, skipped)
+    rated = _read_rated(agent, turns, every, units) if outcome.is_ratings and units else []
+    return Sample(outcome, units, bad, len(every), label_of(agent, outcome), rated)
+
+
+def _read_rated(agent: Agent, turns: QuerySet[Turn], every: Sequence[Judged], units: Sequence[Unit]) -> list[Unit]:
+    """Good ratings may be too rare to be among the units, so more of them are read."""
+    since = Turn.objects.filter(pk=every[-1].key).values_list("timestamp", flat=True).first() or 0
+    bad = [each.key for each in every if each.is_bad]
+    good: set[Key] = {key for _, key in rated_good(agent, turns.filter(timestamp__gte=since), bad, since, NEWEST_TURNS)}
+    unread = set(sorted(good, key=lot_of)[:MOST_GOOD]) - {unit.key for unit in units}
+    more = [each for each in every if each.key in unread]
+    drawn = [unit for unit in units if unit.is_bad or unit.key in good]
+    return drawn + _read_units(more, _own_keys(more), {}) if good else []
+
+
+def _own_keys(turns: Sequence[Judged]) -> dict[Key, list[Key]]:
+    return {each.key: [each.key] for each in turns}
+
+
+def _read_units(chosen: Sequence[Judged], keys: dict[Key, list[Key]], skipped: dict[Key, int]) -> list[Unit]:
     wanted = Turn.objects.filter(pk__in=[key for each in chosen for key in keys[each.key]])
     read: dict[Key, TurnRecord] = {turn.pk: read_outline(turn) for turn in with_outlines(wanted).defer(*_UNREAD)}
     units = [
-        Unit(each.is_bad, records, traits_in(records))
+        Unit(each.is_bad, records, traits_in(records), skipped=skipped.get(each.key, 0))
         for each in chosen
         if (records := [read[key] for key in keys[each.key] if key in read and not read[key].damage])
     ]
     _read_lines(units)
-    return Sample(outcome, units, bad, len(every), label_of(agent, outcome))
+    return units
 
 
 def lot_of(key: Key) -> bytes:
@@ -127,14 +171,20 @@ def balanced(items: Sequence[J], size: int) -> list[J]:
     return bad + others[: size - len(bad)]
 
 
-def _turns_of_rooms(agent: Agent, rooms: Sequence[Judged]) -> dict[Key, list[Key]]:
-    turns = Turn.objects.filter(agent=agent.pk, room_id__in=[each.key for each in rooms])
+def _turns_of_rooms(
+    agent: Agent, rooms: Sequence[Judged], metadata: Sequence[str]
+) -> tuple[dict[Key, list[Key]], dict[Key, int]]:
+    """Returns each room's last turns, and how many came before those."""
+    environment = has_metadata((pair for pair in metadata if pair.partition("=")[0] == ENVIRONMENT), leads=False)
+    turns = Turn.objects.filter(environment, agent=agent.pk, room_id__in=[each.key for each in rooms])
     place = Window(RowNumber(), partition_by=F("room_id"), order_by=["-timestamp", "-pk"])
     latest = turns.annotate(place=place).filter(place__lte=TURNS_OF_A_ROOM).values_list("place", "room_id", "pk")
     found = defaultdict[Key, list[Key]](list)
     for _, room_id, key in sorted(latest, reverse=True):
         found[cast(UUID, room_id)].append(key)
-    return found
+    full = turns.filter(room_id__in=[room_id for room_id, keys in found.items() if len(keys) == TURNS_OF_A_ROOM])
+    lengths = full.order_by().values_list("room_id").annotate(length=Count("pk"))
+    return found, {cast(UUID, room_id): length - TURNS_OF_A_ROOM for room_id, length in lengths}
 
 
 def _read_lines(units: Sequence[Unit]) -> None:

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from observatory_app.models import Agent, Turn
+from observatory_app.notice.findings.history import History
 from observatory_app.notice.findings.patterns import samples
 from observatory_app.notice.findings.patterns.chances import Table, exact_chance
 from observatory_app.notice.findings.patterns.outcomes import Outcome, is_high_bad
@@ -44,8 +45,9 @@ def tickets(api, first=0, count=36, *, is_fixed=False):
     api.send(*map(ticket, range(first, first + count)))
 
 
-def unit(number, is_bad, traits, *, room=None, length=1):
+def unit(number, is_bad, traits, *, room=None, length=1, user=None):
     row = Turn(pk=number, interaction_id=parse_sender_id(number), room_id=room or number + 1, timestamp=number)
+    row.entity_id = user
     return Unit(is_bad, [record := TurnRecord(row)] * length, dict.fromkeys(traits, record))
 
 
@@ -126,6 +128,84 @@ def test_a_conversation_counts_once():
     assert significant(turns(lambda n: 1 + n // 20), "turn") == []
     assert significant(turns(lambda n: 1 + n // 60), "turn") == []
     assert significant(turns(lambda n: 1 + n // 4), "turn") == [BOOK]
+
+
+@pytest.mark.parametrize("unit_name", ["turn", "room"])
+@pytest.mark.parametrize(("users", "found"), [(1, []), (2, []), (30, [BOOK])])
+def test_a_user_or_two_make_no_pattern(unit_name, users, found):
+    usual = [unit(n, n % 20 == 0, [BOOK] * (n >= 120), user=n + 1) for n in range(240)]
+    angry = [unit(n, True, [BOOK], user=1000 + n % users) for n in range(240, 300)]
+
+    assert significant(usual + angry, unit_name) == found
+
+
+@pytest.mark.parametrize("user", [lambda n: None, lambda n: 1, lambda n: 1 + n % 2, lambda n: 1 + n % 3])
+def test_an_agent_with_few_users_or_none_has_patterns(user):
+    assert significant([unit(n, n < 12, [BOOK] * (n < 12), user=user(n)) for n in range(40)], "turn") == [BOOK]
+
+
+@pytest.mark.parametrize("name", ["feedback", "stars"])
+@pytest.mark.parametrize("is_worse", [False, True])
+def test_more_ratings_are_not_worse_ratings(api, monkeypatch, name, is_worse):
+    def rated(n):
+        is_new = n < 24
+        is_bad = is_new if is_worse else n % 2 == 0
+        scores = [{"name": name, "value": not is_bad, "bad": is_bad}] if n < 24 or (is_worse and n < 30) else []
+        return turn(n, roomId=n, entityId=n, metadata={"release": "1.4" if is_new else "1.3"}, scores=scores)
+
+    api.send(*map(rated, range(60)))
+    monkeypatch.setattr(samples, "MOST_UNITS", 48)
+
+    first = api.data("patterns")["patterns"][0]
+
+    assert (first["name"], first["significant"]) == ("release=1.4", is_worse)
+
+
+def test_what_every_room_gets_at_some_turn_is_no_pattern():
+    def room(number, length):
+        records = [TurnRecord(Turn(pk=number * 10 + at, room_id=number + 1, timestamp=number)) for at in range(length)]
+        traits = {Trait("metadata", f"turn={at}"): each for at, each in enumerate(records)}
+        return Unit(length >= 5, records, traits)
+
+    assert significant([room(n, 1 + n % 8) for n in range(150)]) == []
+
+
+def test_a_room_is_as_long_as_all_its_turns(api, monkeypatch):
+    def said(room, at):
+        steps, scores = [ran("summarise")] * (room % 2 and at == 2), {"solved": room % 2 == 0}
+        return turn(room * 10 + at, roomId=room, providerEntries=steps, roomScores=scores)
+
+    api.send(*(said(room, at) for room in range(14) for at in range(4 if room % 2 else 2)))
+    monkeypatch.setattr(samples, "TURNS_OF_A_ROOM", 2)
+
+    first = api.data("patterns", score="solved")["patterns"][0]
+
+    assert (first["name"], first["significant"]) == ("summarise", False)
+
+
+def test_an_environment_has_only_its_own_turns_of_a_room(api):
+    for at, name in enumerate(["staging", "production"]):
+        shared = {"metadata": {"environment": name}}
+        steps = [[ran("stage")] * (n < 8 and not at) for n in range(18)]
+        sent = [turn(2 * n + at, roomId=n, providerEntries=steps[n], **shared) for n in range(18)]
+        api.send(*(each | {"roomScores": {"solved": n >= 8}} for n, each in enumerate(sent)))
+
+    for name, tools in (("staging", ["stage"]), ("production", [])):
+        found = api.data("patterns", score="solved", **{"metadata.environment": name})["patterns"]
+        sample = History(Agent.objects.get(), times.now(), environment=name).judged_sample(Outcome("solved", "room"))
+        assert [each["name"] for each in found] == [each.trait.name for each in Ranking(sample).patterns()] == tools
+
+
+def test_a_scale_above_0_goes_by_its_marks_or_is_offered_a_bound(api, admin_client):
+    def scores(n):
+        return [{"name": "stars", "value": n, "bad": n == 1}, {"name": "grade", "value": n}]
+
+    api.send(*(turn(n, scores=scores(n)) for n in range(1, 6)))
+    path = f"{HOME}/findings/patterns/"
+
+    assert "1 of 5 turns with stars marked bad" in visit(admin_client, path, score="stars")
+    link = visit(admin_client, path, score="grade").links["grade<3"]
+    assert "2 of 5 turns with grade<3" in visit(admin_client, path + link)
 
 
 def test_random_outcomes_are_seldom_significant_among_many_traits():
