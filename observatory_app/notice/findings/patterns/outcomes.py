@@ -82,7 +82,7 @@ def rated(turns: QuerySet[Turn], rating: str, most: int) -> list[tuple[int, int]
     return sorted(row for rows in found for row in rows)[-most:]
 
 
-def rated_good(agent: Agent, turns: QuerySet[Turn], bad: Sequence[Key], since: int, most: int) -> list[tuple[int, int]]:
+def rated_good(agent: Agent, turns: QuerySet[Turn], bad: Sequence[int], since: int, most: int) -> list[tuple[int, int]]:
     """As `rated`, but a turn is also good by a thumb up, or by passing a score that marked one of the `bad` turns."""
     marks = Score.objects.filter(turn__in=bad[:_MOST_ASKED], is_bad=True).order_by().values_list("name", flat=True)
     rows = set(rated(turns, "good", most))
@@ -146,7 +146,7 @@ def is_high_bad(agent: Agent, outcome: Outcome) -> bool:
     newest = _table(agent, outcome.unit).filter(name=outcome.name).order_by("-timestamp")[:NEWEST_SCORES]
     scores = list(newest.values_list("is_bad", "value"))
     if marked := [value for is_bad, value in scores if is_bad]:
-        return max(marked) > 0
+        return bool(max(marked) > 0)
     is_nearly_always_low = sum(value <= 0 for _, value in scores) > _NEARLY_ALWAYS * len(scores)
     return is_nearly_always_low or bool(_NAMES_TROUBLE.search(outcome.name))
 

@@ -127,8 +127,8 @@ def read_sample(agent: Agent, turns: QuerySet[Turn], outcome: Outcome, metadata:
 
 def _read_rated(agent: Agent, turns: QuerySet[Turn], every: Sequence[Judged], units: Sequence[Unit]) -> list[Unit]:
     """Good ratings may be too rare to be among the units, so more of them are read."""
-    since = Turn.objects.filter(pk=every[-1].key).values_list("timestamp", flat=True).first() or 0
-    bad = [each.key for each in every if each.is_bad]
+    since = Turn.objects.filter(pk=cast(int, every[-1].key)).values_list("timestamp", flat=True).first() or 0
+    bad = [cast(int, each.key) for each in every if each.is_bad]
     good: set[Key] = {key for _, key in rated_good(agent, turns.filter(timestamp__gte=since), bad, since, NEWEST_TURNS)}
     unread = set(sorted(good, key=lot_of)[:MOST_GOOD]) - {unit.key for unit in units}
     more = [each for each in every if each.key in unread]

@@ -144,7 +144,7 @@ def test_an_agent_with_few_users_or_none_has_patterns(user):
     assert significant([unit(n, n < 12, [BOOK] * (n < 12), user=user(n)) for n in range(40)], "turn") == [BOOK]
 
 
-@pytest.mark.parametrize("name", ["feedback", "stars"])
+@pytest.mark.parametrize("name", ["feedback", pytest.param("stars", marks=pytest.mark.release)])
 @pytest.mark.parametrize("is_worse", [False, True])
 def test_more_ratings_are_not_worse_ratings(api, monkeypatch, name, is_worse):
     def rated(n):
