@@ -17,7 +17,7 @@ from observatory_app.models import Turn
 from observatory_app.notice.comparisons.comparison import Comparison
 from observatory_app.notice.comparisons.estimates import Estimate
 from observatory_app.notice.comparisons.figures import Figure, Measured
-from observatory_app.notice.comparisons.sides import Side, checked_by
+from observatory_app.notice.comparisons.sides import BY_ENVIRONMENT, Side, checked_by
 from observatory_app.text.json_text import storable
 
 
@@ -47,6 +47,7 @@ class FigureData(TypedDict):
     a: EstimateData | None
     b: EstimateData | None
     differs: bool
+    doubt: str | None
 
 
 class ChangeData(TypedDict):
@@ -89,7 +90,7 @@ class ComparisonViewSet(AgentViewSet):
             raise ApiError.invalid("b", "must be another value than a")
         found = Comparison(a, b)
         data: ComparisonData = {
-            "summary": found.sentence(a.value, b.value),
+            "summary": found.sentence(a.name, b.name),
             "tooLittle": found.is_too_little,
             "a": _present_side(found.a),
             "b": _present_side(found.b),
@@ -107,7 +108,7 @@ class ComparisonViewSet(AgentViewSet):
             checked_by(by)
         except ValueError as error:
             raise ApiError.invalid("by", str(error)) from None
-        if not value:
+        if not (value or (by == BY_ENVIRONMENT and name in self.request.query_params)):
             raise ApiError("MISSING_PARAMETER", f"Give {name}, one of the two values of {by} to compare.")
         try:
             return Side(self.agent, scope, by, value)
@@ -139,6 +140,7 @@ def _present_figure(figure: Figure) -> FigureData:
         "a": figure.a and _present_estimate(figure.a),
         "b": figure.b and _present_estimate(figure.b),
         "differs": figure.differs,
+        "doubt": figure.doubt or None,
     }
 
 

@@ -150,7 +150,11 @@ class Turn(models.Model):
         return self.question_text, self.thought, self.response_text
 
     def make_labels(
-        self, providers_run: Iterable[str], section_only: Iterable[str], models_called: Iterable[str]
+        self,
+        providers_run: Iterable[str],
+        section_only: Iterable[str],
+        models_called: Iterable[str],
+        tools: Iterable[str],
     ) -> str:
         named = {
             "action": [*self.actions, *self.executed_actions],
@@ -158,6 +162,7 @@ class Turn(models.Model):
             "tag": self.tags,
             "ran": providers_run,
             "in": section_only,
+            "tool": tools,
             "model": models_called,
             "meta": (metadata_label(key, value) for key, value in self.metadata.items() if key not in INDEXED_KEYS),
         }
@@ -169,7 +174,12 @@ class Turn(models.Model):
 
     @property
     def providers_run(self) -> list[str]:
-        return [label[4:] for label in self.labels.split(_LABEL_BREAK) if label.startswith("ran:")]
+        return labelled(self.labels, "ran")
+
+
+def labelled(labels: str, kind: str) -> list[str]:
+    """Returns the names of one kind among a turn's labels."""
+    return [rest.partition(_LABEL_BREAK)[0] for rest in labels.split(_LABEL_BREAK + _label(kind, ""))[1:]]
 
 
 def metadata_text(value: object) -> str:

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from observatory_app.models import Turn
 from observatory_app.models.turns import UNITS_A_DOLLAR
 from observatory_app.text.tokens import estimate_tokens
-from observatory_app.turns.chat import SECTION_ONLY, TOOLS, Message, ToolCall, render_prompt, render_tools
+from observatory_app.turns.chat import SECTION_ONLY, TOOL_PREFIX, TOOLS, Message, ToolCall, render_prompt, render_tools
 from observatory_app.turns.shapes import CostSource, EnhancedData
 
 
@@ -291,8 +291,11 @@ class TurnRecord:
 
     def _columns_of_outline(self) -> dict[str, object]:
         ran, models = (entry.provider_name for entry in self.entries), (call.model for call in self.calls)
+        # A name with the prefix already says that it is a tool's.
+        tools = (entry.provider_name for entry in self.entries if entry.kind == "tool")
+        unmarked = (name for name in tools if not name.startswith(TOOL_PREFIX))
         return {
-            "labels": self.turn.make_labels(ran, self.section_only_providers(), models),
+            "labels": self.turn.make_labels(ran, self.section_only_providers(), models, unmarked),
             "prompt_tokens": sum(call.tokens for call in self.calls),
             "cached_tokens": sum(call.cached_tokens or 0 for call in self.calls),
             "output_tokens": sum(call.tokens_out for call in self.calls),

@@ -6,7 +6,7 @@ from django.db.models import OuterRef, Subquery
 
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.models import Agent, Tally, Turn
-from observatory_app.models.turns import INDEXED_KEYS, are_indexed, metadata_text
+from observatory_app.models.turns import ENVIRONMENT, INDEXED_KEYS, are_indexed, metadata_text
 from observatory_app.notice.timings import to_time
 from observatory_app.storage.paging import TURN_ORDER, newest_first, oldest_first
 from observatory_app.storage.periods import statuses_between, tallies_between, totals_between
@@ -28,12 +28,14 @@ def models_in(agent: Agent, scope: Scope) -> list[str]:
 
 
 def values_in(agent: Agent, scope: Scope, key: str) -> list[str]:
-    """Environments and releases come newest first. Any other key's values are the commonest in a sample."""
+    """Environments and releases come newest first, and no environment last. Of other keys, a sample's commonest."""
     if key in INDEXED_KEYS:
         tallies, _ = tallies_between(None, None, _indexed(scope), agent=agent, kind=Tally.Kind.STATUS)
         turns = oldest_first(Turn.objects.filter(agent=agent, **{key: OuterRef(key)}), TURN_ORDER)
-        dated = tallies.exclude(**{key: ""}).annotate(first=Subquery(turns.values("timestamp")[:1]))
-        return [value for value, _ in dated.values_list(key, "first").distinct().order_by("-first")[:MOST_OFFERED]]
+        named = tallies if key == ENVIRONMENT else tallies.exclude(**{key: ""})
+        dated = named.annotate(first=Subquery(turns.values("timestamp")[:1]))
+        newest = dated.values_list(key, "first").distinct().order_by("-first")[:MOST_OFFERED]
+        return sorted((value for value, _ in newest), key=lambda value: not value)
     pool = scope._replace(metadata=_indexed(scope))
     count = statuses_between([agent], pool.since, pool.until, metadata=pool.metadata)[agent.pk].total()
     sample = to_time(pool.turns(agent), count).values_list("metadata", flat=True)

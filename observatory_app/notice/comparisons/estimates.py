@@ -60,21 +60,38 @@ def mean_of(values: Values) -> Estimate | None:
 
 
 def median_of(values: Values) -> Estimate | None:
+    # The median lies outside the whole range of five values more than once in twenty.
+    return _percentile_of(values, 0.5, least=6)
+
+
+def slow_end_of(values: Values) -> Estimate | None:
+    """Returns the 95th percentile. Of under twenty values, that is only the largest."""
+    return _percentile_of(values, 0.95, least=20)
+
+
+def _percentile_of(values: Values, share: float, least: int) -> Estimate | None:
     if not (numbers := sorted(value for _, value in values)):
         return None
+    sizes = Counter(key for key, _ in values)
 
-    def at(share: float) -> float:
-        return numbers[min(max(math.ceil(share * len(numbers)) - 1, 0), len(numbers) - 1)]
+    def at(part: float) -> float:
+        return numbers[min(max(math.ceil(part * len(numbers)) - 1, 0), len(numbers) - 1)]
 
-    above = Counter(key for key, value in values if value > at(0.5))
-    trials = len(numbers) / _likeness(above, Counter(key for key, _ in values), 0.25)
+    def likeness(beyond: list[Hashable]) -> float:
+        part = len(beyond) / len(numbers)
+        return _likeness(Counter(beyond), sizes, part * (1 - part))
+
+    # Timeouts all take the same time, so that none lies above the percentile. Few do anyway, so the median helps.
+    own, middle = at(share), at(0.5)
+    groups = [key for key, value in values if value >= own], [key for key, value in values if value > middle]
+    trials = len(numbers) / max(map(likeness, groups))
 
     def bounds(z: float) -> tuple[float, float]:
-        reach = z / (2 * math.sqrt(trials))
-        return at(0.5 - reach), at(0.5 + reach + 1 / len(numbers))
+        reach = z * math.sqrt(share * (1 - share) / trials)
+        low, high = wilson(share, trials, z)
+        return at(min(low, share - reach)), at(max(high, share + reach) + 1 / len(numbers))
 
-    # The median lies outside the whole range of five values more than once in twenty.
-    return Estimate(at(0.5), len(numbers), bounds if len(numbers) > 5 else None)
+    return Estimate(own, len(numbers), bounds if len(numbers) >= least else None)
 
 
 def differ(one: Estimate, other: Estimate, chance: float) -> bool:

@@ -1,7 +1,7 @@
 """The ratings and scores of a side. While they are few, all are read, since a sample of turns would miss them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
@@ -26,6 +26,13 @@ class Given(NamedTuple):
     turn: int
     name: str
     value: float
+    is_bad: bool
+
+
+class Scored(NamedTuple):
+    row: Row
+    value: float
+    is_bad: bool
 
 
 class Outcomes:
@@ -38,23 +45,24 @@ class Outcomes:
             return None
         return side.among({*self._rated, *(each.turn for each in self._turn_scores)})
 
-    def scores(self, side: Side) -> dict[ScoreName, list[tuple[Hashable, float]]]:
-        """Returns one value for each turn or room, with its conversation. Several authors' values are averaged."""
+    def scores(self, side: Side) -> dict[ScoreName, list[Scored]]:
+        """Returns one value for each turn or room. Several authors' values are averaged."""
         scores = defaultdict(list)
         for unit, (given, rows) in {"turn": self._of_turns(side), "room": self._of_rooms(side)}.items():
-            conversations, values = {row.pk: row.conversation for row in rows}, defaultdict(list)
+            by_key, values = {row.pk: row for row in rows}, defaultdict(list)
             for each in given:
-                if each.turn in conversations:
-                    values[each.name, each.turn].append(each.value)
+                if each.turn in by_key:
+                    values[each.name, each.turn].append(each)
             for (name, turn), its in values.items():
-                scores[ScoreName(name, unit)].append((conversations[turn], fmean(its)))
+                mean, is_bad = fmean(each.value for each in its), any(each.is_bad for each in its)
+                scores[ScoreName(name, unit)].append(Scored(by_key[turn], mean, is_bad))
         return scores
 
     def _of_turns(self, side: Side) -> tuple[list[Given], list[Row]]:
         if (given := self._turn_scores) is not None:
             return given, side.among({each.turn for each in given})
         sampled = Score.objects.filter(turn__in=[row.pk for row in side.rows if row.is_judged])
-        return _given(sampled.values_list("turn", "name", "value")), side.rows
+        return _given(sampled.values_list("turn", "name", "value", "is_bad")), side.rows
 
     def _of_rooms(self, side: Side) -> tuple[list[Given], list[Row]]:
         if (given := self._room_scores) is not None:
@@ -65,7 +73,7 @@ class Outcomes:
     @cached_property
     def _turn_scores(self) -> list[Given] | None:
         scores = Score.objects.filter(agent=self._agent).order_by()
-        return _given(scores.values_list("turn", "name", "value")) if _are_few(scores) else None
+        return _given(scores.values_list("turn", "name", "value", "is_bad")) if _are_few(scores) else None
 
     @cached_property
     def _room_scores(self) -> list[Given] | None:
@@ -79,12 +87,12 @@ class Outcomes:
         keys = list(ratings.values_list("turn", flat=True)[: FEW + 1])
         return keys if len(keys) <= FEW else None
 
-    def _with_last_turns(self, scores: QuerySet[RoomScore]) -> Iterable[tuple[int, str, float]]:
+    def _with_last_turns(self, scores: QuerySet[RoomScore]) -> Iterable[tuple[int, str, float, bool]]:
         turns = newest_first(Turn.objects.filter(agent=self._agent, room_id=OuterRef("room_id")), TURN_ORDER)
         return (
             scores.filter(agent=self._agent)
             .annotate(last=Subquery(turns.values("pk")[:1]))
-            .values_list("last", "name", "value")
+            .values_list("last", "name", "value", "is_bad")
         )
 
 
@@ -92,6 +100,6 @@ def _are_few(scores: QuerySet[Score] | QuerySet[RoomScore]) -> bool:
     return scores.values("pk")[: FEW + 1].count() <= FEW
 
 
-def _given(rows: Iterable[tuple[int | None, str, float]]) -> list[Given]:
+def _given(rows: Iterable[tuple[int | None, str, float, bool]]) -> list[Given]:
     """A score that still waits for its turn or room is left out."""
-    return [Given(turn, name, value) for turn, name, value in rows if turn]
+    return [Given(turn, name, value, is_bad) for turn, name, value, is_bad in rows if turn]

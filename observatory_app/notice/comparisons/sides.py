@@ -11,19 +11,32 @@ from django.db.models.functions import Cast, Coalesce
 from observatory_app.explain.sources.samples import Scope, scattered
 from observatory_app.models import Agent, Status, Tally, Turn
 from observatory_app.models.flags import is_bad
-from observatory_app.models.turns import are_indexed, has_label, has_metadata, has_status, metadata_label
+from observatory_app.models.turns import (
+    ENVIRONMENT,
+    INDEXED_KEYS,
+    are_indexed,
+    has_label,
+    has_metadata,
+    has_status,
+    labelled,
+    metadata_label,
+)
 from observatory_app.notice.timings import to_time
 from observatory_app.notice.usage import whole_usage
 from observatory_app.storage.periods import statuses_between, totals_between, turns_between
 from observatory_app.text import times
 from observatory_app.text.ids import parse_sender_id, typed_id
+from observatory_app.turns.chat import TOOL_PREFIX
 from observatory_app.turns.totals import Counts, Totals
 
 MODEL, ROOM, METADATA = "model", "room", "metadata."
+# The turns that name no environment are an environment of their own, whose value is empty.
+BY_ENVIRONMENT, NO_ENVIRONMENT = METADATA + ENVIRONMENT, "no environment"
 # With this many, a share is good to about two points either way.
 SAMPLED_TURNS = 2_000
 # No index leads to a model or to most keys, so up to this many turns are tried, to find enough of a rare one.
 MOST_TRIED, _ENOUGH = 20_000, 500
+_FEW_USERS, _MANY_NAMELESS = 2, 10
 _FAILED = (Status.FAILED, Status.TIMEOUT)
 
 
@@ -31,9 +44,11 @@ class Row(NamedTuple):
     pk: int
     timestamp: int
     party: str | None
+    user: str | None
     has_failed: bool
     is_bad: bool
-    is_judged: bool
+    is_rated: bool
+    is_scored: bool
     is_checked: bool
     flags: int
     duration_ms: float | None
@@ -43,6 +58,17 @@ class Row(NamedTuple):
     estimated_calls: int
     actions: list[str]
     executed_actions: list[str]
+    labels: str
+
+    @property
+    def is_judged(self) -> bool:
+        return self.is_rated or self.is_scored
+
+    @property
+    def tool_steps(self) -> list[str]:
+        """The provider names of the tools that ran as steps."""
+        marked = (name for name in labelled(self.labels, "ran") if name.startswith(TOOL_PREFIX))
+        return [*marked, *labelled(self.labels, "tool")]
 
     @property
     def conversation(self) -> Hashable:
@@ -53,7 +79,8 @@ class Row(NamedTuple):
 _COMPUTED = {
     "party": Cast(Coalesce("room_id", "entity_id"), TextField()),
     "is_bad": ExpressionWrapper(is_bad(), BooleanField()),
-    "is_judged": ExpressionWrapper(Q(rating__isnull=False) | Q(is_scored=True), BooleanField()),
+    "user": Cast("entity_id", TextField()),
+    "is_rated": ExpressionWrapper(Q(rating__isnull=False), BooleanField()),
     "is_checked": ExpressionWrapper(Q(checked_at__isnull=False), BooleanField()),
 }
 
@@ -68,12 +95,30 @@ class Side:
     def __init__(self, agent: Agent, scope: Scope, by: str, value: str) -> None:
         """It raises a ValueError if the value cannot be a room's id."""
         self.agent, self.value, self._by = agent, value, by
-        own = [metadata_label(by.removeprefix(METADATA), value)] if by.startswith(METADATA) else []
+        self.key = by.removeprefix(METADATA) if by.startswith(METADATA) else ""
+        own = [metadata_label(self.key, value)] if self.key else []
         self._scope = scope._replace(metadata=[*scope.metadata, *own])
         self._indexed = [pair for pair in self._scope.metadata if are_indexed([pair])]
         self._in_room = Q(room_id=typed_id(value, parse_sender_id)) if by == ROOM else Q()
         self._unindexed = has_metadata(pair for pair in self._scope.metadata if pair not in self._indexed)
         self._unindexed &= has_label(MODEL, value) if by == MODEL else Q()
+
+    @property
+    def name(self) -> str:
+        """A value such as "true" or "3" says nothing without its key."""
+        if self.key and self.key not in INDEXED_KEYS:
+            return metadata_label(self.key, self.value)
+        return self.value or NO_ENVIRONMENT
+
+    @cached_property
+    def users(self) -> int:
+        return len({row.user for row in self.rows if row.user})
+
+    @cached_property
+    def has_many_users(self) -> bool:
+        """Conversations without a user may each be another's."""
+        nameless = {row.conversation for row in self.rows if not row.user}
+        return self.users > _FEW_USERS or len(nameless) >= _MANY_NAMELESS
 
     @property
     def rows(self) -> list[Row]:

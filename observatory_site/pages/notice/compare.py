@@ -17,7 +17,7 @@ from observatory_app.notice.comparisons.choices import MOST_OFFERED, models_in, 
 from observatory_app.notice.comparisons.comparison import Comparison
 from observatory_app.notice.comparisons.estimates import Estimate
 from observatory_app.notice.comparisons.figures import Figure
-from observatory_app.notice.comparisons.sides import METADATA, MODEL, ROOM, Side, checked_by
+from observatory_app.notice.comparisons.sides import METADATA, MODEL, NO_ENVIRONMENT, ROOM, Side, checked_by
 from observatory_app.text.cutting import clip
 from observatory_app.text.json_text import storable
 from observatory_site.pages.common import forms
@@ -31,7 +31,7 @@ from timeline_app.namesakes import Namesakes
 
 _MOST_PROVIDERS, _MOST_LINES = 200, 200
 # These filters of the Turns page list what a figure counts.
-_LISTED_BY = {"failed": "status", "bad": "rating", "flag": "flag", "tool": "action", "score": "score"}
+_LISTED_BY = {"failed": "status", "bad": "rating", "flag": "flag", "score": "score"}
 _LISTED_AS = {"failed": "failed,timeout", "bad": "bad"}
 
 
@@ -63,8 +63,9 @@ def compare_page(request: HttpRequest, agent: Agent, period: Period) -> HttpResp
     names = _names(agent, scope, by, [asked["a"], asked["b"]])
     if not (asked["a"] or asked["b"]) and by != ROOM and len(names) > 1:
         asked["b"], asked["a"] = list(names)[:2]
-    sides = [_side(agent, scope, by, asked[name]) for name in "ab"] if asked["a"] and asked["b"] else []
-    sides = [] if asked["a"] == asked["b"] else sides
+    # Only no environment has an empty value. Where it is on offer, it takes the place of an empty choice.
+    is_chosen = asked["a"] != asked["b"] and asked["a"] in names and asked["b"] in names
+    sides = [_side(agent, scope, by, asked[name]) for name in "ab"] if is_chosen else []
     samples = [source_shares(agent, side.drawn(2 * SAMPLE_SIZE)) for side in sides]
     if wants_fragment(request):
         return sample_progress(request, samples)
@@ -74,11 +75,12 @@ def compare_page(request: HttpRequest, agent: Agent, period: Period) -> HttpResp
         "by": by,
         "key": key,
         "kinds": [(each, each.removeprefix(METADATA)) for each in dict.fromkeys(kinds)],
-        "menus": [Menu.of(name, asked[name], names) for name in "ab"],
+        "menus": [Menu.of(name, asked[name], {value: names[value] for value in names if value}) for name in "ab"],
+        "unchosen": NO_ENVIRONMENT if "" in names else "choose…",
         "has_choice": len(names) > 1,
     }
     if sides:
-        labels = [clip(names[side.value], 60) for side in sides]
+        labels = [clip(names[side.value] if by == ROOM else side.name, 60) for side in sides]
         queries = [_turns_query(by, side.value, period, scope) for side in sides]
         context |= _results(Comparison(*sides), labels, queries) | _providers(samples, labels)
     return render(request, "notice/compare.html", context)
@@ -110,7 +112,8 @@ def _turns_query(by: str, value: str, period: Period, scope: Scope) -> str:
 
 def _results(found: Comparison, labels: list[str], queries: list[str]) -> dict[str, Any]:
     def cells(figure: Figure) -> list[Cell | None]:
-        return [each and _cell(figure, each, query) for each, query in zip((figure.a, figure.b), queries, strict=True)]
+        sides = zip((figure.a, figure.b), queries, figure.filters, strict=True)
+        return [each and _cell(figure, each, query, own) for each, query, own in sides]
 
     return {
         "found": found,
@@ -125,9 +128,10 @@ def _results(found: Comparison, labels: list[str], queries: list[str]) -> dict[s
     }
 
 
-def _cell(figure: Figure, estimate: Estimate, query: str) -> Cell:
+def _cell(figure: Figure, estimate: Estimate, query: str, own: dict[str, str]) -> Cell:
     parameter = _LISTED_BY.get(figure.kind) if figure.unit == "turn" else None
-    listed = f"{query}&{urlencode({parameter: _LISTED_AS.get(figure.kind, figure.name)})}" if parameter else ""
+    own = {parameter: _LISTED_AS.get(figure.kind, figure.name)} if parameter else own
+    listed = f"{query}&{urlencode(own)}" if own else ""
     return Cell(
         figure.write(estimate.value), " to ".join(map(figure.write, estimate.interval or ())), estimate.units, listed
     )

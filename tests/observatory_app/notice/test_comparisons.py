@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 
 from observatory_app.notice.comparisons import outcomes, sides
-from observatory_app.notice.comparisons.estimates import differ, mean_of, median_of, share_of
+from observatory_app.notice.comparisons.estimates import differ, mean_of, median_of, share_of, slow_end_of
 from tests.support.api import error_of
-from tests.support.turns import START, prompted
+from tests.support.turns import START, entry, prompted
 
 RELEASES = {"by": "metadata.release", "a": "1.3", "b": "1.4"}
 THUMB_DOWN = [{"name": "feedback", "value": False}]
@@ -68,6 +68,73 @@ def test_a_few_turns_or_one_bad_conversation_are_too_little_to_tell(api):
     assert few["tooLittle"] and few["a"]["turns"] == 3
 
 
+def visit_of(number, release, **fields):
+    own = {"roomId": f"room {number}", "entityId": f"user {number}", "timestamp": START + number * 7_200_000}
+    return prompted(
+        number,
+        modelCalls=[],
+        **own | {"metadata": {"release": release}, "durationMs": 400, "providerEntries": []} | fields,
+    )
+
+
+@pytest.mark.parametrize(("room", "is_sampled"), [({}, False), ({"roomId": "den"}, False), ({}, True)])
+def test_one_heavy_user_makes_no_difference(api, monkeypatch, room, is_sampled):
+    if is_sampled:
+        monkeypatch.setattr(sides, "SAMPLED_TURNS", 40)
+    trouble = {"scores": THUMB_DOWN, "status": "failed", "durationMs": 30_000, "actions": ["REPLY", "REFUSE"]}
+    api.send(*(visit_of(at, "1.3" if at < 30 else "1.4") for at in range(60)))
+    api.send(*(visit_of(at, "1.4", entityId="heavy", **trouble, **room) for at in range(60, 80)))
+
+    data = api.data("compare", **RELEASES)
+
+    assert not any(each["differs"] for each in data["figures"])
+    assert figures(data)["bad", None]["doubt"] == "The difference rests on one user."
+    assert data["summary"].startswith("No figure of 1.3 and 1.4 clearly differs.")
+
+
+@pytest.mark.parametrize("users", [[None], ["ana"], ["ana", "ben"], ["ana", "ben", "cy", "di", "ed"]])
+def test_few_users_or_none_can_be_compared_at_the_slow_end(api, users):
+    for_all = [{"entityId": users[at % len(users)], "durationMs": 400 if at < 56 else 30_000} for at in range(70)]
+    api.send(*(visit_of(at, "1.3" if at < 35 else "1.4", **fields) for at, fields in enumerate(for_all)))
+
+    summary = api.data("compare", **RELEASES)["summary"]
+
+    assert summary == "Compared with 1.3, 1.4 is slower in its slowest turns (30.0 s against 400 ms)."
+
+
+@pytest.mark.release
+@pytest.mark.parametrize(("rated", "differs"), [(3, False), (30, True)])
+def test_more_bad_ratings_must_hold_among_the_rated_turns(api, rated, differs):
+    def scores(at):
+        thumb = {"name": "feedback", "value": at != 0 if at < 30 else at % 2 == 0}
+        return [{"name": "words", "value": 12}, *([thumb] if at < rated or at >= 30 else [])]
+
+    api.send(*(visit_of(at, "1.3" if at < 30 else "1.4", scores=scores(at)) for at in range(60)))
+
+    bad = figures(api.data("compare", **RELEASES))["bad", None]
+
+    doubt = "The difference does not hold among the rated turns (33% of 3, and 50% of 30)."
+    assert (bad["differs"], bad["doubt"]) == (differs, None if differs else doubt)
+
+
+def test_a_key_is_named_and_tools_count_as_steps_but_its_own_score_does_not(api):
+    steps = [entry("search", kind="tool"), entry("tool:fetch"), entry("tool:REPLY"), entry("FACTS")]
+    for_all = [
+        {"metadata": {"solved": at < 12}, "scores": [{"name": "solved", "value": at < 12}]}
+        | {"providerEntries": [] if at < 12 else steps}
+        for at in range(24)
+    ]
+    api.send(*(visit_of(at, "", **fields) for at, fields in enumerate(for_all)))
+
+    data = api.data("compare", by="metadata.solved", a="true", b="false")
+
+    assert data["summary"] == (
+        "Compared with solved=true, solved=false uses fetch more often (100% against 0%) and uses search more often "
+        "(100% against 0%)."
+    )
+    assert [each["name"] for each in data["figures"] if each["name"]] == ["REPLY", "fetch", "search"]
+
+
 def test_alike_models_do_not_differ(api):
     turns = [prompted(number, roomId=f"room {number}") for number in range(60)]
     for turn in turns[::2]:
@@ -122,7 +189,7 @@ def test_a_bad_request_names_its_cause(api, query, cause):
     assert cause in error_of(api.get("compare", **RELEASES | query), 400)["message"]
 
 
-@pytest.mark.parametrize("measure", ["share", "mean", "median"])
+@pytest.mark.parametrize("measure", ["share", "mean", "median", "slow"])
 def test_alike_sides_of_clumped_turns_seldom_differ(measure):
     chance = random.Random(1)
 
@@ -133,6 +200,6 @@ def test_alike_sides_of_clumped_turns_seldom_differ(measure):
         ]
         if measure == "share":
             return share_of([room for room, value in values if value > 2], Counter(room for room, _ in values))
-        return mean_of(values) if measure == "mean" else median_of(values)
+        return {"mean": mean_of, "median": median_of, "slow": slow_end_of}[measure](values)
 
     assert sum(differ(estimate(), estimate(), 0.05) for _ in range(200)) <= 14

@@ -4,7 +4,7 @@ from tests.observatory_app.notice.test_comparisons import released
 from tests.observatory_site.pages.support import HOME, Page, listed, visit
 from tests.support.jobs import work_off
 from tests.support.replies import replying
-from tests.support.turns import LOBBY, PRIVATE, prompted
+from tests.support.turns import LOBBY, PRIVATE, entry, prompted
 
 COMPARE = f"{HOME}/compare/"
 
@@ -35,6 +35,20 @@ def test_the_switch_narrows_a_comparison_unless_it_is_of_environments(api, admin
         admin_client, COMPARE + page.links["environment"]
     )
     assert "by must be model, room or metadata.KEY" in Page(admin_client.get(COMPARE, {"by": "user"}), 400)
+
+
+def test_no_environment_is_a_side_and_a_tool_step_leads_to_its_turns(api, admin_client):
+    api.send(prompted(1, metadata={"environment": "live"}), prompted(2))
+    api.send(prompted(3, providerEntries=[entry("search", kind="tool")]))
+    by, sentence = "metadata.environment", "no environment has 2 turns in 1 conversation, and live has 1 turn"
+
+    page = visit(admin_client, COMPARE, by=by)
+
+    assert sentence in page and sentence in visit(admin_client, COMPARE, by=by, b="live")
+    assert len(listed(visit(admin_client, page.links["2"]))) == 2
+    assert len(listed(visit(admin_client, page.links["50%"]))) == 1
+    assert sentence in api.data("compare", by=by, a="", b="live")["summary"]
+    assert api.get("compare", by=by, b="live").status_code == 400
 
 
 def test_two_rooms_are_compared(api, admin_client):
