@@ -26,7 +26,7 @@ class ScoreViewSet(AgentViewSet):
         operation_id="scoreTurn", request=ScoreIn, responses={201: enveloped(ScoreData)}, examples=[examples.SCORE]
     )
     def create(self, request: Request, **_: str) -> Response:
-        """Score a turn, which need not have arrived yet. The same name and author again replaces the score."""
+        """Score a turn, which need not have arrived yet. Of one name and author, the later score stands."""
         try:
             score = save_score(self.agent_id, self.path_id("interactionId"), request.data)
         except Refusal as refusal:
@@ -37,7 +37,7 @@ class ScoreViewSet(AgentViewSet):
         operation_id="scoreRoom", request=ScoreIn, responses={201: enveloped(RoomScoreData)}, examples=[examples.SCORE]
     )
     def create_for_room(self, request: Request, **_: str) -> Response:
-        """Score a whole conversation, which need not have begun yet. The same name and author replaces the score."""
+        """Score a whole conversation, which need not have begun yet. Of one name and author, the later stands."""
         try:
             score = save_room_score(self.agent_id, self.path_id("roomId"), request.data)
         except Refusal as refusal:

@@ -1,11 +1,17 @@
 """Keeps a retry from bringing back what was erased."""
 
+import re
 from collections.abc import Iterable
 from uuid import UUID, uuid5
 
 from observatory_app.models import Agent, Erasure, Turn
 from observatory_app.record.drafts import Draft
 from observatory_app.record.identities import possible_ids
+from observatory_app.text.edits import ERASED
+from observatory_app.text.masking import MASK
+
+# An erasure forgets the user's secrets too, so a repeat may not be masked where the first copy was.
+_GAP = re.compile(f"{re.escape(ERASED)}|{re.escape(MASK)}")
 
 
 class Erasures:
@@ -59,9 +65,27 @@ def _room_mark(room_id: UUID) -> UUID:
     return uuid5(room_id, "room")
 
 
-def is_before_erasure(agent_id: UUID, entity_id: UUID, timestamp: int) -> bool:
+def user_erased_at(agent_id: UUID, entity_id: UUID) -> int | None:
     digests = [Erasure.digest_of(scope, entity_id) for scope in (agent_id, None)]
-    return Erasure.objects.filter(pk__in=digests, erased_at__gte=timestamp).exists()
+    return max(Erasure.objects.filter(pk__in=digests).values_list("erased_at", flat=True), default=None)
+
+
+def may_replace(stored_at: int, stored_words: str, given_at: int) -> bool:
+    """The later verdict wins. One of the same time is a correction, unless it could bring erased words back."""
+    return given_at > stored_at or (given_at == stored_at and ERASED not in stored_words)
+
+
+def is_scrubbed_copy(stored: str, sent: str) -> bool:
+    """Says whether erasing words from `sent` could have left `stored`."""
+    if ERASED not in stored:
+        return False
+    first, *middle, last = _GAP.split(stored)
+    at = len(first)
+    for piece in middle:
+        if (at := sent.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return sent.startswith(first) and sent[at:].endswith(last)
 
 
 def erased_among(agent_id: UUID, interaction_ids: Iterable[UUID]) -> set[UUID]:

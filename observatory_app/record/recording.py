@@ -72,24 +72,28 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
             agent.dropped_turns += dropped
         records = store_merged(agent, merged)
     announce(agent, records)
-    _save_scores(agent_id, [draft for draft in sent if draft.is_only_scores or draft.stored_as])
+    _save_scores(agent_id, [draft for draft in sent if draft.is_only_scores or draft.stored_as], records)
     return records
 
 
-def _save_scores(agent_id: UUID, drafts: list[Draft]) -> None:
-    saved: dict[UUID, object] = {}
+def _save_scores(agent_id: UUID, drafts: list[Draft], records: list[TurnRecord]) -> None:
+    turn_times: dict[UUID | None, int] = {each.turn.interaction_id: each.turn.timestamp for each in records}
+    # In an export, each turn of a room repeats that room's scores, so only the last to bring them is kept.
+    of_rooms: dict[tuple[UUID, str], Draft] = {}
     for draft in drafts:
         key, room_id = draft.stored_as or draft.interaction_id, draft.fields.get("room_id")
-        came_with_turn = not draft.is_only_scores
         if draft.scores:
-            save_each(draft.scores, partial(save_score, agent_id, key, came_with_turn=came_with_turn), draft.warn)
+            save = partial(save_score, agent_id, key, turn_time=turn_times.get(draft.stored_as), warn=draft.warn)
+            save_each(draft.scores, save, draft.warn)
         if draft.room_scores and not room_id:
             draft.warn("roomScores", "needs a roomId, and was left out")
-        # In an export, each turn of a room repeats that room's scores.
-        elif draft.room_scores and room_id and saved.get(room_id) != draft.room_scores:
-            saved[room_id] = draft.room_scores
-            save = partial(save_room_score, agent_id, room_id, came_with_turn=came_with_turn)
-            save_each(draft.room_scores, save, draft.warn)
+        elif draft.room_scores and room_id:
+            of_rooms.pop(repeated := (room_id, repr(draft.room_scores)), None)
+            of_rooms[repeated] = draft
+    for (room_id, _), draft in of_rooms.items():
+        turn_time = turn_times.get(draft.stored_as)
+        save_room = partial(save_room_score, agent_id, room_id, turn_time=turn_time, warn=draft.warn)
+        save_each(draft.room_scores, save_room, draft.warn)
 
 
 def merge_drafts(agent: Agent, drafts: list[Draft], as_new: Mapping[_Version, ReadyTurn] | None = None) -> Merged:

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, QuerySet
 
 from observatory_app.models import Agent, RoomScore, Turn
+from observatory_app.record.drafts import Warn
 from observatory_app.record.erasures import was_room_erased
 from observatory_app.record.scores import note_judgement, patience_of, read_score, refuse_erased_author, replace_score
 from observatory_app.record.secret_marks import mask_remark
@@ -16,26 +17,28 @@ from observatory_app.text.cutting import cut
 from observatory_app.turns.wire import Refusal
 
 
-def save_room_score(agent_id: UUID, room_id: UUID, raw: object, *, came_with_turn: bool = False) -> RoomScore:
+def save_room_score(
+    agent_id: UUID, room_id: UUID, raw: object, *, turn_time: int | None = None, warn: Warn | None = None
+) -> RoomScore:
     """Raises Refusal if the score is invalid, or its room was erased.
 
-    One that came with a turn and has no time takes the last turn's, so that a history does not read as new.
+    One that came with a turn and has no time takes that turn's, so that a history does not read as new.
     """
     sent, fields = read_score(raw)
     if sent.room_id not in (None, room_id):
         raise Refusal("roomId", f"is {sent.room_id}, but the score was sent to room {room_id}")
     with agent_transaction(agent_id, create=True) as agent:
-        refuse_erased_author(agent, sent, fields)
-        turns = Turn.objects.filter(agent=agent, room_id=room_id)
-        last = turns.order_by("-timestamp").values_list("timestamp", flat=True).first()
-        if last is None and was_room_erased(agent_id, room_id):
+        refuse_erased_author(agent, fields["author_id"], sent.timestamp or turn_time)
+        has_turns = Turn.objects.filter(agent=agent, room_id=room_id).exists()
+        if not has_turns and was_room_erased(agent_id, room_id):
             raise Refusal("roomId", "was erased with its user")
-        if last and came_with_turn and not sent.timestamp:
-            fields["timestamp"] = last
         fields["comment"] = cut(mask_remark(sent.comment or "", agent, room_id, None), limits.COMMENT_CHARS)
-        fields["waits_until"] = times.now() + patience_of(agent) if last is None else None
-        note_judgement(agent.pk)
-        return replace_score(RoomScore, {"agent": agent, "room_id": room_id}, fields)
+        fields["waits_until"] = None if has_turns else times.now() + patience_of(agent)
+        subject = {"agent": agent, "room_id": room_id}
+        score, is_changed = replace_score(RoomScore, subject, fields, turn_time=turn_time, warn=warn)
+        if is_changed:
+            note_judgement(agent.pk)
+    return score
 
 
 def remove_room_score(agent: Agent, room_id: UUID, *, name: str, author: str) -> bool:

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from observatory_app.models import Agent, Erasure, Score, Turn, Watch
 from observatory_app.models.flags import Flag
 from observatory_app.models.scores import BaseScore
-from observatory_app.record.erasures import is_before_erasure
+from observatory_app.record.drafts import Warn
+from observatory_app.record.erasures import is_scrubbed_copy, may_replace, user_erased_at
 from observatory_app.record.identities import turn_meant
 from observatory_app.record.secret_marks import mask_remark
 from observatory_app.storage.locks import agent_transaction
@@ -27,20 +28,20 @@ _NOBODY = UUID(int=0)
 S = TypeVar("S", bound=BaseScore)
 
 
-def save_score(agent_id: UUID, interaction_id: UUID, raw: object, *, came_with_turn: bool = False) -> Score:
+def save_score(
+    agent_id: UUID, interaction_id: UUID, raw: object, *, turn_time: int | None = None, warn: Warn | None = None
+) -> Score:
     """Raises Refusal if the score is invalid, or its turn was erased.
 
     One that came with its turn and has no time takes the turn's, so that a history's thumbs do not read as new.
     """
     sent, fields = read_score(raw)
     with agent_transaction(agent_id, create=True) as agent:
-        refuse_erased_author(agent, sent, fields)
+        refuse_erased_author(agent, fields["author_id"], sent.timestamp or turn_time)
         turns = Turn.objects.filter(agent=agent).only(
             "interaction_id", "agent", "flags", "room_id", "entity_id", "timestamp"
         )
         turn = turn_meant(turns, interaction_id, sent.room_id, fields["author_id"])
-        if turn and came_with_turn and not sent.timestamp:
-            fields["timestamp"] = turn.timestamp
         key = turn.interaction_id if turn else interaction_id
         comment = mask_remark(sent.comment or "", agent, key, turn.room_id if turn else sent.room_id)
         fields["comment"] = cut(comment, limits.COMMENT_CHARS)
@@ -49,10 +50,11 @@ def save_score(agent_id: UUID, interaction_id: UUID, raw: object, *, came_with_t
         if turn is None and sent.room_id is None and _is_room(agent, key):
             remedy = "Send a room's score to /rooms/:roomId/scores. For a turn that is still to come, give its roomId"
             raise Refusal("interactionId", f"is that of a room, and of no turn. {remedy}")
-        score = replace_score(Score, {"agent": agent, "interaction_id": key}, fields | {"turn": turn})
-        if turn:
+        subject = {"agent": agent, "interaction_id": key}
+        score, is_changed = replace_score(Score, subject, fields | {"turn": turn}, turn_time=turn_time, warn=warn)
+        if turn and is_changed:
             _mark(turn)
-        else:
+        elif is_changed:
             Agent.objects.filter(pk=agent.pk).update(has_waiting_scores=True)
     return score
 
@@ -71,21 +73,55 @@ def read_score(raw: object) -> tuple[ScoreIn, dict[str, Any]]:
         "is_bad": (name == FEEDBACK and sent.value <= 0) if sent.bad is None else sent.bad,
         "author": author,
         "author_id": parse_sender_id(author) if author.strip() else _NOBODY,
-        "timestamp": sent.timestamp or times.now(),
+        "timestamp": sent.timestamp,
     }
 
 
-def refuse_erased_author(agent: Agent, sent: ScoreIn, fields: dict[str, Any]) -> None:
-    if sent.timestamp and is_before_erasure(agent.uuid, fields["author_id"], sent.timestamp):
+def refuse_erased_author(agent: Agent, author_id: UUID, given_at: int | None) -> None:
+    """A score without a time cannot be told from a retry, so it is taken only once its author has returned."""
+    if (erased_at := user_erased_at(agent.uuid, author_id)) is None:
+        return
+    if given_at is None:
+        if not Turn.objects.filter(agent=agent, entity_id=author_id, timestamp__gt=erased_at).exists():
+            raise Refusal("author", "was erased, and has no turn since. If this score is new, give its timestamp")
+    elif given_at <= erased_at:
         raise Refusal("author", "was erased since giving this score")
 
 
-def replace_score(model: type[S], subject: dict[str, Any], fields: dict[str, Any]) -> S:
-    """`subject` has the columns that name the turn or the room."""
+def replace_score(
+    model: type[S], subject: dict[str, Any], fields: dict[str, Any], *, turn_time: int | None, warn: Warn | None
+) -> tuple[S, bool]:
+    """Returns the score that stands, and whether anything changed. `subject` names the turn or the room.
+
+    A score without a time of its own takes that of the turn it came with, or else is the newest.
+    """
     scores, own = model._default_manager, {"name": fields["name"], "author_id": fields["author_id"]}
-    if scores.filter(**subject).exclude(**own).count() >= limits.TURN_SCORES:
-        raise Refusal("name", f"cannot be added, since a turn or a room has at most {limits.TURN_SCORES} scores")
-    return scores.update_or_create(fields, **subject, **own)[0]
+    given_at = fields["timestamp"] or turn_time
+    stored = scores.filter(**subject, **own).first()
+    if stored is None:
+        if scores.filter(**subject).count() >= limits.TURN_SCORES:
+            raise Refusal("name", f"cannot be added, since a turn or a room has at most {limits.TURN_SCORES} scores")
+        return scores.create(**subject, **fields | {"timestamp": given_at or times.now()}), True
+    cause, said = "", {name: fields[name] for name in ("value", "is_boolean", "is_bad", "comment", "author")}
+    if given_at and not _gives_way(stored, given_at):
+        said, cause = {}, "is older than the stored one, which stays"
+        if given_at == stored.timestamp:
+            cause = "had an erased user's words removed, and stays as it is"
+    elif not fields["timestamp"]:
+        for name in ("comment", "author"):
+            if is_scrubbed_copy(getattr(stored, name), said[name]):
+                said[name], cause = getattr(stored, name), "had an erased user's words removed, which stay out"
+    if warn and cause and any(getattr(stored, name) != fields[name] for name in ("value", "is_bad", "comment")):
+        warn("scores", f"has one, {stored.name}, that {cause}")
+    is_same = all(getattr(stored, name) == value for name, value in said.items())
+    if is_same and (given_at or 0) <= stored.timestamp:
+        return stored, False
+    scores.filter(pk=stored.pk).update(**fields | said | {"timestamp": given_at or max(times.now(), stored.timestamp)})
+    return scores.get(pk=stored.pk), True
+
+
+def _gives_way(stored: BaseScore, given_at: int) -> bool:
+    return may_replace(stored.timestamp, stored.comment + stored.author, given_at)
 
 
 def listed_scores(scores: object) -> list[object]:
@@ -132,7 +168,11 @@ def give_waiting(key: UUID, turn: Turn) -> None:
     """Moves the scores that wait under another id to this turn. The caller holds the agent's lock."""
     for score in Score.objects.filter(agent=turn.agent_id, interaction_id=key, turn=None):
         rivals = Score.objects.filter(turn=turn)
-        rivals.filter(name=score.name, author_id=score.author_id).delete()
+        if rival := rivals.filter(name=score.name, author_id=score.author_id).first():
+            if not _gives_way(rival, score.timestamp):
+                score.delete()
+                continue
+            rival.delete()
         if rivals.count() < limits.TURN_SCORES:
             Score.objects.filter(pk=score.pk).update(turn=turn, interaction_id=turn.interaction_id)
     _mark(turn)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+ERASED = "[erased]"
+
 
 class Edit(NamedTuple):
     start: int

@@ -15,7 +15,7 @@ from observatory_app.models import Agent, Erasure, Turn
 from observatory_app.storage.compaction import remove_deleted_words
 from observatory_app.storage.rewrites import remove_words_elsewhere, rewrite_turns
 from observatory_app.storage.words import Removal
-from observatory_app.text.edits import Edit, Editor, in_order
+from observatory_app.text.edits import ERASED, Edit, Editor, in_order
 from observatory_app.turns.records import TurnRecord
 from timeline_app.erasure.eraser import agents_in_scope, keep_found, reporter
 from timeline_app.erasure.leftovers import (
@@ -30,7 +30,6 @@ from timeline_app.erasure.leftovers import (
 )
 from timeline_app.erasure.marks import recall_words
 from timeline_app.erasure.preview import Sample, sample_of
-from timeline_app.erasure.profiles import ERASED
 from timeline_app.erasure.scrubber import as_scrubbed, erase_from
 from timeline_app.models import ErasureRequest
 

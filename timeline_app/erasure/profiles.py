@@ -15,9 +15,9 @@ from django.db.models import QuerySet
 
 from observatory_app.models import Turn
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, oldest_first
+from observatory_app.text.edits import ERASED
 from timeline_app.erasure.names import handles_of, parts_of
 
-ERASED = "[erased]"
 # A quote is often cut short, and this much of a message's start is enough to know it by.
 QUOTED_CHARS = 32
 _ACCENTS = re.compile("[\u0300-\u036f]")

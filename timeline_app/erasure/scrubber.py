@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from observatory_app.models import Agent, Turn
-from observatory_app.text.edits import Edit, Editor, FieldEditor, edit_value, in_order
+from observatory_app.text.edits import ERASED, Edit, Editor, FieldEditor, edit_value, in_order
 from observatory_app.text.patterns import Span
 from observatory_app.turns.cutting import cut_record
 from observatory_app.turns.edits import edit_record, is_changed, texts_of
@@ -14,7 +14,7 @@ from observatory_app.turns.records import Output, TurnRecord
 from timeline_app.erasure.evidence import NAMELESS_SPEAKERS, UNKNOWN_SPEAKER, Evidence, ended_at
 from timeline_app.erasure.lines import Surroundings, begins_speech_within_line, block_id, end_of_speech
 from timeline_app.erasure.own_ids import OwnId
-from timeline_app.erasure.profiles import ERASED, Profile
+from timeline_app.erasure.profiles import Profile
 
 # A shorter message, such as "ok" or "thanks a lot", also stands inside other people's sentences.
 _DISTINCT_MESSAGE_BYTES = 16

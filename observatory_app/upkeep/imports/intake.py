@@ -9,9 +9,10 @@ from uuid import UUID
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from observatory_app.models import Agent, Turn, Watch
+from observatory_app.models import Agent, Rating, Turn, Watch
 from observatory_app.record.cleaning import UnknownFields, make_draft
 from observatory_app.record.drafts import Draft, Warn
+from observatory_app.record.erasures import may_replace
 from observatory_app.record.otlp.decoding import Decoded, Record
 from observatory_app.record.otlp.receiving import receive
 from observatory_app.record.ratings import save_rating
@@ -53,6 +54,7 @@ class Intake:
         self._entries: Counter[UUID] = Counter()
         self._oldest: dict[UUID, int] = {}
         self._told: set[str] = set()
+        self._went_elsewhere: Counter[UUID] = Counter()
 
     def add_turn(self, turn: Any, place: str, chars: int = 0) -> None:
         warn = partial(self.warn, place)
@@ -103,6 +105,8 @@ class Intake:
             _warn_of_reused_ids(drafts)
             for draft, rating in batch:
                 self.imported += draft.stored_as is not None
+                if draft.stored_as and self.default_agent and self.default_agent.uuid != agent_id:
+                    self._went_elsewhere[agent_id] += 1
                 if rating is not None and draft.stored_as:
                     self._restore_rating(agent_id, draft.stored_as, rating, draft.warn)
         if spans:
@@ -142,6 +146,15 @@ class Intake:
         self.failed += 1
         self._say(f"{place}: {cause}")
 
+    def agent_notices(self) -> Iterator[str]:
+        for agent in Agent.objects.filter(uuid__in=list(self._went_elsewhere)):
+            count = self._went_elsewhere[agent.uuid]
+            yield (
+                f"--agent was not applied to {count:,} turn{'' if count == 1 else 's'} with an agentId, which went "
+                f"to {agent} ({agent.uuid}). To import into {self.default_agent}, remove agentId and agentName "
+                "from the file."
+            )
+
     def retention_notices(self) -> Iterator[str]:
         for agent in Agent.objects.filter(uuid__in=list(self._entries)):
             if 0 < agent.entry_limit < self._entries[agent.uuid]:
@@ -179,14 +192,15 @@ class Intake:
         turn = Turn.objects.filter(agent__uuid=agent_id, interaction_id=interaction_id, scrubbed=False).first()
         try:
             sent = RatingIn.model_validate(raw)
-            if turn:
+            if turn is None:
+                return
+            stored, given_at = Rating.objects.filter(turn=turn).first(), sent.timestamp or turn.timestamp
+            if stored is None or may_replace(stored.timestamp, stored.note, given_at):
                 save_rating(
-                    turn,
-                    rating=sent.rating,
-                    note=sent.note or "",
-                    author=sent.author or "",
-                    timestamp=sent.timestamp or turn.timestamp,
+                    turn, rating=sent.rating, note=sent.note or "", author=sent.author or "", timestamp=given_at
                 )
+            elif (stored.value, stored.note) != (sent.rating, sent.note or ""):
+                warn("review", "was left out: the stored one is newer, or had an erased user's words removed")
         except ValueError as error:
             warn(
                 "review",

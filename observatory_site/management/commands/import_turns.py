@@ -42,7 +42,7 @@ class Command(StoreCommand):
         finally:
             importer.flush()
         self.stdout.write(f"Imported {importer.imported:,} turn{'' if importer.imported == 1 else 's'}.")
-        for notice in importer.retention_notices():
+        for notice in (*importer.agent_notices(), *importer.retention_notices()):
             self.stdout.write(notice)
         if importer.failed:
             raise CommandError(f"{importer.failed:,} could not be imported; see above.")

@@ -62,6 +62,12 @@ def metadata_query(pairs: list[str]) -> str:
     return urlencode({"metadata": pairs}, doseq=True)
 
 
+def linked_query(request: HttpRequest, separator: str) -> str:
+    """Returns the address's metadata as the end of a link, or nothing if it has none."""
+    pairs = metadata_pairs(request.GET)
+    return separator + metadata_query(pairs) if pairs else ""
+
+
 def removable(request: HttpRequest) -> list[tuple[str, str]]:
     """Returns each KEY=value of the address, with the query of the same page without it."""
     pairs = metadata_pairs(request.GET)

@@ -20,7 +20,7 @@ from observatory_app.text.display import counted, dollars, duration, in_sequence
 from observatory_app.text.json_parts import unescaped
 from observatory_app.text.json_text import BadJson, parse_json
 from observatory_app.text.words import word_spans
-from observatory_site.pages.common.environments import removable, switch_of
+from observatory_site.pages.common.environments import linked_query, removable, switch_of
 from observatory_site.pages.common.markdown import exact, looks_of, styled
 from timeline_app.namesakes import Namesakes
 
@@ -122,6 +122,12 @@ def environment_switch(context: template.RequestContext) -> dict[str, Any]:
 @register.filter
 def asked_pairs(request: HttpRequest) -> list[tuple[str, str]]:
     return removable(request)
+
+
+@register.filter
+def metadata_after(request: HttpRequest, separator: str) -> str:
+    """Hands the address's metadata on to a link of a page that has no period to carry it."""
+    return linked_query(request, separator)
 
 
 @register.filter

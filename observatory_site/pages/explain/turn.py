@@ -67,7 +67,7 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "tab": "turns",
         "turn": turn,
         "record": record,
-        "review_next": review_after(agent, turn) if TurnForm.asked(request)["review"] else "",
+        "review_next": review_after(request, agent, turn) if TurnForm.asked(request)["review"] else "",
         "notices": notices_for_turn(turn),
         **answer.whole(),
         "steps": step_views(record, colours, marks),

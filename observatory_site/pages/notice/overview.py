@@ -18,7 +18,6 @@ from observatory_app.record.otlp.notices import notices_for_agent
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.storage.periods import statuses_between, totals_between, turns_between
 from observatory_site.pages.common.charts import column_chart
-from observatory_site.pages.common.environments import switched
 from observatory_site.pages.common.period import Period, bad_period, with_period
 from observatory_site.pages.common.views import page
 from observatory_site.pages.explain.search import agent_menu
@@ -85,7 +84,7 @@ def agent_overview(request: HttpRequest, agent: Agent, period: Period) -> HttpRe
         **leading_findings(agent, period.metadata),
         "usage": whole_usage(totals),
         "check_notice": check_notice(agent),
-        "to_review": count_to_review(agent, switched(request, agent)),
+        "to_review": count_to_review(agent, period.metadata),
         "silences": statuses[Status.SILENT],
         "failures": _failures(statuses),
         "tokens_a_turn": report["promptTokens"] / report["turns"] if report["turns"] else None,

@@ -52,7 +52,8 @@ def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRespon
             saved: Rating | None = getattr(turn, "rating", None)
             if saved and sent["seen"] not in (None, saved.version) and _is_in_conflict(request, saved, value, note):
                 both = note if saved.note in note else f"{saved.note}\n\n{note}".strip()
-                context |= {"turn": turn, "both_notes": both, "review_next": is_reviewing and review_after(agent, turn)}
+                review_next = is_reviewing and review_after(request, agent, turn)
+                context |= {"turn": turn, "both_notes": both, "review_next": review_next}
                 return render(request, "record/rating_conflict.html", context)
             if value == _REMOVE:
                 remove_rating(turn)
@@ -62,7 +63,7 @@ def rate(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRespon
         return render(request, "record/rating_too_late.html", context, status=404)
     messages.success(request, "The rating is removed." if value == _REMOVE else f"Rated {value}.")
     if is_reviewing:
-        return redirect(review_after(agent, turn))
+        return redirect(review_after(request, agent, turn))
     return redirect("turn", agent.uuid, interaction_id)
 
 

@@ -1,6 +1,7 @@
 """Walks through the flagged turns that nobody has rated, newest first."""
 
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.db.models import QuerySet
@@ -13,7 +14,7 @@ from observatory_app.models import Agent, Turn
 from observatory_app.models.flags import ANY, has_flag
 from observatory_app.models.turns import has_metadata
 from observatory_app.storage.paging import TURN_ORDER, encode_cursor, newest_first
-from observatory_site.pages.common.environments import switched
+from observatory_site.pages.common.environments import asked_metadata, linked_query, narrowing
 from observatory_site.pages.common.forms import refuse_unread_filters
 from observatory_site.pages.common.paging import cursor_of
 from observatory_site.pages.common.views import page
@@ -44,20 +45,22 @@ def check_notice(agent: Agent) -> str:
     )
 
 
-def review_after(agent: Agent, turn: Turn) -> str:
-    return f"{reverse('review', args=[agent.uuid])}?cursor={encode_cursor(turn, TURN_ORDER)}"
+def review_after(request: HttpRequest, agent: Agent, turn: Turn) -> str:
+    """The walk goes on from each turn's page, so that page's address holds the walk's metadata."""
+    query = urlencode({"cursor": encode_cursor(turn, TURN_ORDER), "metadata": asked_metadata(request)}, doseq=True)
+    return f"{reverse('review', args=[agent.uuid])}?{query}"
 
 
 @page()
 def review_next(request: HttpRequest, agent: Agent) -> HttpResponse:
     after = cursor_of(request, TURN_ORDER)
+    metadata, linked = narrowing(request, agent), linked_query(request, "&")
     refuse_unread_filters(request)
-    # The walk goes on from each turn's page, which knows only the switch.
-    metadata = switched(request, agent)
     if turn := newest_first(to_review(agent, metadata), TURN_ORDER, after).first():
-        return redirect(f"{reverse('turn', args=[agent.uuid, turn.interaction_id])}?review=true")
+        return redirect(f"{reverse('turn', args=[agent.uuid, turn.interaction_id])}?review=true{linked}")
     is_any_left = to_review(agent, metadata).exists()
     messages.success(
         request, "That was the last. These are left." if is_any_left else "No flagged turn is left to rate."
     )
-    return redirect(f"{reverse('turns', args=[agent.uuid])}?flag={ANY}{'&rating=unreviewed' if is_any_left else ''}")
+    unrated = "&rating=unreviewed" if is_any_left else ""
+    return redirect(f"{reverse('turns', args=[agent.uuid])}?flag={ANY}{unrated}{linked}")

@@ -23,7 +23,7 @@
       // The page itself can say what is wrong, be it the login or a turn that has gone.
       if (!response.ok) return location.assign(query);
       panel.innerHTML = await response.text();
-      history.replaceState(null, "", query + (location.search.includes("review=true") ? "&review=true" : ""));
+      history.replaceState(null, "", query + (location.search.match(/review=true.*/)?.[0].replace(/^/, "&") ?? ""));
       exchange.querySelectorAll(".sentence a").forEach((link) => link.setAttribute("aria-current", link.search === query));
       // On a phone the panel is below the reply. Scrolling to it would disturb a selection that is being made.
       if (getSelection().isCollapsed) panel.scrollIntoView({ block: "nearest" });

@@ -213,3 +213,12 @@ def test_a_folder_is_read_whole_and_a_fault_is_named_with_its_file(load, write, 
 
     assert f"{path}, line 2: a turn must be" in load(path=path.parent.parent)
     assert api.numbers() == [2, 1]
+
+
+def test_it_says_where_turns_went_when_their_own_agent_wins(run):
+    lines = [turn(1, agentId=AGENT, agentName="Ferry"), turn(2, agentId=None, agentName=None)]
+
+    said = run(json.dumps(lines), "--agent", "Copy")
+
+    assert f"--agent was not applied to 1 turn with an agentId, which went to Ferry ({AGENT})" in said
+    assert "not applied" not in run(json.dumps(lines), "--agent", "Ferry")

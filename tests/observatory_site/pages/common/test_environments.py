@@ -110,3 +110,21 @@ def test_a_finding_leads_to_its_own_environment_and_operators_choose_which_alert
     assert reader_client().post(ALERTS, chosen).status_code == 403
     admin_client.post(ALERTS, chosen)
     assert Agent.objects.get().silenced_environments == ["staging"]
+
+
+def test_links_and_the_review_keep_the_environment_of_the_address(two_environments, api, admin_client):
+    api.send(prompted(7, metadata={"environment": "live"}, scores=[{"name": "feedback", "value": False}]))
+    api.post(f"rooms/{PRIVATE}/scores", {"name": "solved", "value": False})
+    kept = "metadata=environment%3Dstaging"
+
+    def links(path):
+        return visit(admin_client, f"{HOME}/{path}?metadata.environment=staging").links
+
+    assert all(links(path)["What failures share"].endswith(kept) for path in ("rooms/", "findings/"))
+    overview = links("")
+    assert overview["All findings (0 open)"].endswith(kept) and links("turns/")["Review next"].endswith(kept)
+    reviewed = visit(admin_client, overview["Review next (1 flagged)"])
+    assert listed(visit(admin_client, reviewed.links["Skip"])) == [4]
+    [action] = [each for each in reviewed.forms if each.endswith(f"?{kept}")]
+    rated = admin_client.post(action, {"rating": "bad", "then": "review"}, follow=True)
+    assert "No flagged turn is left" in rated.text and rated.redirect_chain[-1][0].endswith(kept)
