@@ -14,7 +14,7 @@ Job.objects.filter(task="prune").update(due_at=0)
 JOB = "print(*Job.objects.filter(task='measure').values_list('lease', 'due_at').get())"
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_long_model_job_keeps_its_lease_and_holds_up_no_pruning(install, stand_in):
     install.load([wifi_turn(), turn(agentId=OTHER_AGENT, timestamp=10**12)])
     stand_in.after(0, "hang")

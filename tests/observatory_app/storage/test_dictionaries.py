@@ -88,6 +88,7 @@ def test_the_database_refuses_to_drop_a_turn_and_keep_its_dictionary(api):
         connection.check_constraints()
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("seed", range(3))
 def test_every_prompt_survives_any_order_of_writes_and_removals(api, settings, monkeypatch, seed):
     monkeypatch.setattr(dictionaries, "TURNS_PER_DICTIONARY", 4)

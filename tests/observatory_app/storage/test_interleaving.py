@@ -111,7 +111,7 @@ class Model:
         return gone
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.parametrize("seed", range(3))
 def test_the_store_agrees_with_the_model_after_every_step(api, settings, monkeypatch, seed):
     settings.OBSERVATORY_MAX_ENTRIES = ENTRY_LIMIT

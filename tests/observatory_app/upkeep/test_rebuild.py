@@ -109,7 +109,7 @@ def test_an_erasure_in_the_middle_of_one_leaves_no_name_in_any_generation(filled
     assert set(Activity.all_generations.values_list("name", flat=True)) == {"Ana", ""}
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_command_runs_beside_a_server_that_is_recording(install):
     install.load([prompted(number) for number in range(900)])
     server = install.serve()

@@ -183,6 +183,7 @@ def test_sigterm_finishes_a_request_in_flight(install):
     assert [each["interactionId"] for each in exported(install)] == [turn_id(1)]
 
 
+@pytest.mark.release
 @pytest.mark.first_start
 def test_two_servers_start_together_take_the_same_batches_and_prune(install, tmp_path):
     # On PostgreSQL they share nothing but the database; on SQLite, that is the folder.
@@ -266,6 +267,7 @@ def test_a_sqlite_store_moves_to_another_database_whole(sqlite_install, install,
     assert_totals_agree(new, 3)
 
 
+@pytest.mark.release
 def test_erasures_and_prunes_finish_beside_writers(install):
     server, users = install.serve(), [turn_id(500 + number) for number in range(6)]
     install.load(
@@ -284,6 +286,7 @@ def test_erasures_and_prunes_finish_beside_writers(install):
     assert set(writers.statuses) == {200}
 
 
+@pytest.mark.release
 @pytest.mark.once
 def test_an_erasure_waits_for_a_long_read_and_writers_do_not(sqlite_install):
     sqlite_install.load([turn(1, entityId=turn_id(500), questionText="Confession")])

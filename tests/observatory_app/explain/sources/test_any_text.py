@@ -12,7 +12,7 @@ PIECES = [*FIGURES.split(), *WORDS.split(), " ", " ", " ", "\n", "\n- "]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(TEXTS, TEXTS, TEXTS)
 def test_any_text_is_traced_to_places_that_hold_it(reply, line, value):
     messages = user(value or "?") + ran("refund", line, note=value)

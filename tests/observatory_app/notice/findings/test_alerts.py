@@ -65,7 +65,7 @@ def test_the_test_button_says_what_each_receiver_did(api, webhook, admin_client)
     assert "Receiver 1, json://…, failed." in page and "/hook" not in page.html and len(webhook.heard) == 1
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_live_outage_reaches_a_webhook_once_from_two_servers(install, webhook):
     one, other = (install.serve(OBSERVATORY_ALERT_URLS=webhook.url) for _ in range(2))
 

@@ -164,6 +164,7 @@ def test_duplicate_text_and_dead_weight(api):
     assert found["dead-weight"]["providerName"] == "LEGAL" and "none of 90 sampled" in found["dead-weight"]["title"]
 
 
+@pytest.mark.release
 @pytest.mark.parametrize(("hours", "is_found"), [(14, True), (2, False), (24 * 30, False)])
 def test_silence_is_found_only_where_earlier_days_were_busy(api, hours, is_found):
     fortnight(api, count=250, every=30 * times.MINUTE, now=times.now() - hours * times.HOUR)

@@ -139,7 +139,7 @@ def weeks(api, monkeypatch):
     return send
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_failures_that_last_keep_their_baseline_and_count_on(api, weeks):
     weeks()
     seen = [weeks(lambda n: {"status": "failed"} if n % 3 == 0 else {})["failures"] for _ in range(4)]
@@ -149,7 +149,7 @@ def test_failures_that_last_keep_their_baseline_and_count_on(api, weeks):
     assert weeks() == {} and listed(api, "resolved")[0]["title"].startswith("120 of 358")
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_suspect_line_stays_open_in_every_prompt_and_resolves_when_it_has_gone(api, weeks):
     opened = weeks(misled, bad=range(8, 90, 9))["suspect-line"]
 
@@ -163,6 +163,7 @@ def test_a_suspect_line_stays_open_in_every_prompt_and_resolves_when_it_has_gone
     assert findings(api, "resolved")["suspect-line"]["title"] == opened["title"]
 
 
+@pytest.mark.release
 def test_a_suspect_line_that_grows_rarer_stays_open(api, weeks):
     weeks(lambda number: misled(8 if number % 3 == 2 else 0), bad=range(2, 90, 3))
 
@@ -178,7 +179,7 @@ def with_legal(count):
     return lambda _: {"texts": {"LEGAL": lines("legal", count)}}
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_cost_jump_outlasts_the_fortnight_and_a_call_without_a_price(api, weeks):
     def partly_priced(turn):
         priced(turn)
@@ -195,6 +196,7 @@ def test_a_cost_jump_outlasts_the_fortnight_and_a_call_without_a_price(api, week
     assert weeks(with_legal(20), priced)["cost-jump"]["previousId"] == opened["cost-jump"]["id"]
 
 
+@pytest.mark.release
 def test_resolving_a_cost_jump_accepts_that_cost_but_not_a_further_rise(api, weeks):
     weeks()
     api.post(f"findings/{weeks(with_legal(5))['cost-jump']['id']}/resolve", {})
@@ -202,6 +204,7 @@ def test_resolving_a_cost_jump_accepts_that_cost_but_not_a_further_rise(api, wee
     assert "cost-jump" not in weeks(with_legal(5)) and "cost-jump" in weeks(with_legal(20))
 
 
+@pytest.mark.release
 def test_a_change_keeps_the_figures_from_before_it(api, weeks):
     weeks(lambda n: {"status": "failed"} if n == 3 else {})
     for _ in range(2):
@@ -214,6 +217,7 @@ def history(now):
     return [steady(number, now, count=500, every=20 * times.MINUTE) for number in range(500)]
 
 
+@pytest.mark.release
 def test_history_posted_in_batches_leaves_no_silence(api, webhook):
     turns = history(times.now())
     api.send(*turns[:400])

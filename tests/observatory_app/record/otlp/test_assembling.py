@@ -126,6 +126,7 @@ CASES = {
 }
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("order", ["together", "forwards", "backwards", "shuffled and twice"])
 @pytest.mark.parametrize("case", CASES)
 def test_the_turns_do_not_depend_on_the_order(exporter, monkeypatch, case, order):
@@ -175,7 +176,7 @@ def test_a_late_span_keeps_what_the_application_posted_to_the_turn(exporter, api
     assert (turn["tags"], [each["providerName"] for each in turn["providerEntries"]]) == (["mine"], ["PERSONA"])
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_long_trace_sent_span_by_span_is_written_a_few_times_and_ends_whole(exporter, monkeypatch):
     written, turn_from = [], assembling.turn_from
     monkeypatch.setattr(assembling, "turn_from", lambda each: written.append(len(each.spans)) or turn_from(each))

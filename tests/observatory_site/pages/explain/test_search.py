@@ -13,6 +13,7 @@ from tests.support.turns import BEN, OTHER_AGENT, prompted, turn, turn_id
 TURNS = f"{HOME}/turns/"
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("words", ["last ferry time", "leaves at 22:45. ", '"skerry island leaves" FERRY?'])
 def test_the_demos_wrong_answer_is_found(db, admin_client, words):
     install_demo()

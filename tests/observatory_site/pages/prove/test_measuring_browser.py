@@ -7,6 +7,7 @@ from tests.support.turns import AGENT, turn_id
 pytestmark = pytest.mark.once
 
 
+@pytest.mark.release
 @pytest.mark.parametrize(
     "page", [{}, {"color_scheme": "dark", "viewport": {"width": 375, "height": 740}}], indirect=True
 )
