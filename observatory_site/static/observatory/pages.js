@@ -45,7 +45,7 @@ function sendWithFilters(event) {
   form.requestSubmit();
 }
 
-document.querySelectorAll("form .period > a").forEach((link) => link.addEventListener("click", sendWithFilters));
+document.querySelectorAll("form div.period > a").forEach((link) => link.addEventListener("click", sendWithFilters));
 document.querySelectorAll("a[data-inline]").forEach(inlineWhenOpened);
 document.querySelectorAll("form[data-tidy]").forEach((form) => form.addEventListener("formdata", dropEmptyFields));
 if (navigator.clipboard) document.querySelectorAll("[data-copy]").forEach(offerCopy);

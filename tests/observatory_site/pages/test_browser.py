@@ -210,6 +210,15 @@ def test_erasing_a_user_shows_samples_and_follows_the_job_to_its_end(page, sqlit
     expect(page.get_by_text("Dmitri")).to_have_count(0)
 
 
+def test_an_outcome_is_chosen_by_its_button(page, server):
+    log_in(page, server.url)
+    page.goto(f"{server.url}{DEMO}/findings/patterns/?score=none")
+
+    page.get_by_role("navigation", name="Outcome").get_by_role("link", name="Bad ratings").click()
+
+    expect(page.get_by_role("heading", name="with bad ratings")).to_be_visible()
+
+
 def test_the_api_docs_list_the_routes(page, server):
     page.goto(f"{server.url}/api/docs")
 
