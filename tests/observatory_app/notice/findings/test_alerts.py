@@ -146,7 +146,8 @@ def test_mail_waits_for_its_server_and_arrives_once(api, settings):
 
 
 def test_thumbs_given_now_on_old_turns_alert_but_those_of_a_history_do_not(api, webhook):
-    thumb = {"scores": [{"name": "feedback", "value": False}]}
+    # The later thumbs are another author's, since a score that only comes again is no news.
+    thumb = {"scores": [{"name": "feedback", "value": False, "author": "at the time"}]}
     fortnight(api, lambda n: misled(n) and misled(n) | thumb, now=times.now() - 5 * times.HOUR)
     assert "suspect-line" in findings(api)
     work_off()
