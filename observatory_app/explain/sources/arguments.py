@@ -17,6 +17,7 @@ from observatory_app.explain.sources.verdicts import Judgement, Verdict
 from observatory_app.text.json_parts import leaves_of
 from observatory_app.text.sentences import sentence_spans
 from observatory_app.text.terms import name_in_words
+from observatory_app.turns.chat import TOOLS
 
 MOST_VALUES, MOST_TEXT_SENTENCES = 500, 150
 _MOST_LINES = 3
@@ -77,10 +78,10 @@ class ArgumentTracer:
         prompts = self._tracer.inputs.of(value.deed.positions)
         self.is_whole &= not prompts.is_cut
         if value.value is None or isinstance(value.value, bool) or _REMOVED.fullmatch(value.text.strip()):
-            return Argument(value, Source(0, len(value.text), value.text, Verdict.NONE), self._agents_own(value))
+            return self._untraced(value)
         argument = self._text(prompts, value) if value.is_prose and not value.is_id else self._short(prompts, value)
         if argument and prompts.is_whole:
-            ids = value.ids[:_MOST_IDS_IN_TEXT] if argument.origin.provider_name != "TOOLS" else []
+            ids = value.ids[:_MOST_IDS_IN_TEXT] if argument.origin.provider_name != TOOLS else []
             argument.invented = [
                 each for each in ids if not givers_of(prompts, _id_claim(each), value._replace(value=each))
             ]
@@ -98,13 +99,14 @@ class ArgumentTracer:
         givers = givers_of(prompts, claim, value)
         if offered := in_definition(prompts, value):
             return Judgement(Verdict.SUPPORTED, _one_of_each([offered._replace(held=frozenset(claim.needed)), *givers]))
+        given = Judgement(Verdict.SUPPORTED, _one_of_each(givers))
         if value.is_id:
-            return Judgement(Verdict.SUPPORTED, _one_of_each(givers)) if givers else Judgement(Verdict.UNSOURCED)
+            return given if givers else Judgement(Verdict.UNSOURCED)
         if givers and not any(each.is_figure for each in claim.needed):
-            return Judgement(Verdict.SUPPORTED, _one_of_each(givers))
+            return given
         judged = self._tracer.checker.judge(prompts, claim)
         if givers and judged.verdict is not Verdict.DIFFERS:
-            return Judgement(Verdict.SUPPORTED, _one_of_each(givers))
+            return given
         is_count = not any(each.is_telling_figure or not each.is_figure for each in claim.needed)
         return Judgement(Verdict.NONE) if is_count and judged.verdict is Verdict.UNSOURCED else judged
 
@@ -119,7 +121,7 @@ class ArgumentTracer:
         judged = [self._tracer.checker.judge(prompts, claim) for _, claim in claims]
         sources = [self._tracer.source_of(prompts, c, each, at) for (at, c), each in zip(claims, judged, strict=True)]
         if not sources:
-            return Argument(value, Source(0, len(value.text), value.text, Verdict.NONE), self._agents_own(value))
+            return self._untraced(value)
         at = max(range(len(sources)), key=lambda at: sources[at].gravity)
         return Argument(value, sources[at], self._origin(prompts, claims[at][1], judged[at], value), sources)
 
@@ -130,6 +132,9 @@ class ArgumentTracer:
         elif judged.verdict is Verdict.UNSOURCED and not prompts.is_whole:
             return Origin("unknown", claim.text, self._turn, ending="no-prompt")
         return self._agents_own(value)
+
+    def _untraced(self, value: Value) -> Argument:
+        return Argument(value, Source(0, len(value.text), value.text, Verdict.NONE), self._agents_own(value))
 
     def _agents_own(self, value: Value) -> Origin:
         return Origin("agent", value.text[:2_000], self._turn, agent=value.deed.agent)

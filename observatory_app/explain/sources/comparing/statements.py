@@ -1,6 +1,7 @@
 """Tells whether one sentence or one record says a clause of a claim. Words gathered from several back anything."""
 
 from observatory_app.explain.sources.claims import Claim
+from observatory_app.explain.sources.comparing.figures import MOST_FIGURES
 from observatory_app.explain.sources.comparing.states import done_in, has_opposites, is_state
 from observatory_app.explain.sources.comparing.subjects import clauses_in, share, statement_of, stems_around
 from observatory_app.explain.sources.prompts import Match
@@ -10,7 +11,6 @@ from observatory_app.text.terms import FILLER, terms_in
 # In a clause of up to so many words, each matters. In a longer one, a changed word is usually a synonym.
 _SHORT, _VERY_SHORT = 6, 3
 _OF_LONG_CLAUSE = 0.6
-_MOST_FIGURES = 16
 # These are small words, but a claim that adds one says more than its source.
 _SWEEPING = frozenset(("all", "every", "always", "must", "guaranteed"))
 _ONLY_WITH = frozenset(
@@ -37,8 +37,8 @@ def is_stated(own: Clause, stems: set[str], claim: Claim, matches: list[Match], 
 
 def _figures_in(own: Clause, clauses: list[Clause]) -> int:
     """The words may be those of one sentence of a line, and the figure that of the next."""
-    theirs = [each for clause in clauses for each in clause.quantities][:_MOST_FIGURES]
-    return sum(any(map(each.restates, theirs)) for each in own.quantities[:_MOST_FIGURES])
+    theirs = [each for clause in clauses for each in clause.quantities][:MOST_FIGURES]
+    return sum(any(map(each.restates, theirs)) for each in own.quantities[:MOST_FIGURES])
 
 
 def _holds(own: Clause, stems: set[str], held: set[str], backed: set[str]) -> bool:
