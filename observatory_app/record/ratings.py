@@ -1,7 +1,7 @@
 """Saves an operator's rating of a turn. A turn has one rating, so a later one replaces the earlier."""
 
 from observatory_app.models import Rating, Turn, Watch
-from observatory_app.record.secret_marks import mask_remark
+from observatory_app.record.remarks import clean_remark
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.search_index import index_again
 from observatory_app.storage.words import Removal, WordTable, edit_columns
@@ -15,7 +15,7 @@ def save_rating(turn: Turn, *, rating: str, note: str, author: str, timestamp: i
         raise ValueError(f"rating must be one of: {', '.join(Rating.Value.values)}")
     fields = {
         "value": rating,
-        "note": cut(mask_remark(storable(note), turn.agent, turn.interaction_id, turn.room_id), limits.MESSAGE_CHARS),
+        "note": cut(clean_remark(storable(note), turn.agent, turn.interaction_id, turn.room_id), limits.MESSAGE_CHARS),
         "author": cut(author, limits.NAME_CHARS),
         "timestamp": timestamp or times.now(),
     }

@@ -8,8 +8,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 from observatory_app.models import Agent, RoomScore, Turn
 from observatory_app.record.drafts import Warn
 from observatory_app.record.erasures import was_room_erased
+from observatory_app.record.remarks import clean_remark
 from observatory_app.record.scores import note_judgement, patience_of, read_score, refuse_erased_author, replace_score
-from observatory_app.record.secret_marks import mask_remark
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.words import Removal, WordTable, edit_columns
 from observatory_app.text import limits, times
@@ -32,7 +32,7 @@ def save_room_score(
         has_turns = Turn.objects.filter(agent=agent, room_id=room_id).exists()
         if not has_turns and was_room_erased(agent_id, room_id):
             raise Refusal("roomId", "was erased with its user")
-        fields["comment"] = cut(mask_remark(sent.comment or "", agent, room_id, None), limits.COMMENT_CHARS)
+        fields["comment"] = cut(clean_remark(sent.comment or "", agent, room_id, None), limits.COMMENT_CHARS)
         fields["waits_until"] = None if has_turns else times.now() + patience_of(agent)
         subject = {"agent": agent, "room_id": room_id}
         score, is_changed = replace_score(RoomScore, subject, fields, turn_time=turn_time, warn=warn)

@@ -12,7 +12,7 @@ from observatory_app.models.scores import BaseScore
 from observatory_app.record.drafts import Warn
 from observatory_app.record.erasures import is_scrubbed_copy, may_replace, user_erased_at
 from observatory_app.record.identities import turn_meant
-from observatory_app.record.secret_marks import mask_remark
+from observatory_app.record.remarks import clean_remark
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.words import Removal, WordTable, edit_columns
 from observatory_app.text import limits, times
@@ -43,7 +43,7 @@ def save_score(
         )
         turn = turn_meant(turns, interaction_id, sent.room_id, fields["author_id"])
         key = turn.interaction_id if turn else interaction_id
-        comment = mask_remark(sent.comment or "", agent, key, turn.room_id if turn else sent.room_id)
+        comment = clean_remark(sent.comment or "", agent, key, turn.room_id if turn else sent.room_id)
         fields["comment"] = cut(comment, limits.COMMENT_CHARS)
         if turn is None and Erasure.objects.filter(pk=Erasure.digest_of(agent_id, key)).exists():
             raise Refusal("interactionId", "was erased with its user")

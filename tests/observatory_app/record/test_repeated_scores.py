@@ -90,3 +90,14 @@ def test_an_older_score_that_waited_under_another_id_loses(api):
     give_waiting(parse_id(turn_id(9)), Turn.objects.get())
 
     assert Score.objects.get().value == 5
+
+
+@SUBJECTS
+def test_a_comment_that_first_comes_just_after_an_erasure_loses_the_users_id(api, path):
+    own_id = "cust-5511@mail.example"
+    api.send(turn(1, entityId=BEN), turn(2, entityId=own_id))
+    data_of(api.delete(f"entities/{own_id}"))
+
+    data_of(api.post(path, {"name": "tone", "value": 1, "comment": f"{own_id} was upset"}))
+
+    assert [each["comment"] for rows in stored() for each in rows] == ["[erased] was upset"]
