@@ -1,6 +1,6 @@
 """The routes that start, read and cancel a turn's measurement."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,6 +19,7 @@ from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.measuring.measurements import cancel_measurement, start_measurement
 from observatory_app.prove.measuring.serializers import present_measurement
 from observatory_app.prove.measuring.shapes import MeasurementData
+from observatory_app.prove.measuring.tool_calls import ToolCallName
 
 _METHODS = [Measurement.Method.SCORE.value, Measurement.Method.WHATIF.value]
 
@@ -29,6 +30,21 @@ class MeasurementRequest(BaseModel):
     method: Literal["auto", "score", "whatif"] | None = None
     start: int | None = Field(None, description="With end: explain only this range of the reply, in code points")
     end: int | None = None
+    call: int | None = Field(None, description="Explain a tool call, named as among the `arguments` of the sources")
+    toolCallId: str | None = None
+    tool: str | None = None
+    nth: int | None = Field(None, description="Which of the tool calls that fit the other three, counted from 0")
+
+
+def _tool_call(body: dict[str, Any]) -> ToolCallName | None:
+    for field in ("call", "nth"):
+        if (value := body.get(field)) is not None and (type(value) is not int or value < 0):
+            raise ApiError.invalid(field, "must be a whole number, counted from 0")
+    for field in ("toolCallId", "tool"):
+        if not isinstance(body.get(field), str | None):
+            raise ApiError.invalid(field, "must be a string")
+    name = ToolCallName(*map(body.get, ("call", "toolCallId", "tool", "nth")))
+    return None if name == ToolCallName() else name
 
 
 @extend_schema(tags=["measuring"])
@@ -46,7 +62,7 @@ class MeasurementViewSet(AgentViewSet):
         },
     )
     def create(self, request: Request, **_: str) -> Response:
-        """Send the turn's main prompt to the server's measuring model, in the background."""
+        """Send the prompt behind the reply, or behind a tool call, to the measuring model, in the background."""
         turn = self._turn()
         if not isinstance(request.data, dict):
             raise ApiError("INVALID_BODY", "The body must be empty or a JSON object.")
@@ -54,10 +70,17 @@ class MeasurementViewSet(AgentViewSet):
         if method is not None and method not in Measurement.Method.values:
             raise ApiError.invalid("method", "must be auto, score or whatif")
         bounds = {name: str(request.data[name]) for name in ("start", "end") if request.data.get(name) is not None}
+        if (tool_call := _tool_call(request.data)) and bounds:
+            raise ApiError("INVALID_BODY", "Name either a range of the reply or a tool call, not both.")
         try:
             sentence = parse_range(bounds, turn.response_text)
             measurement = start_measurement(
-                self.agent, turn, method=method or Measurement.Method.AUTO, actor=actor_of(request), sentence=sentence
+                self.agent,
+                turn,
+                method=method or Measurement.Method.AUTO,
+                actor=actor_of(request),
+                sentence=sentence,
+                tool_call=tool_call,
             )
         except BadRange as error:
             raise ApiError.invalid(*error.args) from None

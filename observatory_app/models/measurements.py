@@ -19,6 +19,8 @@ class Measurement(ModelJob):
     method = models.CharField(max_length=10, choices=Method.choices)
     # This holds a start and an end in the reply, if only those words are to be explained.
     sentence = models.JSONField(null=True)
+    # This holds a ToolCallName, if a tool call is to be explained.
+    tool_call = models.JSONField(null=True)
     calls_done = models.PositiveIntegerField(default=0)
     calls_most = models.PositiveIntegerField(default=0)
     finished_calls = models.JSONField(default=dict)

@@ -1,5 +1,6 @@
 """Starts, cancels and discards a turn's measurement."""
 
+from typing import NamedTuple
 from uuid import uuid4
 
 from observatory_app.jobs.leases import Lease
@@ -8,33 +9,60 @@ from observatory_app.models import Agent, Job, Measurement, Turn
 from observatory_app.prove.llm.config import required_model
 from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.measuring.estimates import estimate_for
-from observatory_app.prove.measuring.subject import subject_of
+from observatory_app.prove.measuring.subject import Subject, fingerprint_of_calls, subject_of
 from observatory_app.prove.measuring.tasks import measure_turn
+from observatory_app.prove.measuring.tool_calls import ToolCallName
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.storage.words import WordTable
 from observatory_app.text.patterns import Span
+from observatory_app.turns.records import TurnRecord
+
+
+class _Asked(NamedTuple):
+    record: TurnRecord
+    subject: Subject
+    method: str
+    # These two are as a measurement stores them.
+    sentence: list[int] | None
+    tool_call: list[object] | None
+
+    def is_under_way_in(self, measurement: Measurement) -> bool:
+        is_same_subject = (self.sentence, self.tool_call) == (measurement.sentence, measurement.tool_call)
+        return is_same_subject and self.method in (Measurement.Method.AUTO, measurement.method)
 
 
 def start_measurement(
-    agent: Agent, turn: Turn, *, method: str, actor: str, sentence: Span | None = None
+    agent: Agent,
+    turn: Turn,
+    *,
+    method: str,
+    actor: str,
+    sentence: Span | None = None,
+    tool_call: ToolCallName | None = None,
 ) -> Measurement:
     """Queues the measurement. Asking again while it is queued or running changes nothing."""
     with agent_transaction(agent.uuid):
-        measurement = _locked_measurement(turn)
+        measurement, asked = _locked_measurement(turn), _asked(turn, method, sentence, tool_call)
         if not measurement.is_active:
-            _queue(measurement, method, actor, sentence)
-        elif method not in (Measurement.Method.AUTO, measurement.method) or list(sentence or ()) != (
-            measurement.sentence or []
-        ):
+            _queue(measurement, asked, actor)
+        elif not asked.is_under_way_in(measurement):
             raise ModelError("ALREADY_MEASURING", "This turn is being measured. Wait for that, or cancel it.")
     return measurement
 
 
-def start_measurement_here(agent: Agent, turn: Turn, *, method: str, actor: str, sentence: Span | None = None) -> Lease:
+def start_measurement_here(
+    agent: Agent,
+    turn: Turn,
+    *,
+    method: str,
+    actor: str,
+    sentence: Span | None = None,
+    tool_call: ToolCallName | None = None,
+) -> Lease:
     """Starts the measurement afresh for the caller to run. A server that was working on it stops."""
     with agent_transaction(agent.uuid):
-        return Lease.take_over(_queue(_locked_measurement(turn), method, actor, sentence))
+        return Lease.take_over(_queue(_locked_measurement(turn), _asked(turn, method, sentence, tool_call), actor))
 
 
 def cancel_measurement(turn: Turn) -> None:
@@ -51,13 +79,14 @@ def _discard_outdated(turn_ids: list[int]) -> None:
     """
     fingerprints = dict(Measurement.objects.filter(turn__in=turn_ids).values_list("turn", "fingerprint"))
     for turn in with_prompts(Turn.objects.filter(pk__in=fingerprints)):
-        if turn.scrubbed or _fingerprint(turn) != fingerprints[turn.pk]:
+        record, stored = read_prompts(turn), fingerprints[turn.pk]
+        if turn.scrubbed or (stored != _main_fingerprint(record) and stored != fingerprint_of_calls(record)):
             Measurement.objects.filter(turn=turn).delete()
 
 
-def _fingerprint(turn: Turn) -> str | None:
+def _main_fingerprint(record: TurnRecord) -> str | None:
     try:
-        return subject_of(read_prompts(turn)).fingerprint
+        return subject_of(record).fingerprint
     except ModelError:
         return None
 
@@ -67,21 +96,35 @@ def _locked_measurement(turn: Turn) -> Measurement:
     return Measurement.objects.select_for_update().filter(turn=turn).first() or Measurement(turn=turn)
 
 
-def _queue(measurement: Measurement, method: str, actor: str, sentence: Span | None) -> Job:
+def _asked(turn: Turn, method: str, sentence: Span | None, tool_call: ToolCallName | None) -> _Asked:
     # The turn is read again under the lock that erasure takes, so that the job is for the turn as it now is.
-    turn = with_prompts(Turn.objects.filter(pk=measurement.pk)).first()
-    if turn is None:
+    current = with_prompts(Turn.objects.filter(pk=turn.pk)).first()
+    if current is None:
         raise ModelError("NOT_MEASURABLE", "This turn has just been pruned or erased.")
-    config, subject = required_model(), subject_of(read_prompts(turn), sentence)
+    record = read_prompts(current)
+    subject = subject_of(record, sentence, tool_call)
+    if not subject.tool_call:
+        return _Asked(record, subject, method, list(sentence) if sentence else None, None)
+    if method == Measurement.Method.SCORE:
+        # Each chat template spells a tool call in its own way, so there is no recorded text to score.
+        raise ModelError("CANNOT_SCORE", "A tool call cannot be scored. Measure it by what-if.")
+    return _Asked(record, subject, Measurement.Method.WHATIF, None, list(subject.tool_call.name))
+
+
+def _queue(measurement: Measurement, asked: _Asked, actor: str) -> Job:
+    config, subject, method = required_model(), asked.subject, asked.method
     if measurement.destination != config.destination:
         measurement.finished_calls, measurement.model = {}, config.model
-    measurement.fingerprint, measurement.destination = subject.fingerprint, config.destination
+    # Results and finished calls outlast their attempt, so a row that was once about a tool call goes on watching it.
+    is_only_main = not subject.tool_call and measurement.fingerprint in ("", subject.fingerprint)
+    measurement.fingerprint = subject.fingerprint if is_only_main else fingerprint_of_calls(asked.record)
+    measurement.destination = config.destination
     measurement.state, measurement.method, measurement.requested_by = Measurement.State.QUEUED, method, actor
     measurement.calls_done, measurement.calls_most = 0, estimate_for(subject, method).calls
     measurement.waiting = measurement.error_code = measurement.error = ""
-    measurement.run_id, measurement.sentence = uuid4(), sentence
+    measurement.run_id, measurement.sentence, measurement.tool_call = uuid4(), asked.sentence, asked.tool_call
     measurement.save()
-    return enqueue(measure_turn, measurement.run_id, turn_id=turn.pk, run_id=str(measurement.run_id))
+    return enqueue(measure_turn, measurement.run_id, turn_id=measurement.pk, run_id=str(measurement.run_id))
 
 
 MEASUREMENTS = WordTable([Measurement], turns_changed=_discard_outdated)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from observatory_app.text.json_parts import spellings
 
-Part = Literal["reply", "decision", "response", "sentence"]
+Part = Literal["reply", "decision", "response", "sentence", "tool call"]
 
 _FIELDS = {"reply": "text|message|reply|answer", "decision": "actions?|decision"}
 _THOUGHTS = "thought|thinking|think|reasoning"

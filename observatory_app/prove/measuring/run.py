@@ -14,22 +14,22 @@ from observatory_app.prove.measuring.estimates import estimate_for
 from observatory_app.prove.measuring.methods.scoring import measure_by_scoring
 from observatory_app.prove.measuring.methods.whatif import measure_by_whatif
 from observatory_app.prove.measuring.progress import Progress, Withdrawn
-from observatory_app.prove.measuring.responses import readable
+from observatory_app.prove.measuring.serializers import present_explained
 from observatory_app.prove.measuring.shapes import Result
 from observatory_app.prove.measuring.subject import subject_of
+from observatory_app.prove.measuring.tool_calls import ToolCallName
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text import times
 
 Method = Measurement.Method
-
-_EXPLAINED_CHARS = 2000
 
 
 def measure(progress: Progress, measurement: Measurement, config: ModelConfig) -> None:
     turn = with_prompts(Turn.objects.filter(pk=measurement.pk)).first()
     if turn is None:
         raise Withdrawn
-    subject = subject_of(read_prompts(turn), measurement.sentence)
+    tool_call = measurement.tool_call and ToolCallName(*measurement.tool_call)
+    subject = subject_of(read_prompts(turn), measurement.sentence, tool_call)
     with Transport(config, progress.tick) as transport:
         endpoint = Endpoint(transport)
         model = endpoint.identify()
@@ -47,7 +47,7 @@ def measure(progress: Progress, measurement: Measurement, config: ModelConfig) -
         **verdicts,
         "model": model,
         "proxy": not is_same_model(model, subject.call.model),
-        "explained": {"part": subject.target.part, "text": readable(subject.target)[:_EXPLAINED_CHARS]},
+        "explained": present_explained(subject),
         "notes": sorted(calls.notes),
         "calls": len(calls.used),
         "finishedAt": times.now(),

@@ -1,7 +1,24 @@
 from typing import cast
 
 from observatory_app.models import Measurement
-from observatory_app.prove.measuring.shapes import MeasurementData
+from observatory_app.prove.measuring.responses import readable
+from observatory_app.prove.measuring.shapes import Explained, MeasurementData
+from observatory_app.prove.measuring.subject import Subject
+
+_EXPLAINED_CHARS = 2000
+
+
+def present_explained(subject: Subject) -> Explained:
+    explained: Explained = {"part": subject.target.part, "text": readable(subject.target)[:_EXPLAINED_CHARS]}
+    if made := subject.tool_call:
+        explained["toolCall"] = {
+            "call": made.name.call,
+            "toolCallId": made.name.tool_call_id,
+            "tool": made.deed.tool,
+            "nth": made.name.nth or 0,
+            "madeBy": made.at,
+        }
+    return explained
 
 
 def present_measurement(measurement: Measurement, method: str | None = None) -> MeasurementData | None:

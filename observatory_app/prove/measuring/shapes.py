@@ -28,9 +28,19 @@ class MeasuredProvider(TypedDict):
     replies: NotRequired[list[str]]
 
 
+class ExplainedToolCall(TypedDict):
+    call: int | None
+    toolCallId: str | None
+    tool: str
+    nth: int
+    # This is the model call whose input was measured. It is earlier than `call` if others came between plan and action.
+    madeBy: int
+
+
 class Explained(TypedDict):
     part: Part
     text: str
+    toolCall: NotRequired[ExplainedToolCall]
 
 
 class Verdicts(TypedDict):

@@ -1,4 +1,4 @@
-"""The subject of a measurement: a turn's main prompt, the spans that can be left out, and the text to explain."""
+"""The subject of a measurement: a model call's prompt, the spans that can be left out, and what to explain."""
 
 import hashlib
 import json
@@ -6,11 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from pydantic_core import to_json
+
+from observatory_app.explain.sources.deeds import deeds_of
 from observatory_app.models import Turn
 from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.measuring.responses import Target, find_target, sentence_of
+from observatory_app.prove.measuring.tool_calls import MadeCall, ToolCallName, find_tool_call, unmeasurable_call
 from observatory_app.text.patterns import Span
-from observatory_app.turns.chat import TOOLS, question_position, render_chat
+from observatory_app.turns.chat import TOOLS, ToolCall, question_position, render_chat, render_tool_calls
 from observatory_app.turns.records import Call, TurnRecord
 from observatory_app.turns.requests import Chat, request_for
 
@@ -19,11 +23,12 @@ from observatory_app.turns.requests import Chat, request_for
 class Subject:
     call: Call
     question: str
-    # This is the whole reply or decision. The target is the same, or else one sentence of it.
+    # This is the whole reply, decision or tool call. The target is the same, or else one sentence of it.
     whole: Target
     target: Target
     # These are spans of `text`, grouped by provider in the order in which the model reads them.
     spans: dict[str, list[Span]]
+    tool_call: MadeCall | None = None
 
     @cached_property
     def text(self) -> str:
@@ -52,12 +57,18 @@ class Subject:
         return self.without(other for other in self.spans if other != name)
 
 
-def subject_of(record: TurnRecord, sentence: Sequence[int] | None = None) -> Subject:
+def subject_of(
+    record: TurnRecord, sentence: Sequence[int] | None = None, tool_call: ToolCallName | None = None
+) -> Subject:
     """`sentence` is the start and the end of a piece of the turn's reply, to explain that alone."""
+    if tool_call:
+        return _tool_call_subject(record, tool_call)
     call, turn = record.main_call, record.turn
     if call is None:
         raise _unmeasurable("No model call that produced its reply or decision is on record.")
-    whole = target_of(call, turn)
+    whole, at = target_of(call, turn), next(at for at, each in enumerate(record.calls) if each is call)
+    if call.tool_calls and not (whole.text or sentence):
+        return _tool_call_subject(record, ToolCallName(call=at, nth=0))
     if not whole.text:
         raise _unmeasurable("Its main call has no response to explain.")
     spans = removable_spans(call, turn.question_text.strip())
@@ -65,6 +76,30 @@ def subject_of(record: TurnRecord, sentence: Sequence[int] | None = None) -> Sub
         raise _unmeasurable("No provider's text, other than the question, is in its main prompt.")
     target = _sentence(whole, turn.response_text, *sentence) if sentence else whole
     return Subject(call, turn.question_text, whole, target, spans)
+
+
+def _tool_call_subject(record: TurnRecord, name: ToolCallName) -> Subject:
+    if record.damage:
+        raise unmeasurable_call("The turn is damaged, and its prompts cannot be read.")
+    made, question = find_tool_call(record, name), record.turn.question_text
+    call = record.calls[made.at]
+    spans = removable_spans(call, question.strip())
+    if not (spans and call.has_prompt):
+        raise unmeasurable_call("No provider's text, other than the question, is in the prompt that led to it.")
+    target = Target("tool call", "", render_tool_calls([ToolCall(made.deed.tool, made.deed.arguments)]))
+    return Subject(call, question, target, target, spans, made)
+
+
+def fingerprint_of_calls(record: TurnRecord) -> str:
+    """This covers all that a measurement of any of the turn's tool calls may have read or quoted."""
+    digest = hashlib.sha256(to_json([record.turn.question_text, record.turn.response_text]))
+    for call in record.calls:
+        given = (call.system, call.plain_prompt, call.messages, call.tools, call.system_sections, call.sections)
+        digest.update(to_json([given, call.response]))
+    digest.update(
+        to_json([(each.tool, each.arguments, each.tool_call_id, each.positions) for each in deeds_of(record)])
+    )
+    return digest.hexdigest()
 
 
 def target_of(call: Call, turn: Turn) -> Target:

@@ -1,5 +1,6 @@
 """Every page reads its address and its posted fields through a form, so a bad value is refused by name."""
 
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -88,6 +89,15 @@ def search() -> Parsed:
         return storable(value)
 
     return Parsed(parse, default="", label="The search")
+
+
+def position() -> Parsed:
+    def parse(value: str) -> int:
+        if not re.fullmatch("[0-9]{1,9}", value):
+            raise ValueError("must be a whole number")
+        return int(value)
+
+    return Parsed(parse)
 
 
 def flag() -> Parsed:

@@ -1,6 +1,5 @@
 """The top of the turn page: what the agent did and said, and the source of the part that is chosen."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -21,14 +20,8 @@ from observatory_site.pages.explain.sources import SourceView, first_to_show, ma
 _MOST_HANDOVERS = 5
 
 
-def _position(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text):
-        raise ValueError("must be a whole number")
-    return int(text)
-
-
 class ValueForm(forms.PageForm):
-    value = forms.Parsed(_position)
+    value = forms.position()
 
 
 class Answer:

@@ -8,8 +8,10 @@ from observatory_app.explain.sources.arguments import Argument
 from observatory_app.explain.sources.deeds import Deed
 from observatory_app.explain.sources.verdicts import Verdict
 from observatory_app.models import Turn
+from observatory_app.prove.measuring.tool_calls import name_of
 from observatory_site.pages.common.filters import readable
 from observatory_site.pages.explain.sources import SourceView, label_of, origin_label, with_marks
+from observatory_site.pages.prove.measuring import tool_call_query
 
 # Later calls are folded away, unless something is wrong with them.
 _OPEN_DEEDS = 4
@@ -57,6 +59,11 @@ class DeedView:
     deed: Deed
     values: list[ValueView]
     is_open: bool
+    among: Sequence[Deed]
+
+    @property
+    def measure_query(self) -> str:
+        return tool_call_query(name_of(self.deed, self.among))
 
 
 def deed_views(
@@ -66,5 +73,5 @@ def deed_views(
     views = []
     for at, deed in enumerate(deeds):
         values = [ValueView(each, turn, colours) for each in by_deed.get(id(deed), ())]
-        views.append(DeedView(deed, values, at < _OPEN_DEEDS or any(each.is_wrong for each in values)))
+        views.append(DeedView(deed, values, at < _OPEN_DEEDS or any(each.is_wrong for each in values), deeds))
     return views

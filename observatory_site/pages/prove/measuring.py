@@ -1,9 +1,11 @@
 """These views show what measuring a turn will cost, and then start, follow and cancel the measurement."""
 
 from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -16,8 +18,9 @@ from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.llm.probe import probe
 from observatory_app.prove.measuring.estimates import estimate_for
 from observatory_app.prove.measuring.measurements import cancel_measurement, start_measurement
-from observatory_app.prove.measuring.responses import readable
+from observatory_app.prove.measuring.serializers import present_explained
 from observatory_app.prove.measuring.subject import subject_of
+from observatory_app.prove.measuring.tool_calls import ToolCallName
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text.patterns import Span
 from observatory_app.turns.records import TurnRecord
@@ -30,6 +33,17 @@ class MethodForm(forms.PageForm):
     method = forms.choice(Measurement.Method.values, default=Measurement.Method.AUTO)
 
 
+class ToolCallForm(forms.PageForm):
+    call = forms.position()
+    toolCallId = forms.text()
+    tool = forms.text()
+    nth = forms.position()
+
+
+def tool_call_query(name: ToolCallName) -> str:
+    return urlencode([pair for pair in zip(ToolCallForm.base_fields, name, strict=True) if pair[1] is not None])
+
+
 def measuring_context(record: TurnRecord) -> dict[str, Any]:
     measurement = _measurement(record.turn)
     try:
@@ -38,10 +52,17 @@ def measuring_context(record: TurnRecord) -> dict[str, Any]:
     except ModelError as error:
         obstacle = error.message
     results = measurement.results if measurement else {}
+    whatif = results.get(Measurement.Method.WHATIF)
+    # A tool call may come from another prompt than the main one, so its verdicts stay out of that prompt's table.
+    is_of_tool_call = whatif and "toolCall" in whatif["explained"]
+    tool_call = measurement and measurement.tool_call and ToolCallName(*measurement.tool_call)
     return {
         "measurement": measurement,
+        "measured_tool_call": tool_call,
+        "measured_query": tool_call_query(tool_call) if tool_call else "",
         "scored": results.get(Measurement.Method.SCORE),
-        "whatif": results.get(Measurement.Method.WHATIF),
+        "whatif": None if is_of_tool_call else whatif,
+        "any_whatif": whatif,
         "has_model": configured_model() is not None,
         "obstacle": obstacle,
     }
@@ -51,12 +72,15 @@ def measuring_context(record: TurnRecord) -> dict[str, Any]:
 @require_http_methods(["GET", "HEAD", "POST"])
 def measure(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
     turn = turn_or_404(with_prompts(Turn.objects.all()), agent, interaction_id)
-    sentence = chosen_range(request, turn)
+    sentence, tool_call = chosen_range(request, turn), _chosen_tool_call(request)
+    if sentence and tool_call:
+        raise BadRequest("Name either a range of the reply or a tool call, not both.")
     try:
         if request.method != "POST":
-            return render(request, "prove/measure.html", {"agent": agent, "tab": "turns", **_offer(turn, sentence)})
-        method = MethodForm.posted(request)["method"]
-        start_measurement(agent, turn, method=method, actor=request.user.get_username(), sentence=sentence)
+            offer = _offer(turn, sentence, tool_call)
+            return render(request, "prove/measure.html", {"agent": agent, "tab": "turns", **offer})
+        method, actor = MethodForm.posted(request)["method"], request.user.get_username()
+        start_measurement(agent, turn, method=method, actor=actor, sentence=sentence, tool_call=tool_call)
     except ModelError as error:
         messages.error(request, error.message)
         return redirect("turn", agent.uuid, interaction_id)
@@ -80,16 +104,21 @@ def progress(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpRe
     return render(request, "prove/parts/progress.html", context)
 
 
-def _offer(turn: Turn, sentence: Span | None) -> dict[str, Any]:
-    config, subject = required_model(), subject_of(read_prompts(turn), sentence)
+def _chosen_tool_call(request: HttpRequest) -> ToolCallName | None:
+    asked = ToolCallForm.asked(request)
+    name = ToolCallName(asked["call"], asked["toolCallId"] or None, asked["tool"] or None, asked["nth"])
+    return None if name == ToolCallName() else name
+
+
+def _offer(turn: Turn, sentence: Span | None, tool_call: ToolCallName | None) -> dict[str, Any]:
+    config, subject = required_model(), subject_of(read_prompts(turn), sentence, tool_call)
     return {
         "turn": turn,
         "measurement": _measurement(turn),
         "address": config.address,
         "is_local": config.is_local,
         "probe": probe(config),
-        "part": subject.target.part,
-        "explained": readable(subject.target),
+        "explained": present_explained(subject),
         "provider_count": len(subject.spans),
         "score_estimate": estimate_for(subject, Measurement.Method.SCORE),
         "whatif_estimate": estimate_for(subject, Measurement.Method.WHATIF),

@@ -8,6 +8,7 @@ from statistics import fmean
 from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.llm.writing import FAULTS, Writer
 from observatory_app.prove.measuring.calls import Calls
+from observatory_app.prove.measuring.judging.arguments import Arguments
 from observatory_app.prove.measuring.judging.judge import Judge, calibrate
 from observatory_app.prove.measuring.judging.replies import Reply
 from observatory_app.prove.measuring.judging.wording import share_kept
@@ -18,7 +19,7 @@ from observatory_app.prove.measuring.subject import Subject
 from observatory_app.text.patterns import Span
 from observatory_app.text.sentences import sentence_spans
 from observatory_app.text.tokens import estimate_tokens
-from observatory_app.turns.chat import SYSTEM, render_tool_calls
+from observatory_app.turns.chat import SYSTEM, TOOL_PREFIX, TOOLS, render_tool_calls
 from observatory_app.turns.requests import Chat
 
 RERUNS = 6
@@ -35,8 +36,9 @@ _SHOWN_CHARS = 2000
 
 def token_limit(subject: Subject) -> int:
     """Returns a limit that leaves room for a wordier reply, and for a thought before it."""
-    written = estimate_tokens(subject.whole.text + render_tool_calls(subject.call.tool_calls))
-    return min(2 * written + (160 if subject.whole.lead else 24), _MOST_TOKENS)
+    said = subject.call.response if subject.tool_call else subject.whole.text
+    written = estimate_tokens(said + render_tool_calls(subject.call.tool_calls))
+    return min(2 * written + (160 if subject.whole.lead or subject.tool_call else 24), _MOST_TOKENS)
 
 
 def measure_by_whatif(subject: Subject, calls: Calls, writer: Writer) -> Verdicts:
@@ -46,7 +48,9 @@ def measure_by_whatif(subject: Subject, calls: Calls, writer: Writer) -> Verdict
 class _WhatIf:
     def __init__(self, subject: Subject, calls: Calls, writer: Writer) -> None:
         self._subject, self._calls, self._writer = subject, calls, writer
-        self._judge = Judge(calibrate(writer, calls), writer, calls, subject.question)
+        self._arguments = subject.tool_call and Arguments(subject.tool_call)
+        self._has_words = not self._arguments or bool(self._arguments.free_texts)
+        self._judge = Judge(calibrate(writer, calls) if self._has_words else "wording", writer, calls, subject.question)
         self._likeness = cache(self._likeness_of)
         self._reruns = self._replies(subject.without(), RERUNS)
         self._usual = self._rated(self._reruns)
@@ -61,28 +65,41 @@ class _WhatIf:
             if self._loss(changed[name]) >= _CLEAR_LOSS:
                 changed[name] = self._replies(subject.without([name]), RERUNS)
         if fmean(self._usual) < _REPRODUCED:
-            self._calls.notes.add("Even with the unchanged prompt this model seldom says what the agent said.")
+            repeats = "makes this tool call" if subject.tool_call else "says what the agent said"
+            self._calls.notes.add(f"Even with the unchanged prompt this model seldom {repeats}.")
+        if self._arguments:
+            self._calls.notes.update(self._arguments.notes(self._reruns, self._judge))
         ranked = sorted(subject.spans, key=lambda name: -self._loss(changed[name]))
         providers = [self._provider(name, changed[name]) for name in ranked]
         self._doubt_if_needed_together([each for each in providers if each["verdict"] == "none"])
-        return {
+        for provider in self._worth_narrowing(providers):
+            provider["lines"] = telling_lines(subject, provider["providerName"], self._loss_without, least=0)
+        verdicts: Verdicts = {
             "providers": providers,
             "reruns": _shown(self._reruns),
             "resemblance": round(fmean(self._usual), 2),
-            "comparedBy": self._judge.way,
         }
+        if self._has_words:
+            verdicts["comparedBy"] = self._judge.way
+        return verdicts
 
     def _provider(self, name: str, replies: list[Reply]) -> MeasuredProvider:
-        provider: MeasuredProvider = {
+        return {
             "providerName": name,
             "verdict": self._verdict(replies),
             "effect": round(self._loss(replies), 2),
             "replies": _shown(replies),
         }
-        # Each line costs several replies, so only the provider whose name says least is narrowed down.
-        if name == SYSTEM and provider["verdict"] == "needed":
-            provider["lines"] = telling_lines(self._subject, name, self._loss_without, least=0)
-        return provider
+
+    def _worth_narrowing(self, providers: list[MeasuredProvider]) -> list[MeasuredProvider]:
+        """Each line costs several replies, so for a reply only the provider whose name says least is narrowed down.
+
+        A tool call cannot be narrowed down by scoring, so its top provider is too. A tool's result wins a tie.
+        """
+        needed = [each for each in providers if each["verdict"] == "needed"]
+        others = [each for each in needed if self._arguments and each["providerName"] not in (SYSTEM, TOOLS)]
+        others.sort(key=lambda each: (-each["effect"], not each["providerName"].startswith(TOOL_PREFIX)))
+        return [each for each in needed if each["providerName"] == SYSTEM] + others[:1]
 
     def _doubt_if_needed_together(self, cleared: list[MeasuredProvider]) -> None:
         """Providers that say the same are not missed one at a time, so those that seem idle are left out together."""
@@ -91,8 +108,9 @@ class _WhatIf:
             return
         for provider in cleared:
             provider["verdict"] = "inconclusive"
+        lost = "tool call" if self._arguments else "reply"
         self._calls.notes.add(
-            f"None of {', '.join(sorted(names))} is missed alone, but the reply is lost without them all. "
+            f"None of {', '.join(sorted(names))} is missed alone, but the {lost} is lost without them all. "
             "Some of them say the same."
         )
 
@@ -112,6 +130,8 @@ class _WhatIf:
         self._calls.notes.update(
             f"Some tries are not counted, because {FAULTS[each.fault]}." for each in written if each.fault
         )
+        if self._arguments and any(each.is_cut for each in written):
+            self._calls.notes.add("Some tries were cut at their token limit. A tool call after that would be missed.")
         return [Reply.written(each, self._subject.whole) for each in written]
 
     def _rated(self, replies: list[Reply]) -> list[float]:
@@ -119,6 +139,8 @@ class _WhatIf:
 
     def _likeness_of(self, reply: Reply) -> float:
         subject = self._subject
+        if self._arguments:
+            return self._arguments.likeness(reply, self._judge)
         if subject.target == subject.whole:
             return self._judge.likeness(Reply.recorded(subject.call, subject.whole), reply)
         chosen, sentences = readable(subject.target), [reply.text[slice(*span)] for span in sentence_spans(reply.text)]
