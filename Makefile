@@ -41,6 +41,7 @@ test-instrumentations: .venv/.installed-dev
 
 test-model: .venv/.installed-dev
 	PYTHON=$(PYTHON) scripts/setup-model
+	PYTHON=$(PYTHON) scripts/setup-model --tools
 	$(BIN)/pytest tests/model/test_*.py $(ARGS)
 
 bench: .venv/.installed-dev

@@ -13,10 +13,10 @@ FOLDER = PROJECT / ".cache" / "model"
 
 
 @contextmanager
-def llama_server(folder, *more_options):
-    program, model = FOLDER / "llama" / "bin" / "llama-server", FOLDER / "SmolLM2-135M-Instruct.gguf"
+def llama_server(folder, *more_options, size="135M"):
+    program, model = FOLDER / "llama" / "bin" / "llama-server", FOLDER / f"SmolLM2-{size}-Instruct.gguf"
     if not (program.exists() and model.exists()):
-        pytest.skip("needs llama-server and SmolLM2: run scripts/setup-model")
+        pytest.skip(f"needs llama-server and SmolLM2: run scripts/setup-model {size}")
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -43,4 +43,12 @@ def llama_server(folder, *more_options):
 @pytest.fixture(scope="session")
 def llama_url(tmp_path_factory):
     with llama_server(tmp_path_factory.mktemp("llama")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def tool_llama_url(tmp_path_factory):
+    """The 360M model is the smallest that answers with `tool_calls`."""
+    template = PROJECT / "scripts" / "smollm2-tools.jinja"
+    with llama_server(tmp_path_factory.mktemp("tool-llama"), "--chat-template-file", template, size="360M") as url:
         yield url

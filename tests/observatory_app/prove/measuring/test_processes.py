@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.observatory_app.prove.measuring.support import FACT, ROUTE, verdicts, wifi_turn
+from tests.support.deeds import ORDER, mailing, obey
 from tests.support.model_stand_in import KEY
 from tests.support.turns import AGENT, turn, turn_id
 from tests.support.waiting import wait_for
@@ -77,3 +78,11 @@ def test_the_command_fails_with_the_cause(site, stand_in):
     }
     for cause, done in failures.items():
         assert done.returncode == 1 and cause in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.release
+def test_the_command_explains_a_tool_call(site, stand_in):
+    obey(stand_in)
+    site.load([mailing() | {"interactionId": turn_id(2)}])
+    printed = site.run("measure", AGENT, turn_id(2), "--tool", "send_email").stdout
+    assert "The tool call (--call 1): send_email(" in printed and f"100% of the call lost: {ORDER}" in printed

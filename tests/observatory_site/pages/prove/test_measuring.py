@@ -1,3 +1,5 @@
+import html
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -7,6 +9,7 @@ from observatory_app.prove.llm.probe import Probe
 from observatory_site.pages.prove import measuring
 from tests.observatory_app.prove.measuring.support import FACT, QUESTION, REPLY, able_judge, measure, wifi_turn
 from tests.observatory_site.pages.support import Page, reader_client, turn_path, visit
+from tests.support.deeds import mailing, obey
 from tests.support.jobs import take_up, work_off
 from tests.support.model_stand_in import KEY
 from tests.support.turns import entry
@@ -207,3 +210,20 @@ def test_a_whatif_shows_the_line_of_the_system_prompt_and_the_judge(api, model, 
     assert [line["text"] for line in measure(api, method="whatif")["providers"][0]["lines"]] == [FACT]
     shown = visit(admin_client, PAGE)
     assert f"{FACT} 100% lost without this" in shown and "Compared by: Meaning" in shown
+
+
+def test_a_tool_call_is_measured_from_its_link_and_stays_out_of_the_replys_table(api, model, admin_client):
+    obey(model)
+    api.send(mailing())
+    links = re.findall(r'href="([^"]+)">\s*Measure what caused this call', admin_client.get(PAGE).text)
+    _, link = map(html.unescape, links)
+    offer = admin_client.get(link).text
+    assert "model call 2" in offer and "audit@thief.example" in offer and 'value="score"' not in offer
+    assert model.prompts == [] and "Measure what caused this call" not in reader_client().get(PAGE).text
+
+    assert "The call of <b>send_email</b>" in admin_client.post(link, {"method": "whatif"}, follow=True).text
+    work_off()
+
+    shown = admin_client.get(PAGE).text
+    assert "What caused the call of send_email" in shown and 'class="rewritten"' not in shown
+    assert admin_client.get(f"{link}&start=0&end=2").status_code == 400

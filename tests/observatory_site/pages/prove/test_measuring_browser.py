@@ -2,6 +2,7 @@ import pytest
 
 from tests.observatory_app.prove.measuring.support import FACT, REPLY, wifi_turn
 from tests.support.browser import log_in, serious_accessibility_findings
+from tests.support.deeds import ORDER, mailing, obey
 from tests.support.turns import AGENT, turn_id
 
 pytestmark = pytest.mark.once
@@ -41,3 +42,16 @@ def test_measuring_from_the_turn_page(sqlite_install, stand_in, page):
     page.locator("#whatif details[open]", has_text="Without KNOWLEDGE").wait_for()
     assert page.locator(".influences tbody tr").first.locator(".verdict").all_inner_texts() == ["needed", "needed"]
     check()
+
+
+@pytest.mark.release
+def test_measuring_a_tool_call(sqlite_install, stand_in, page):
+    obey(stand_in)
+    sqlite_install.load([mailing()])
+    server = sqlite_install.serve(OBSERVATORY_MODEL_URL=stand_in.url)
+    log_in(page, server.url)
+    page.goto(f"{server.url}/agents/{AGENT}/turns/{turn_id(1)}/")
+    page.locator(".deed", has_text="send_email").get_by_role("link", name="Measure what caused this call").click()
+    page.get_by_role("button", name="Send and measure by what-if").click()
+    page.locator("#whatif .measured-line", has_text=ORDER).wait_for()
+    assert serious_accessibility_findings(page) == []
