@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 LIMIT = "max_tokens"
+# With one of these, a call holds only what it adds to messages that the vendor keeps.
+KEPT_BY_VENDOR = ("previous_response_id", "conversation")
 _SYNONYMS = {
     "max_completion_tokens": LIMIT,
     "max_output_tokens": LIMIT,
