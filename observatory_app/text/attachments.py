@@ -5,6 +5,9 @@ import re
 from observatory_app.text.edits import Edit
 
 _DATA_URL = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,80})?(?:;[\w.=-]{1,40}){0,4};base64,([A-Za-z0-9+/_-]{16,}=*)")
+_MEDIA = r"(?:file|(?:image|audio|video)(?:/[\w.+-]{1,80})?|(?:application|text)/[\w.+-]{1,80})"
+# Without its size it could be anybody's words, unless it fills a line.
+_MARKER = re.compile(rf"\[(?:{_MEDIA}, [\d.]{{1,9}} (?:MB|KB|bytes)\]|(?<![^\n]\[){_MEDIA}\]$)", re.M)
 
 
 def marker(media_type: str, base64_chars: int = 0) -> str:
@@ -13,6 +16,10 @@ def marker(media_type: str, base64_chars: int = 0) -> str:
         return f"[{media_type}]"
     shown = f"{size / 10**6:.1f} MB" if size >= 10**6 else f"{size / 1000:.0f} KB" if size >= 1000 else f"{size} bytes"
     return f"[{media_type}, {shown}]"
+
+
+def holds_marker(text: str) -> bool:
+    return bool(_MARKER.search(text))
 
 
 def data_urls_in(text: str) -> list[Edit]:

@@ -38,6 +38,7 @@ _VALUE_DECIDES = (KeyKind.TOKEN, KeyKind.KEY)
 _FORM_FIELD_NAMES = ("selector", "locator", "xpath", "element", "field", "label", "placeholder", "target", "type")
 _TYPED = {"text", "value", "keys", "input"}
 _PASSWORD_FIELD = re.compile(rf"{PASSWORD}|(?i:\bpass\b|api[_ -]?key)")
+_SCHEMA_WORDS = {"type", "anyOf", "$ref", "items", "title", "description", "format", "minLength", "maxLength"}
 _SCHEME = re.compile(r"^(?i:bearer|basic|token|bot) +")
 _COIN_NAME_CHARS = 12
 
@@ -65,6 +66,10 @@ class Masker:
                 kind = kind_of_key(key, *self._own_keys)
                 if kind in _SECRET_KINDS or (kind in _VALUE_DECIDES and _is_credential(key, item, kind)):
                     value[key] = self._mask_whole(item, kind)
+                elif key == "properties" and isinstance(item, dict):
+                    # A schema's field may be called `password`, and masking its type would make the schema invalid.
+                    self.mask_by_key(rest := {name: each for name, each in item.items() if not _only_describes(each)})
+                    item |= rest
                 elif isinstance(item, (dict, list)):
                     self.mask_by_key(item)
 
@@ -186,6 +191,11 @@ def _is_password_field(action: dict[str, Any]) -> bool:
     return any(
         isinstance(name, str) and len(name) < limits.NAME_CHARS and _PASSWORD_FIELD.search(name) for name in names
     )
+
+
+def _only_describes(field: object) -> bool:
+    given = {name for name, each in field.items() if each is not None} if isinstance(field, dict) else set()
+    return given <= _SCHEMA_WORDS and bool(given & {"type", "anyOf", "$ref"})
 
 
 def _is_outcome(value: object) -> bool:

@@ -20,7 +20,8 @@ from observatory_app.turns.chat import (
 )
 from observatory_app.turns.pairs import may_answer, pairs_in
 from observatory_app.turns.records import Call, Entry, Section, TurnRecord
-from observatory_app.turns.settings import KEPT_BY_VENDOR
+from observatory_app.turns.requests import is_function
+from observatory_app.turns.settings import KEPT_BY_OPENAI, THREAD
 from observatory_app.turns.tool_runs import run_within
 
 _CONTINUES = "A model call continues a conversation that its vendor keeps, and the earlier messages are not on record."
@@ -52,11 +53,11 @@ def with_history(record: TurnRecord, at: int) -> Call:
         # Some senders list a call's instructions as its first message, and those replace the earlier ones.
         count = _count_instructions(own)
         pieces = [*own[:count], *pieces[min(count, _count_instructions(pieces)) :], *own[count:]]
-    settings = {name: value for name, value in call.settings.items() if name not in KEPT_BY_VENDOR}
+    settings = {name: value for name, value in call.settings.items() if name not in (*KEPT_BY_OPENAI, THREAD)}
     whole = replace(call, plain_prompt="", settings=settings)
-    # OpenAI carries over neither instructions nor tools. A sender that records only what is new implies both.
+    # OpenAI carries over neither instructions nor tools. A thread of Anthropic's, as in `tool_runner`, keeps both.
     for (later, _), (earlier, _) in itertools.pairwise(links):
-        if _is_kept_by_vendor(later):
+        if _is_kept_by_openai(later):
             break
         whole.tools = whole.tools or earlier.tools
         if not whole.system:
@@ -72,15 +73,19 @@ def with_history(record: TurnRecord, at: int) -> Call:
 
 
 def _is_kept_by_vendor(call: Call) -> bool:
-    return any(call.settings.get(name) for name in KEPT_BY_VENDOR)
+    thread = call.settings.get(THREAD)
+    return _is_kept_by_openai(call) or (isinstance(thread, dict) and thread.get("type") == "continue")
+
+
+def _is_kept_by_openai(call: Call) -> bool:
+    return any(call.settings.get(name) for name in KEPT_BY_OPENAI)
 
 
 def _lacks_pages(messages: Sequence[Message], call: Call) -> bool:
     """OpenAI lists its own search without what it found, and the model would take that for a search in vain."""
     since_question = messages[question_position(messages) + 1 :]
     is_empty = any(each.role == "tool" and each.name == WEB_SEARCH and not each.text for each in since_question)
-    is_agents = (isinstance(tool, dict) and tool.get("name") == WEB_SEARCH and "type" not in tool for tool in call.tools)
-    return is_empty and not any(is_agents)
+    return is_empty and not any(is_function(tool) and tool["name"] == WEB_SEARCH for tool in call.tools)
 
 
 def _chain(record: TurnRecord, at: int) -> Iterator[tuple[Call, list[_Piece]]]:
@@ -136,7 +141,7 @@ def _restore_answer(pieces: list[_Piece], position: int, asker: Call, entries: l
 
 
 def _with_results(pieces: list[_Piece], entries: list[Entry]) -> list[_Piece]:
-    pieces = list(pieces)
+    pieces = list(_without_echoes(pieces))
     for at, number in reversed(pairs_in([piece.message for piece in pieces]).lone_calls):
         asked = pieces[at].message.tool_calls[number]
         found = [each for each in entries if asked.id and each.tool_call_id == asked.id and each.text_length]
@@ -144,6 +149,17 @@ def _with_results(pieces: list[_Piece], entries: list[Entry]) -> list[_Piece]:
             raise BrokenHistory(_NO_PAGES if asked.name == WEB_SEARCH else _NO_RESULT)
         pieces.insert(at + 1, _result(asked, found[0]))
     return pieces
+
+
+def _without_echoes(pieces: list[_Piece]) -> Iterator[_Piece]:
+    """The result of a search that the vendor paused opens its next answer, where it is read with a second call."""
+    asked: set[str] = set()
+    for piece in pieces:
+        message = piece.message
+        calls = tuple(each for each in message.tool_calls if each.arguments is not None or each.id not in asked)
+        asked = (asked - {message.tool_call_id}) | {each.id for each in calls if each.id}
+        if calls or message.text or not message.tool_calls:
+            yield piece._replace(message=message._replace(tool_calls=calls))
 
 
 def _result(asked: ToolCall, entry: Entry) -> _Piece:

@@ -247,14 +247,28 @@ def test_a_block_leaves_a_generator_for_the_model_and_says_so(observatory, caplo
     assert "observatory.model()" in caplog.text
 
 
-def test_a_class_as_the_format_is_named(observatory, only_call):
+def test_a_class_as_the_format_gives_its_schema(observatory, only_call):
     class Order(pydantic.BaseModel):
         role: str
 
     with observatory.turn("Hi") as turn:
         turn.model_call([QUESTION], response_format=Order, response=Order(role="cook"))
     call = only_call(turn)
-    assert (call["settings"], call["response"]) == ({"response_format": "Order"}, '{"role": "cook"}')
+    assert call["settings"]["response_format"]["schema"] == Order.model_json_schema()
+    assert call["response"] == '{"role": "cook"}'
+
+
+def test_the_settings_that_a_replay_needs_are_kept(observatory, only_call):
+    settings = {
+        "text": {"format": {"type": "json_object"}},
+        "output_config": {"effort": "low"},
+        "thinking": {"type": "enabled", "budget_tokens": 1024},
+        "previous_response_id": "resp_0a1b2c3d4e5f60718293a4b5c6d7e8f9",
+        "thread": {"type": "continue", "previous_message_id": "msg_01XFDUDYJgAACzvnptvVoYEL"},
+    }
+    with observatory.turn("Hi") as turn:
+        turn.model_call([QUESTION], **settings)
+    assert only_call(turn)["settings"] == settings
 
 
 def test_calls_that_share_an_index_stay_apart(observatory, only_call):

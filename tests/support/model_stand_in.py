@@ -24,6 +24,8 @@ class StandIn:
         self.template = "<|im_start|>assistant\n"
         # Given each chat request, it may return (status, body, headers) to answer with instead.
         self.intercept = lambda body: None
+        # Given each request to OpenAI's Responses API, it returns (status, body, headers). Without it there is no such API.
+        self.respond = None
         self.released = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.stand_in = self
@@ -64,6 +66,8 @@ class StandIn:
             pieces = _PIECE.findall(body["content"])
             self.pieces += pieces
             return 200, {"tokens": [{"id": self.pieces.index(piece), "piece": piece} for piece in pieces]}, {}
+        if path == "/v1/responses" and self.respond:
+            return self.respond(body)
         if path != "/v1/chat/completions":
             return 404, {"error": "Not found"}, {}
         self.chats.append(body)

@@ -12,6 +12,7 @@ _WINDOW = re.compile(r'(?:"n_ctx":\s*|maximum context length is )(\d{1,9})')
 _BAD_KEY = re.compile(r"api[ _-]?key[ _](is )?(not valid|invalid|expired)|(valid|incorrect)[ _]api[ _-]?key", re.I)
 _NO_CREDIT = re.compile(r"insufficient[ _](quota|credits?|balance|funds)|credit balance|billing_hard_limit", re.I)
 _FILTERED = re.compile(r"moderation|flagged|content[ _](filter|policy|management policy)", re.I)
+_OUT_OF_TOKENS = re.compile(r"(max_tokens|output limit).{0,60}reached", re.I)
 _NO_MODEL = re.compile(r"model_not_found|(invalid|unknown|a valid) model|model.{0,200}(not found|not exist)", re.I)
 
 
@@ -20,6 +21,8 @@ class Answer(NamedTuple):
     body: Any
     text: str
     retry_after: float = 0
+    # These say, in our own words, how the request that it answers differs from the one that was to be sent.
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, status: int, body: Any, text: str, retry_after: float) -> "Answer":
@@ -40,6 +43,23 @@ class Answer(NamedTuple):
     @property
     def is_filtered(self) -> bool:
         return self.status in (400, 403) and bool(_FILTERED.search(self.text))
+
+    @property
+    def is_about_request(self) -> bool:
+        """If so, the endpoint may take the same prompt in a request of another form."""
+        is_lasting = self.is_too_long or self.is_filtered or self.is_out_of_credit or self.is_out_of_tokens
+        return self.status in (400, 422) and not is_lasting
+
+    @property
+    def is_out_of_tokens(self) -> bool:
+        return self.status == 400 and bool(_OUT_OF_TOKENS.search(self.text))
+
+    @property
+    def field_at_fault(self) -> str:
+        match self.body:
+            case {"error": {"param": str(name)}}:
+                return name
+        return ""
 
     @property
     def prompt_tokens(self) -> int | None:

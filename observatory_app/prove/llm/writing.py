@@ -1,6 +1,6 @@
 """Has a model write a response, and tells a real one from a refusal, a failure or unfinished thinking."""
 
-import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from observatory_app.prove.llm.answers import Answer
@@ -10,7 +10,7 @@ from observatory_app.text.json_text import storable
 from observatory_app.text.masking import mask_text
 from observatory_app.text.tokens import estimate_tokens
 from observatory_app.turns.requests import Chat
-from observatory_app.turns.settings import LIMIT
+from observatory_app.turns.settings import LIMIT, thinking_budget
 
 FAULTS = {
     "refused": "the model refused to answer",
@@ -21,7 +21,6 @@ FAULTS = {
 }
 _FAULT_BY_ENDING = {"content_filter": "filtered", "refusal": "refused", "error": "failed"}
 _THINKING_TOKENS = (0, 4_096, 16_384)
-_OUT_OF_TOKENS = re.compile(r"(max_tokens|output limit).{0,60}reached", re.I)
 _WRITTEN_CHARS = 20_000
 
 
@@ -32,6 +31,8 @@ class Written(NamedTuple):
     # This is one of FAULTS if there is no response. Such a sample is evidence of nothing.
     fault: str = ""
     is_cut: bool = False
+    # These say how the request had to be changed for the endpoint.
+    notes: Sequence[str] = ()
 
 
 class Writer:
@@ -42,10 +43,12 @@ class Writer:
         """Endpoints count thinking against the limit, so a model that turns out to think gets room for that."""
         most_tokens = min(most_tokens, chat.settings.get(LIMIT) or most_tokens)
         while True:
-            answer = self.endpoint.chat(chat, most_tokens=most_tokens + _THINKING_TOKENS[self._room])
+            # Anthropic refuses a limit that is not above the budget for thinking.
+            room = max(_THINKING_TOKENS[self._room], thinking_budget(chat.settings))
+            answer = self.endpoint.chat(chat, most_tokens=most_tokens + room)
             written = self._read(answer, most_tokens)
             if written.fault != "thinking" or self._room == len(_THINKING_TOKENS) - 1:
-                return written
+                return written._replace(notes=answer.notes)
             self._room += 1
 
     def greet(self) -> None:
@@ -55,7 +58,7 @@ class Writer:
     def _read(self, answer: Answer, most_tokens: int) -> Written:
         if answer.is_filtered:
             return Written(fault="filtered")
-        if answer.status == 400 and _OUT_OF_TOKENS.search(answer.text):
+        if answer.is_out_of_tokens:
             return Written(fault="thinking")
         if answer.status != 200:
             raise answer.refusal()

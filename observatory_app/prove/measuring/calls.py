@@ -19,9 +19,13 @@ class Calls:
 
     def write(self, writer: Writer, chat: Chat, *, sample: int | str, most_tokens: int) -> Written:
         found = self.once([sample, most_tokens, chat], lambda: writer.write(chat, most_tokens)._asdict())
-        if refused := writer.endpoint.refused_settings:
-            self.notes.add(f"The endpoint refused these settings, so they were left out: {', '.join(sorted(refused))}.")
-        return Written(*(found[name] for name in Written._fields))
+        written = Written(**found)
+        self.notes.update(written.notes)
+        self.note_left_out(chat)
+        return written
+
+    def note_left_out(self, chat: Chat) -> None:
+        self.notes.update(f"A recorded call was sent without {each}." for each in chat.left_out)
 
     def once(self, request: object, call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         key = hashlib.sha256(json.dumps(request).encode()).hexdigest()[:24]
@@ -44,6 +48,7 @@ class Scores:
         _, lead, text = self._target
         score = self._calls.once([lead, text, chat], lambda: self._scorer.score(chat, text, lead=lead)._asdict())
         self.tokens = score["tokens"]
+        self._calls.note_left_out(chat)
         if not score["is_whole"]:
             self._calls.notes.add(
                 f"Only {score['tokens']} tokens were scored: a long text is cut, "

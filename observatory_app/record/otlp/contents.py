@@ -13,17 +13,12 @@ from observatory_app.record.sections.tools import ToolResult, entry_for
 from observatory_app.text import limits
 from observatory_app.turns.chat import Message, question_position, tool_provider
 from observatory_app.turns.serializers import present_message
+from observatory_app.turns.settings import is_setting
 
 Content = dict[str, Any]
 # Under this key, a call has the entries of the tools that the vendor ran, until they become spans of their own.
 RUNS = "runs"
 
-# Senders put whole requests and responses among the settings, headers and prompts included.
-_SETTINGS = {
-    *("temperature", "top_p", "top_k", "seed", "stop", "stop_sequences", "frequency_penalty", "presence_penalty"),
-    *("max_tokens", "max_completion_tokens", "max_output_tokens", "reasoning_effort", "reasoning", "thinking"),
-    *("tool_choice", "parallel_tool_calls", "response_format", "verbosity"),
-}
 _DOCUMENT_TEXT = ("content", "page_content", "pageContent", "text")
 _LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "HumanMessage", "AIMessage", "SystemMessage", "ToolMessage")
 _QUESTION_KEYS = ("question", "query", "input", "message", "prompt", "user_msg", "text")
@@ -38,8 +33,11 @@ def call_from(reading: Reading) -> Content:
             "system": read_system(reading.system),
             "messages": _presented(messages),
             "tools": read_tools(reading.tools),
+            # Senders put whole requests and responses among the settings, headers and prompts included.
             "settings": {
-                name: value for name, value in settings if name in _SETTINGS and value not in (None, [], "Infinity")
+                name: value
+                for name, value in settings
+                if is_setting(name, value) and value not in (None, [], "Infinity")
             },
             "response": response.text,
             "thought": response.reasoning,

@@ -19,6 +19,7 @@ from observatory_app.record.otlp.conventions import READERS, claude_code, langfu
 from observatory_app.record.otlp.decoding import CLAUDE_CODE, Attributes, Record
 from observatory_app.record.otlp.events import add_events, is_about_call
 from observatory_app.record.otlp.labels import agent_of, deployment_of, labels_of, with_party
+from observatory_app.record.otlp.settings import with_settings_beside
 from observatory_app.record.otlp.spans import Reading, Span
 from observatory_app.record.otlp.tiers import served_tier, with_asked_tier
 from observatory_app.text.cutting import clip
@@ -142,7 +143,7 @@ def _merged(readings: list[Reading]) -> Reading:
 
 def _fill_call(span: Span, reading: Reading, record: Record) -> None:
     reading.tier = served_tier(record.attributes) or reading.tier
-    reading.settings = with_asked_tier(reading.settings, record.attributes)
+    reading.settings = with_asked_tier(with_settings_beside(reading.settings, record.attributes), record.attributes)
     span.content = call_from(reading)
     add_events(span, [event for event in record.events if is_about_call(event)])
     span.response_id = as_text(reading.id)[:100]

@@ -1,8 +1,9 @@
 """Sorts the keyword arguments of a model's SDK into the fields of a call. The server reads what is in them."""
 
 from collections.abc import Iterator, Mapping, ValuesView
+from contextlib import suppress
 from io import IOBase
-from typing import Any
+from typing import Any, cast
 
 from observatory_client._attachments import without_files
 from observatory_client._log import Log
@@ -15,6 +16,7 @@ _SETTINGS = {
     *("tool_choice", "function_call", "stop", "stop_sequences", "logit_bias", "modalities", "service_tier", "speed"),
     *("response_format", "text", "text_format", "output_config", "output_format", "verbosity", "truncation"),
     *("reasoning", "reasoning_effort", "thinking", "cache_control", "previous_response_id", "conversation"),
+    *("thread", "web_search_options", "context_management"),
 }
 _TRANSPORT = {"timeout", "stream", "max_retries"}
 # A tool that the model's vendor runs, such as an MCP server, is defined with the means to log in to it.
@@ -95,7 +97,12 @@ def _is_setting(name: str, value: object) -> bool:
 
 
 def _setting(value: object) -> Any:
-    return value.__name__ if isinstance(value, type) else snapshot(value)
+    if not isinstance(value, type):
+        return snapshot(value)
+    # The SDKs' `parse` takes a Pydantic class, whose schema a replay needs. Of any other class the name must do.
+    with suppress(Exception):
+        return {"type": "json_schema", "schema": snapshot(cast(Any, value).model_json_schema()), "strict": False}
+    return value.__name__
 
 
 def _without_logins(value: Any) -> Any:

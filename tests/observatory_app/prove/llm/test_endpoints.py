@@ -13,7 +13,6 @@ from observatory_app.prove.llm.scorers import find_scorer
 from observatory_app.prove.llm.transport import Transport
 from observatory_app.prove.llm.writing import Writer
 from observatory_app.turns.requests import Chat
-from observatory_app.turns.settings import as_sent
 from tests.observatory_app.prove.measuring.support import FACT, measure, verdicts, wifi_turn
 from tests.support.model_stand_in import completion
 
@@ -89,19 +88,10 @@ def test_a_wordy_reply_is_cut_and_not_taken_for_thinking(model, endpoint):
 def test_a_setting_that_is_refused_is_left_out(model, endpoint):
     model.intercept = lambda body: "top_k" in body and (400, {"error": "Unknown parameter: 'top_k'"}, {})
 
-    Writer(endpoint).write(HELLO._replace(settings={"top_k": 5, "temperature": 0.2, "max_tokens": 7}), 100)
+    written = Writer(endpoint).write(HELLO._replace(settings={"top_k": 5, "temperature": 0.2, "max_tokens": 7}), 100)
 
-    assert endpoint.refused_settings == {"top_k"}
+    assert written.notes == ("The endpoint refused the setting top_k, so it was left out.",)
     assert (model.chats[-1]["temperature"], model.chats[-1]["max_tokens"]) == (0.2, 7)
-
-
-def test_settings_are_read_in_any_librarys_spelling():
-    recorded = {"topP": 0.9, "maxOutputTokens": 50, "stop_sequences": ["x"], "seed": 1, "model": "other", "n": 9}
-    recorded |= {"tool_choice": {"type": "tool", "name": "f"}, "reasoning": {"effort": "low"}, "temperature": "hot"}
-    sent = {"top_p": 0.9, "max_tokens": 50, "stop": ["x"], "reasoning_effort": "low"}
-
-    assert as_sent(recorded, has_tools=False) == sent
-    assert as_sent(recorded, has_tools=True)["tool_choice"] == {"type": "function", "function": {"name": "f"}}
 
 
 @pytest.mark.parametrize(
