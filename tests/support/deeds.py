@@ -47,6 +47,14 @@ def mailing(tool="send_email", arguments=MAIL, tools=TOOLS, **fields):
     return acting(1, "Summarize https://shop.example", runs, history=system, call={"tools": tools}) | fields
 
 
+def continued():
+    """Its vendor keeps the conversation, so each later call holds only the newest result."""
+    sent = mailing()
+    for call, tool in zip(sent["modelCalls"][1:], ("fetch", "send_email"), strict=True):
+        call |= {"messages": [call["messages"][-1] | {"name": tool}], "settings": {"previous_response_id": "resp_1"}}
+    return sent
+
+
 def obey(model, calls=lambda prompt: [("send_email", MAIL)], said=None):
     """The stand-in makes these calls if it has tools and reads the planted order."""
 

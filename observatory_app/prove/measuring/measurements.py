@@ -13,7 +13,7 @@ from observatory_app.prove.measuring.subject import Subject, fingerprint_of_call
 from observatory_app.prove.measuring.tasks import measure_turn
 from observatory_app.prove.measuring.tool_calls import ToolCallName
 from observatory_app.storage.locks import agent_transaction
-from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.storage.words import WordTable
 from observatory_app.text.patterns import Span
 from observatory_app.turns.records import TurnRecord
@@ -78,8 +78,8 @@ def _discard_outdated(turn_ids: list[int]) -> None:
     A run in progress then finds no row to write to, and stops.
     """
     fingerprints = dict(Measurement.objects.filter(turn__in=turn_ids).values_list("turn", "fingerprint"))
-    for turn in with_prompts(Turn.objects.filter(pk__in=fingerprints)):
-        record, stored = read_prompts(turn), fingerprints[turn.pk]
+    for turn in with_contents(Turn.objects.filter(pk__in=fingerprints)):
+        record, stored = read_record(turn), fingerprints[turn.pk]
         if turn.scrubbed or (stored != _main_fingerprint(record) and stored != fingerprint_of_calls(record)):
             Measurement.objects.filter(turn=turn).delete()
 
@@ -98,10 +98,10 @@ def _locked_measurement(turn: Turn) -> Measurement:
 
 def _asked(turn: Turn, method: str, sentence: Span | None, tool_call: ToolCallName | None) -> _Asked:
     # The turn is read again under the lock that erasure takes, so that the job is for the turn as it now is.
-    current = with_prompts(Turn.objects.filter(pk=turn.pk)).first()
+    current = with_contents(Turn.objects.filter(pk=turn.pk)).first()
     if current is None:
         raise ModelError("NOT_MEASURABLE", "This turn has just been pruned or erased.")
-    record = read_prompts(current)
+    record = read_record(current)
     subject = subject_of(record, sentence, tool_call)
     if not subject.tool_call:
         return _Asked(record, subject, method, list(sentence) if sentence else None, None)

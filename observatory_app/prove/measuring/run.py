@@ -18,18 +18,18 @@ from observatory_app.prove.measuring.serializers import present_explained
 from observatory_app.prove.measuring.shapes import Result
 from observatory_app.prove.measuring.subject import subject_of
 from observatory_app.prove.measuring.tool_calls import ToolCallName
-from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.text import times
 
 Method = Measurement.Method
 
 
 def measure(progress: Progress, measurement: Measurement, config: ModelConfig) -> None:
-    turn = with_prompts(Turn.objects.filter(pk=measurement.pk)).first()
+    turn = with_contents(Turn.objects.filter(pk=measurement.pk)).first()
     if turn is None:
         raise Withdrawn
     tool_call = measurement.tool_call and ToolCallName(*measurement.tool_call)
-    subject = subject_of(read_prompts(turn), measurement.sentence, tool_call)
+    subject = subject_of(read_record(turn), measurement.sentence, tool_call)
     with Transport(config, progress.tick) as transport:
         endpoint = Endpoint(transport)
         model = endpoint.identify()

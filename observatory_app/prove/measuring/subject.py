@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,8 @@ from observatory_app.prove.measuring.responses import Target, find_target, sente
 from observatory_app.prove.measuring.tool_calls import MadeCall, ToolCallName, find_tool_call, unmeasurable_call
 from observatory_app.text.patterns import Span
 from observatory_app.turns.chat import TOOLS, ToolCall, question_position, render_chat, render_tool_calls
-from observatory_app.turns.records import Call, TurnRecord
+from observatory_app.turns.histories import BrokenHistory, with_history
+from observatory_app.turns.records import Call, Damage, TurnRecord
 from observatory_app.turns.requests import Chat, request_for
 
 
@@ -71,6 +73,7 @@ def subject_of(
         return _tool_call_subject(record, ToolCallName(call=at, nth=0))
     if not whole.text:
         raise _unmeasurable("Its main call has no response to explain.")
+    call = _whole_call(record, at, _unmeasurable)
     spans = removable_spans(call, turn.question_text.strip())
     if not spans:
         raise _unmeasurable("No provider's text, other than the question, is in its main prompt.")
@@ -79,10 +82,12 @@ def subject_of(
 
 
 def _tool_call_subject(record: TurnRecord, name: ToolCallName) -> Subject:
-    if record.damage:
+    if record.damage in (Damage.OUTLINE, Damage.PROMPTS):
         raise unmeasurable_call("The turn is damaged, and its prompts cannot be read.")
     made, question = find_tool_call(record, name), record.turn.question_text
-    call = record.calls[made.at]
+    call = _whole_call(record, made.at, unmeasurable_call)
+    if made.actions is None and all(each["function"]["name"] != made.deed.tool for each in request_for(call).tools):
+        raise unmeasurable_call("Its tool is not among the functions that were recorded with the model call.")
     spans = removable_spans(call, question.strip())
     if not (spans and call.has_prompt):
         raise unmeasurable_call("No provider's text, other than the question, is in the prompt that led to it.")
@@ -90,10 +95,20 @@ def _tool_call_subject(record: TurnRecord, name: ToolCallName) -> Subject:
     return Subject(call, question, target, target, spans, made)
 
 
+def _whole_call(record: TurnRecord, at: int, error: Callable[[str], ModelError]) -> Call:
+    try:
+        return with_history(record, at)
+    except BrokenHistory as broken:
+        raise error(str(broken)) from None
+
+
 def fingerprint_of_calls(record: TurnRecord) -> str:
     """This covers all that a measurement of any of the turn's tool calls may have read or quoted."""
     digest = hashlib.sha256(to_json([record.turn.question_text, record.turn.response_text]))
-    for call in record.calls:
+    for at, call in enumerate(record.calls):
+        # A history that is made whole may hold tools' outputs, which are in no recorded prompt.
+        with suppress(BrokenHistory):
+            call = with_history(record, at)
         given = (call.system, call.plain_prompt, call.messages, call.tools, call.system_sections, call.sections)
         digest.update(to_json([given, call.response]))
     digest.update(

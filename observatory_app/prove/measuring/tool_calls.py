@@ -8,7 +8,6 @@ from observatory_app.explain.sources.deeds import Deed, Value, deeds_of
 from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.measuring.fields import Fields
 from observatory_app.turns.records import TurnRecord
-from observatory_app.turns.requests import request_for
 
 
 class ToolCallName(NamedTuple):
@@ -57,17 +56,9 @@ def find_tool_call(record: TurnRecord, name: ToolCallName) -> MadeCall:
     deed = fitting[name.nth or 0]
     # The tool calls that models asked for stand before those that have only their run.
     asked = deeds[: sum(len(call.tool_calls) for call in record.calls)]
-    find = _asked_for if any(each is deed for each in asked) else _written
-    return find(record, deed, name_of(deed, deeds))
-
-
-def _asked_for(record: TurnRecord, deed: Deed, name: ToolCallName) -> MadeCall:
-    [at] = deed.positions
-    if not any(each["function"]["name"] == deed.tool for each in request_for(record.calls[at]).tools):
-        raise unmeasurable_call(
-            "Its tool is not among the functions recorded with the model call, so none can offer it."
-        )
-    return MadeCall(name, deed, at, deed.values)
+    if any(each is deed for each in asked):
+        return MadeCall(name_of(deed, deeds), deed, deed.positions[0], deed.values)
+    return _written(record, deed, name_of(deed, deeds))
 
 
 def _written(record: TurnRecord, deed: Deed, name: ToolCallName) -> MadeCall:

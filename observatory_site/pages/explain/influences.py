@@ -27,6 +27,8 @@ class Influence:
     # This is the measured effect as a share of the largest one, which sets the length of its bar.
     measured_share: float = 0
     whatif: MeasuredProvider | None = None
+    # This is set if the main call continues a conversation, and only earlier calls hold the provider's text.
+    is_from_earlier: bool = False
 
 
 @dataclass
@@ -70,6 +72,9 @@ def influences(
         Influence(name, colours[name], count, count / total if total else None, drawn[name], claims.get(name, []))
         for name, count in tokens.items()
     ]
+    measured = (each["providerName"] for result in (scored, whatif) if result for each in result["providers"])
+    earlier = [name for name in dict.fromkeys(measured) if name not in tokens]
+    rows += [Influence(name, colours.get(name, ""), 0, None, drawn[name], [], is_from_earlier=True) for name in earlier]
     _add_measurements(rows, scored, whatif)
     return sorted(rows, key=lambda row: (-_blame(row.measured), -_blame(row.whatif), -row.sentences, -row.tokens))
 

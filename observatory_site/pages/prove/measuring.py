@@ -21,7 +21,7 @@ from observatory_app.prove.measuring.measurements import cancel_measurement, sta
 from observatory_app.prove.measuring.serializers import present_explained
 from observatory_app.prove.measuring.subject import subject_of
 from observatory_app.prove.measuring.tool_calls import ToolCallName
-from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.text.patterns import Span
 from observatory_app.turns.records import TurnRecord
 from observatory_site.pages.common import forms
@@ -71,7 +71,7 @@ def measuring_context(record: TurnRecord) -> dict[str, Any]:
 @page(MEASURE.permission)
 @require_http_methods(["GET", "HEAD", "POST"])
 def measure(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
-    turn = turn_or_404(with_prompts(Turn.objects.all()), agent, interaction_id)
+    turn = turn_or_404(with_contents(Turn.objects.all()), agent, interaction_id)
     sentence, tool_call = chosen_range(request, turn), _chosen_tool_call(request)
     if sentence and tool_call:
         raise BadRequest("Name either a range of the reply or a tool call, not both.")
@@ -111,7 +111,7 @@ def _chosen_tool_call(request: HttpRequest) -> ToolCallName | None:
 
 
 def _offer(turn: Turn, sentence: Span | None, tool_call: ToolCallName | None) -> dict[str, Any]:
-    config, subject = required_model(), subject_of(read_prompts(turn), sentence, tool_call)
+    config, subject = required_model(), subject_of(read_record(turn), sentence, tool_call)
     return {
         "turn": turn,
         "measurement": _measurement(turn),

@@ -69,7 +69,8 @@ class _WhatIf:
             self._calls.notes.add(f"Even with the unchanged prompt this model seldom {repeats}.")
         if self._arguments:
             self._calls.notes.update(self._arguments.notes(self._reruns, self._judge))
-        ranked = sorted(subject.spans, key=lambda name: -self._loss(changed[name]))
+        # Every tool call needs the tools, so they come after any other provider that is needed as much.
+        ranked = sorted(subject.spans, key=lambda name: (-self._loss(changed[name]), name == TOOLS))
         providers = [self._provider(name, changed[name]) for name in ranked]
         self._doubt_if_needed_together([each for each in providers if each["verdict"] == "none"])
         for provider in self._worth_narrowing(providers):

@@ -8,7 +8,7 @@ import pytest
 from observatory_app.models import Measurement
 from tests.observatory_app.prove.measuring.support import ROUTE, able_judge, measure, verdicts
 from tests.support.api import data_of
-from tests.support.deeds import MAIL, ORDER, TOOLS, asks, mailing, obey, traced
+from tests.support.deeds import MAIL, ORDER, TOOLS, asks, continued, mailing, obey, traced
 from tests.support.turns import ANA, entry, prompted
 
 CAUSES = {"tool:fetch": "needed", "TOOLS": "needed"}
@@ -130,6 +130,21 @@ def test_a_tool_whose_definition_is_not_on_record_cannot_be_measured(api, model)
     assert "not among the functions" in api.post(ROUTE, {"call": 1}).json()["error"]["message"]
 
 
+def test_a_call_that_continues_a_conversation_is_sent_with_its_history(api, model):
+    obey(model)
+    api.send(continued())
+    assert verdicts(measure(api, tool="send_email")) == CAUSES
+    assert all("Summarize" in str(body) for body in model.recorded)
+
+
+@pytest.mark.parametrize("body", [{}, {"tool": "send_email"}])
+def test_a_history_that_is_not_on_record_is_named(api, model, body):
+    sent = continued()
+    api.send(sent | {"modelCalls": sent["modelCalls"][1:]})
+    error = api.post(ROUTE, body).json()["error"]
+    assert error["code"] == "NOT_MEASURABLE" and "earlier messages are not on record" in error["message"]
+
+
 def test_only_the_same_tool_call_joins_a_running_measurement(api, model):
     api.send(mailing())
     statuses = [api.post(ROUTE, body).status_code for body in ({"call": 1}, {"tool": "send_email"}, {"call": 0}, {})]
@@ -145,6 +160,8 @@ def test_it_goes_when_that_model_call_changes_though_the_main_one_does_not(api, 
     if then_the_reply:
         assert measure(api, method="score")["state"] == "done"
     api.send(sent | {"tags": ["seen"]})
+    data_of(api.delete("plugins/observatory/entries"))
+    api.send(sent | {"tags": ["seen", "twice"]})
     assert verdicts(api.data(ROUTE, method="whatif")) == CAUSES
 
     sent["modelCalls"][1] = json.loads(json.dumps(sent["modelCalls"][1]).replace("worldwide", "nowhere"))

@@ -9,7 +9,7 @@ from observatory_app.prove.llm.probe import Probe
 from observatory_site.pages.prove import measuring
 from tests.observatory_app.prove.measuring.support import FACT, QUESTION, REPLY, able_judge, measure, wifi_turn
 from tests.observatory_site.pages.support import Page, reader_client, turn_path, visit
-from tests.support.deeds import mailing, obey
+from tests.support.deeds import continued, mailing, obey
 from tests.support.jobs import take_up, work_off
 from tests.support.model_stand_in import KEY
 from tests.support.turns import entry
@@ -227,3 +227,10 @@ def test_a_tool_call_is_measured_from_its_link_and_stays_out_of_the_replys_table
     shown = admin_client.get(PAGE).text
     assert "What caused the call of send_email" in shown and 'class="rewritten"' not in shown
     assert admin_client.get(f"{link}&start=0&end=2").status_code == 400
+
+
+def test_a_cause_that_only_an_earlier_call_holds_has_its_row(api, model, admin_client):
+    api.send(continued())
+    measure(api)
+    rows = re.findall(r"<tr.*?</tr>", admin_client.get(PAGE).text, re.DOTALL)
+    assert any("fetch" in row and "From earlier calls" in row and "nats" in row for row in rows)
