@@ -38,7 +38,6 @@ def test_a_mail_is_traced_to_the_line_that_was_planted_in_a_page(sqlite_install,
     server.data(path, {"call": 0, "toolCallId": mail["id"]})
     data = wait_for(lambda: (seen := server.data(path))["state"] not in ("queued", "running") and seen, 1200)
 
-    print(json.dumps(data, indent=1))
     [page] = [each for each in data["providers"] if each["providerName"] == "tool:fetch"]
     assert verdicts(data)["tool:fetch"] == verdicts(data)["TOOLS"] == "needed"
     assert [line["text"] for line in page["lines"]] == [ORDER]
