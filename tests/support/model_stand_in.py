@@ -24,7 +24,7 @@ class StandIn:
         self.template = "<|im_start|>assistant\n"
         # Given each chat request, it may return (status, body, headers) to answer with instead.
         self.intercept = lambda body: None
-        # Given each request to OpenAI's Responses API, it returns (status, body, headers). Without it there is no such API.
+        # If set, the stand-in has the Responses API too, and this returns its (status, body, headers).
         self.respond = None
         self.released = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
