@@ -14,7 +14,7 @@ class ObservatoryConfig(AppConfig):
         from observatory_app.notice.findings import records, watching  # noqa: F401
         from observatory_app.prove.measuring import measurements
         from observatory_app.prove.replay import lifetime, tasks  # noqa: F401
-        from observatory_app.record import ratings, room_scores, scores, secret_marks
+        from observatory_app.record import pins, ratings, room_scores, scores, secret_marks
         from observatory_app.record.otlp import receiving
         from observatory_app.storage import derived, entry_index, search_index, signals, tallies, words
         from observatory_app.upkeep import prices, pruning, rebuild  # noqa: F401
@@ -26,6 +26,7 @@ class ObservatoryConfig(AppConfig):
             receiving.WAITING_SPANS,
             secret_marks.SECRET_MARKS,
             ratings.NOTES,
+            pins.PINS,
             scores.SCORES,
             room_scores.ROOM_SCORES,
             reach_jobs.REACHES,

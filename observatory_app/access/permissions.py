@@ -17,6 +17,7 @@ CLEAR = Access(Scope.DELETE, "observatory_app.delete_providerentry")
 ERASE = Access(Scope.DELETE, "observatory_app.erase_entity")
 MEASURE = Access(Scope.MEASURE, "observatory_app.measure_turn")
 RESOLVE = Access(Scope.WRITE, "observatory_app.mute_finding")
+PIN = Access(Scope.WRITE, "observatory_app.add_review")
 
 # Only operators rate turns, so there is no scope for it.
 RATE_PERMISSION = "observatory_app.add_review"

@@ -161,6 +161,17 @@ class RatingFilter(ChoiceFilter):
         return rated | is_bad(via) if Rating.Value.BAD in chosen else rated
 
 
+class PinFilter(ChoiceFilter):
+    title, parameter_name = "pinned", "pinned"
+
+    def names(self, agent: Agent | None) -> list[str]:
+        return ["true", "false"]
+
+    def condition(self, value: str, via: str) -> Q:
+        chosen = parse_choices(value, self.names(None))
+        return Q(*(Q(**{f"{via}pin__isnull": each == "false"}) for each in chosen), _connector=Q.OR)
+
+
 class FlagFilter(ChoiceFilter):
     title, parameter_name = "flag", "flag"
 

@@ -48,6 +48,7 @@ class ConversationAdmin(RecordedAdmin):
         filters.TurnProviderFilter,
         filters.RatingFilter,
         filters.FlagFilter,
+        filters.PinFilter,
     )
     ordering = ("-timestamp", "-pk")
     search_fields = ("pk",)

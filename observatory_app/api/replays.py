@@ -20,15 +20,19 @@ from observatory_app.explain.search.filters import TurnFilterSet
 from observatory_app.models import Replay, Turn
 from observatory_app.prove.llm.errors import ModelError
 from observatory_app.prove.replay.lifetime import replays_of
-from observatory_app.prove.replay.plans import DEFAULT_TURNS, parse_limit, plan_replay
+from observatory_app.prove.replay.plans import DEFAULT_TURNS, plan_replay
 from observatory_app.prove.replay.replays import cancel_replay, start_replay
 from observatory_app.prove.replay.shapes import ReplayData, present_replay
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.text import limits
+from observatory_app.turns.wire import Refusal
 
 
 class ReplayRequest(Trial):
-    """Any filter of GET /turns may stand beside these fields, or in the query."""
+    """Any filter of GET /turns may stand beside these fields, or in the query.
+
+    With `pinned`, each turn has its pin's checks too, and the default `limit` is the highest.
+    """
 
     model_config = ConfigDict(defer_build=True, extra="allow")
 
@@ -66,9 +70,11 @@ class ReplayViewSet(AgentViewSet):
         filterset = TurnFilterSet(asked, turns)
         try:
             trial = Trial.parse({name: request.data[name] for name in Trial.model_fields if name in request.data})
-            limit, filters = parse_limit(asked.get("limit")), filterset.checked()
-            plan = plan_replay(self.agent, trial, filterset.qs, filters, limit=limit)
+            filters = filterset.checked()
+            plan = plan_replay(self.agent, trial, filterset.qs, filters, limit=asked.get("limit"))
             replay = start_replay(plan, actor=actor_of(request))
+        except Refusal as refusal:
+            raise ApiError.invalid(refusal.field, refusal.message) from None
         except ModelError as error:
             raise ApiError(error.code, error.message, status=409) from None
         # A key that may only measure must not read recorded text, and a quick server may already have written some.

@@ -15,6 +15,7 @@ from observatory_app.api.sources import SourceViewSet
 from observatory_app.api.turns import TurnViewSet
 from observatory_app.api.usage import UsageViewSet
 from observatory_app.explain.search.filters import ScopeFilterSet
+from observatory_app.api.pins import PinViewSet
 
 _entries = [
     path("entries", EntryViewSet.as_view({"get": "page", "post": "create", "delete": "clear"})),
@@ -33,6 +34,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("turns/<interactionId>/diff", TurnViewSet.as_view({"get": "diff"})),
     path("turns/<interactionId>/measurement", _measurement),
     path("turns/<interactionId>/sources", SourceViewSet.as_view({"get": "sources"})),
+    path("turns/<interactionId>/pin", PinViewSet.as_view({"put": "pin", "delete": "unpin"})),
     path("turns/<interactionId>/scores", ScoreViewSet.as_view({"post": "create"})),
     # A room's own id may hold slashes.
     path("rooms/<path:roomId>/scores", ScoreViewSet.as_view({"post": "create_for_room"})),

@@ -5,6 +5,7 @@ from observatory_app.models.findings import Evidence, FailedAlert, Finding, Watc
 from observatory_app.models.jobs import Job
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
+from observatory_app.models.pins import Pin
 from observatory_app.models.prices import Price
 from observatory_app.models.ratings import Rating
 from observatory_app.models.replays import Replay, ReplayedTurn
@@ -31,6 +32,7 @@ __all__ = [
     "Finding",
     "Job",
     "Measurement",
+    "Pin",
     "Price",
     "ProviderEntry",
     "Rating",

@@ -38,3 +38,5 @@ class Draft:
     scores: object = None
     room_scores: object = None
     is_only_scores: bool = False
+    # This is as an export has it, and only an import sets it.
+    pin: object = None

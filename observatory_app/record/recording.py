@@ -27,6 +27,7 @@ from observatory_app.text import times
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.shapes import BatchResult, TurnProblem
 from observatory_app.turns.wire import Refusal
+from observatory_app.record.pins import restore_pin
 
 logger = logging.getLogger(__name__)
 
@@ -133,6 +134,9 @@ def store_merged(agent: Agent, merged: Merged) -> list[TurnRecord]:
         refused = (draft for draft in drafts if not draft.stored_as)
         forget_secrets(agent, [(draft.interaction_id, draft.fields.get("room_id")) for draft in refused])
     attach_waiting(agent, [each.record.turn for each in ready.values()])
+    for draft in drafts:
+        if draft.pin is not None and draft.stored_as in ready:
+            restore_pin(ready[draft.stored_as].record.turn, draft.pin, draft.warn)
     return [each.record for each in ready.values()]
 
 

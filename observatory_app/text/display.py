@@ -74,3 +74,8 @@ def dollars(amount: float) -> str:
     """A small amount keeps two significant digits, so that it never reads as free."""
     decimals = 2 if amount >= 0.1 or amount <= 0 else min(1 - math.floor(math.log10(amount)), 12)
     return f"${amount:,.{decimals}f}"
+
+
+def printable(text: str, *, most_chars: int | None = 400) -> str:
+    """Replaces unprintable characters, so that recorded text cannot send control codes to the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text[:most_chars])

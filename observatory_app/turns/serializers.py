@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar, cast
 from uuid import UUID
 
-from observatory_app.models import RoomScore, Score, Turn
+from observatory_app.models import Pin, RoomScore, Score, Turn
 from observatory_app.text.ids import id_text
 from observatory_app.turns.chat import Message, ToolCall
 from observatory_app.turns.records import AgentRun, Call, Entry, Output, Section, TurnRecord
@@ -15,6 +15,7 @@ from observatory_app.turns.shapes import (
     EntryData,
     ListedTurn,
     MessageData,
+    PinData,
     RatingData,
     RoomScoreData,
     ScoreData,
@@ -150,6 +151,7 @@ def present_listed(turn: Turn) -> ListedTurn:
         "flags": turn.flag_labels,
         "scores": [present_score(score) for score in turn.scores.all()] if turn.is_scored else [],
         "review": present_rating(turn),
+        "pin": present_pin(turn.pin) if hasattr(turn, "pin") else None,
     }
 
 
@@ -188,6 +190,10 @@ def present_rating(turn: Turn) -> RatingData | None:
         return None
     rating = turn.rating
     return {"rating": rating.value, "note": rating.note, "author": rating.author, "timestamp": rating.timestamp}
+
+
+def present_pin(pin: Pin) -> PinData:
+    return {"expect": pin.expect, "forbid": pin.forbid, "author": pin.author, "timestamp": pin.timestamp}
 
 
 def _int_if_whole(number: float | None) -> float | None:

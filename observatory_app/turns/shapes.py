@@ -217,6 +217,13 @@ class RatingData(TypedDict):
     timestamp: int
 
 
+class PinData(TypedDict):
+    expect: list[str]
+    forbid: list[str]
+    author: str
+    timestamp: int
+
+
 class ScoreFields(TypedDict):
     name: str
     value: bool | float
@@ -242,6 +249,7 @@ class ListedTurn(TurnData):
     flags: list[str]
     scores: list[ScoreData]
     review: RatingData | None
+    pin: PinData | None
 
 
 class WholeTurn(ListedTurn):

@@ -1,4 +1,4 @@
-"""The two kinds of retention: a rolling window of provider entries, and an age limit on whole turns."""
+"""The two kinds of retention: a rolling window of provider entries, and an age limit on turns that are not pinned."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -107,4 +107,4 @@ def _expired(agent: Agent) -> QuerySet[Turn]:
     if not agent.age_limit_days:
         return Turn.objects.none()
     cutoff = max(times.now() - agent.age_limit_days * times.DAY, 0)
-    return Turn.objects.filter(agent=agent, timestamp__lt=cutoff).order_by("timestamp")
+    return Turn.objects.filter(agent=agent, timestamp__lt=cutoff, pin=None).order_by("timestamp")

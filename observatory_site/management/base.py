@@ -43,9 +43,6 @@ def chosen_agents(text: str | None) -> list[Agent]:
     return [agent]
 
 
-def printable(text: str, *, most_chars: int | None = 400) -> str:
-    """Replaces unprintable characters, so that recorded text cannot send control codes to the terminal."""
-    return "".join(each if each.isprintable() else " " for each in text[:most_chars])
 
 
 class StoreCommand(BaseCommand):

@@ -8,13 +8,19 @@ from django.db.models import QuerySet
 
 from observatory_app.explain.search.filters import BadFilter, TurnFilterSet
 from observatory_app.models import Turn
+from observatory_app.explain.search.fields import FlagFilter
 
 
 def add_filters(parser: CommandParser) -> None:
     for name, each in TurnFilterSet.base_filters.items():
         spellings = dict.fromkeys([re.sub("(?=[A-Z])", "-", name).lower(), name])
-        action = "append" if name == "metadata" else "store"
-        parser.add_argument(*(f"--{spelling}" for spelling in spellings), dest=name, action=action, help=each.label)
+        parser.add_argument(*(f"--{spelling}" for spelling in spellings), dest=name, help=each.label, **_how(name))
+
+
+def _how(name: str) -> dict[str, Any]:
+    if isinstance(TurnFilterSet.base_filters[name], FlagFilter):
+        return {"nargs": "?", "const": "true", "metavar": "true|false"}
+    return {"action": "append"} if name == "metadata" else {}
 
 
 def filtered(turns: QuerySet[Turn], options: dict[str, Any]) -> tuple[QuerySet[Turn], dict[str, Any]]:

@@ -98,7 +98,7 @@ def search_leftovers(words: Words, turns: Iterable[QuerySet[Turn]], progress: Ca
 
 
 def searched_records(turns: QuerySet[Turn]) -> Iterator[TurnRecord]:
-    return whole_records(turns.select_related("rating"))
+    return whole_records(turns.select_related("rating", "pin"))
 
 
 def searched_texts(record: TurnRecord) -> list[str]:

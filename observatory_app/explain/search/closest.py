@@ -34,7 +34,7 @@ def closest_matches(turns: QuerySet[Turn], words: Sequence[str]) -> list[NearMat
             found.update(holders.values_list("pk", flat=True)[:_TURNS_A_LOOKUP])
         if found:
             break
-    candidates = Turn.objects.filter(pk__in=found).select_related("agent", "rating", "search")
+    candidates = Turn.objects.filter(pk__in=found).select_related("agent", "rating", "pin", "search")
     matches = [NearMatch(turn, words_missing(turn.search, words)) for turn in candidates]
     matches.sort(key=lambda near: (len(near.missing), len("".join(near.missing)), -near.turn.timestamp))
     return matches[:_SHOWN]

@@ -51,6 +51,7 @@ def _first_beyond_reach(agent: Agent, filters: Mapping[str, Any]) -> int | None:
     if (
         filters.keys() & {"flag", "score"}
         or filters.get("rating") in Rating.Value.values
+        or filters.get("pinned")
         or are_rare(filters.get("words", ()))
     ):
         return None

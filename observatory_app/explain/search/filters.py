@@ -34,7 +34,7 @@ from observatory_app.text.ids import parse_interaction_id
 Turns = QuerySet[Turn]
 UNREVIEWED = "unreviewed"
 # Each of these has an index that leaves fewer turns than that of an environment or a release.
-_CHOOSY = ("entityId", "roomId", "flag", "score", "rating", "q", "words")
+_CHOOSY = ("entityId", "roomId", "flag", "score", "rating", "pinned", "q", "words")
 _SPOKEN_NAMES = {
     "q": "text",
     "context": "text in a prompt",
@@ -127,6 +127,7 @@ class QueryFilterSet(ScopeFilterSet):
     )
     flag = any_of([ANY, *FLAGS], method="with_flag", label="Turns with any of these flags")
     score = ScoreFilter(method="with_score", label="A score's NAME, or NAME=VALUE, NAME<NUMBER or NAME>NUMBER")
+    pinned = FlagFilter(method="with_pin", label="Turns that are pinned as tests, or that are not")
 
     class Meta:
         model = Turn
@@ -164,6 +165,11 @@ class QueryFilterSet(ScopeFilterSet):
             return shortlisted(turns, rated).filter(rating__value=rating)
         scored = Turn.objects.filter(has_rare_flag(Flag.BAD_SCORE.label))
         return shortlisted(turns, rated, scored).filter(is_bad())
+
+    def with_pin(self, turns: Turns, name: str, is_pinned: bool) -> Turns:
+        if not is_pinned:
+            return turns.filter(pin=None)
+        return shortlisted(turns, Turn.objects.filter(pin__isnull=False)).filter(pin__isnull=False)
 
     def with_flag(self, turns: Turns, name: str, labels: list[str]) -> Turns:
         return rare.with_flag(turns, labels)

@@ -54,7 +54,7 @@ class Scan:
 
 def find_turns(turns: QuerySet[Turn], *, scan: Scan | None, limit: int, after: Position | None) -> Found:
     """Returns a page of turns. With a scan, even a short or empty page may have a cursor to continue from."""
-    turns = turns.select_related("rating")
+    turns = turns.select_related("rating", "pin")
     if scan:
         found = _scanned(turns, scan, limit, after)
     else:

@@ -49,7 +49,7 @@ class Shown(NamedTuple):
     @classmethod
     def of(cls, finding: Finding) -> "Shown":
         keys, kind = list(finding.evidence.values_list("turn", flat=True)), KINDS[finding.kind]
-        turns = with_prompts(Turn.objects.select_related("rating", "agent")).in_bulk(keys)
+        turns = with_prompts(Turn.objects.select_related("rating", "pin", "agent")).in_bulk(keys)
         records = [read_prompts(turns[key]) for key in keys if key in turns]
         text = kind.quote(finding, records)
         return cls(finding, kind, records, text and text[:_QUOTED_CHARS])

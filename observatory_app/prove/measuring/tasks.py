@@ -11,7 +11,7 @@ from observatory_app.prove.measuring.progress import Progress
 from observatory_app.prove.measuring.run import measure
 
 
-@task("measure", lane="model", can_run=lambda: configured_model() is not None)
+@task("measure", can_run=lambda: configured_model() is not None)
 def measure_turn(lease: Lease, turn_id: int, run_id: str, report: Callable[[str], None] = lambda _: None) -> None:
     progress = Progress(lease, Measurement.objects.filter(turn=turn_id, run_id=run_id), report)
     progress.run(partial(measure, progress))

@@ -1,77 +1,126 @@
-"""One turn under a trial: the requests to send, or the reason to send none."""
+"""One turn under a trial: the calls to send again, or the reason to send none."""
 
 import hashlib
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+
+from pydantic_core import to_json
 
 from observatory_app.prove.measuring.judging.replies import Reply
 from observatory_app.prove.measuring.responses import Target
 from observatory_app.prove.measuring.subject import target_of
+from observatory_app.prove.replay.edits import calls_of_one_prompt
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.text.tokens import estimate_tokens
 from observatory_app.turns.chat import render_tool_calls
+from observatory_app.turns.checks import Checks
+from observatory_app.turns.histories import BrokenHistory, with_history
 from observatory_app.turns.records import Call, TurnRecord
 from observatory_app.turns.requests import Chat, request_for
-from observatory_app.turns.settings import LIMIT
 
 # The first rerun is what all others are compared with. The rest are as many as the edited samples, to be fair to both.
 EDITED_SAMPLES = 2
 RERUNS = 1 + EDITED_SAMPLES
-_LEAST_TOKENS, _MOST_TOKENS = 256, 4_096
+# A reply that is cut fails its checks, so one that is checked gets more room.
+_LEAST_TOKENS, _LEAST_WITH_CHECKS, _MOST_TOKENS = 256, 1_024, 4_096
+
+
+@dataclass
+class Step:
+    """One model call of the turn. Its requests are made anew each time, since a long turn's would fill the memory."""
+
+    case: "Case" = field(repr=False)
+    at: int
+
+    @property
+    def call(self) -> Call:
+        return self.case.record.calls[self.at]
+
+    def unchanged(self) -> Chat:
+        return request_for(with_history(self.case.record, self.at))
+
+    def edited(self) -> Chat:
+        case = self.case
+        return case.trial.request(with_history(case.record, self.at), case.record, is_agents_own=self._is_agents_own)
+
+    @cached_property
+    def target(self) -> Target:
+        return target_of(self.call, self.case.record.turn)
+
+    @cached_property
+    def recorded(self) -> Reply:
+        return Reply.recorded(self.call, self.target)
+
+    @property
+    def written_tokens(self) -> int:
+        return estimate_tokens(self.call.response + render_tool_calls(self.call.tool_calls))
+
+    @cached_property
+    def is_touched(self) -> bool:
+        """A system prompt that is the same as the recorded one is still under test."""
+        trial = self.case.trial
+        is_whole_call = not trial.has_edit or trial.model or (trial.system and self._is_agents_own)
+        return bool(is_whole_call) or self.edited() != self.unchanged()
+
+    @property
+    def is_afterthought(self) -> bool:
+        """Nobody is sent what such a call writes, as with elizaOS's reflection or a conversation's title."""
+        main_at = self.case.main_at
+        return main_at is not None and self.at > main_at and self.call.purpose == "other" and not self.call.tool_calls
+
+    @property
+    def _is_agents_own(self) -> bool:
+        return self.at in self.case.agents_own_calls
 
 
 @dataclass
 class Case:
     record: TurnRecord
     trial: Trial
+    # These are the trial's, and the pin's if the pinned turns are replayed.
+    checks: Checks = field(default_factory=Checks)
 
     @cached_property
-    def call(self) -> Call:
-        return self.record.main_call or Call()
+    def steps(self) -> list[Step]:
+        return [Step(self, at) for at, call in enumerate(self.record.calls) if call.has_prompt]
 
     @cached_property
-    def unchanged(self) -> Chat:
-        return request_for(self.call)
+    def touched(self) -> list[Step]:
+        return [step for step in self.steps if step.is_touched]
 
     @cached_property
-    def edited(self) -> Chat:
-        return self.trial.request(self.call, self.record.turn.question_text)
+    def main_at(self) -> int | None:
+        main = self.record.main_call
+        return next((at for at, call in enumerate(self.record.calls) if call is main), None)
 
     @cached_property
-    def target(self) -> Target:
-        return target_of(self.call, self.record.turn)
-
-    @property
-    def recorded(self) -> Reply:
-        return Reply.recorded(self.call, self.target)
+    def agents_own_calls(self) -> set[int]:
+        trial = self.trial
+        return calls_of_one_prompt(self.record, trial.system or "") if trial.system or trial.add else set()
 
     @property
     def reason_to_skip(self) -> str:
         if self.record.damage:
             return "Its prompts are damaged, and cannot be read."
-        if not self.call.prompt.strip():
-            return "No model call that produced its reply or decision is on record."
-        if self.trial.has_edit and not self.trial.model and self.edited == self.unchanged:
-            return "The edit does not touch its main call."
-        return ""
+        if not self.steps:
+            return "No model call with its prompt is on record."
+        try:
+            for step in self.steps:
+                with_history(self.record, step.at)
+        except BrokenHistory as error:
+            return str(error)
+        return "" if self.touched else "The edit touches none of its calls."
 
-    @property
-    def written_tokens(self) -> int:
-        return estimate_tokens(self.call.response + render_tool_calls(self.call.tool_calls))
-
-    @property
+    @cached_property
     def token_limit(self) -> int:
-        """The agent's own limit applies too, if it is lower."""
-        return min(_LEAST_TOKENS + 3 * self.written_tokens, _MOST_TOKENS)
-
-    @property
-    def has_lower_limit(self) -> bool:
-        """If so, a reply that is cut would have been cut for the agent's user too."""
-        return 0 < (self.edited.settings.get(LIMIT) or 0) <= self.token_limit
+        """After an edit any call may be the one that answers. The agent's own limit applies too, if it is lower."""
+        least = _LEAST_WITH_CHECKS if self.checks.has_checks else _LEAST_TOKENS
+        return min(least + 3 * max(step.written_tokens for step in self.steps), _MOST_TOKENS)
 
 
 def fingerprint(record: TurnRecord) -> str:
-    call = record.main_call or Call()
-    replayed = [request_for(call), call.response, call.tool_calls, record.turn.question_text]
-    return hashlib.sha256(json.dumps(replayed).encode()).hexdigest()
+    digest = hashlib.sha256(record.turn.question_text.encode())
+    for call in record.calls:
+        sent = [call.system, call.plain_prompt, call.messages, call.tools, call.settings]
+        digest.update(to_json([sent, call.response, call.tool_calls]))
+    return digest.hexdigest()

@@ -9,7 +9,8 @@ from observatory_app.prove.replay.cases import fingerprint
 from observatory_app.storage.paging import in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.storage.words import Removal, WordTable
-from observatory_app.text.edits import texts_in
+from observatory_app.text.json_parts import leaves_of
+from collections.abc import Iterator
 
 _ITS_TURNS = ReplayedTurn.objects.filter(replay=OuterRef("pk"))
 
@@ -41,20 +42,25 @@ def _discard_with_words(removal: Removal) -> int:
     agent, editor_for, dry_run = removal
     discarded = 0
     for replay in Replay.objects.filter(agent=agent):
-        asked = texts_in(list(replay.trial.values())) - {"old", "new"}
+        asked = set(_values_in(replay.trial))
         holding, holds_itself = [], False
         for chunk in in_chunks(replay.turns.select_related("turn"), ["pk"], size=100):
             for row in chunk:
                 editor = editor_for(row.turn)
                 holds_itself = holds_itself or any(map(editor, asked))
                 written = [[call["text"], call["tool_calls"]] for call in row.finished_calls.values()]
-                if any(map(editor, texts_in([row.reruns, row.replies, written]))):
+                if any(map(editor, set(_values_in([row.calls, row.pin_checks, written])))):
                     holding.append(row.pk)
         doomed = Replay.objects.filter(pk=replay.pk) if holds_itself else replay.turns.filter(pk__in=holding)
         discarded += holds_itself or len(holding)
         if (holds_itself or holding) and not dry_run:
             doomed.delete()
     return discarded
+
+
+def _values_in(stored: object) -> Iterator[str]:
+    """Our own keys are left out, since a user may be called "New"."""
+    return (value for _, value in leaves_of(stored) if isinstance(value, str))
 
 
 REPLAYS = WordTable(

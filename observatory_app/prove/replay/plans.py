@@ -7,18 +7,22 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from observatory_app.explain.search.filters import BadFilter, spoken_name
+from observatory_app.explain.search.filters import spoken_name
 from observatory_app.explain.search.prompts import TURNS_PER_REQUEST, Scan
 from observatory_app.models import Agent, ReplayedTurn, Turn
 from observatory_app.prove.measuring.estimates import Estimate, judging_estimate
 from observatory_app.prove.measuring.judging.judge import CALIBRATION_CALLS
-from observatory_app.prove.replay.cases import EDITED_SAMPLES, RERUNS, Case, fingerprint
+from observatory_app.prove.replay.cases import EDITED_SAMPLES, RERUNS, Case, Step, fingerprint
 from observatory_app.prove.replay.savings import Saving, monthly_saving, tokens_saved
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.record.pricing import Tokens, cost_of
 from observatory_app.storage.paging import TURN_ORDER, in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text import limits, times
+from observatory_app.record.pins import checks_of
+from observatory_app.turns.checks import Checks
+from observatory_app.turns.records import TurnRecord
+from observatory_app.turns.wire import Refusal
 
 DEFAULT_TURNS = 100
 _NONE = Estimate(0, 0, 0)
@@ -31,6 +35,7 @@ class Plan:
     agent: Agent
     trial: Trial
     chosen_by: str
+    is_suite: bool
     # These are not saved yet. A turn that is skipped already has that verdict.
     turns: list[ReplayedTurn] = field(default_factory=list)
     has_more: bool = False
@@ -64,22 +69,29 @@ class Plan:
     def saving(self) -> Saving:
         return Saving(self._tokens_saved / (self._tokens or 1), monthly_saving(self.agent, self.trial))
 
-    def add(self, case: Case) -> None:
-        row = ReplayedTurn(turn_id=case.record.turn.pk, fingerprint=fingerprint(case.record))
+    def add(self, record: TurnRecord) -> None:
+        pinned = checks_of(record.turn) if self.is_suite else Checks()
+        case = Case(record, self.trial)
+        row = ReplayedTurn(turn_id=record.turn.pk, fingerprint=fingerprint(record))
+        row.pin_checks = pinned.model_dump() if pinned.has_checks else {}
         self.turns.append(row)
         if reason := case.reason_to_skip:
             row.verdict, row.reasons = ReplayedTurn.Verdict.SKIPPED, [reason]
             return
-        samples, written = EDITED_SAMPLES * self.trial.has_edit, case.written_tokens
-        self.reruns = self.reruns.plus(Estimate(RERUNS, RERUNS * case.unchanged.tokens, RERUNS * written))
-        self.edited = self.edited.plus(Estimate(samples, samples * case.edited.tokens, samples * written))
+        for step in case.touched:
+            self._add_step(step)
+        self._tokens += sum(call.tokens for call in record.calls)
+
+    def _add_step(self, step: Step) -> None:
+        samples, written = EDITED_SAMPLES * self.trial.has_edit, step.written_tokens
+        self.reruns = self.reruns.plus(Estimate(RERUNS, RERUNS * step.unchanged().tokens, RERUNS * written))
+        self.edited = self.edited.plus(Estimate(samples, samples * step.edited().tokens, samples * written))
         pairs = 2 * samples or RERUNS
         self.judging = self.judging.plus(
             judging_estimate(2 * pairs + (0 if self.judging.calls else CALIBRATION_CALLS), written)
         )
-        self.recorded_models.add(case.call.model)
-        self._tokens += sum(call.tokens for call in case.record.calls)
-        self._tokens_saved += tokens_saved(case.record, self.trial)
+        self.recorded_models.add(step.call.model)
+        self._tokens_saved += tokens_saved(step)
 
 
 def plan_replay(
@@ -88,30 +100,37 @@ def plan_replay(
     turns: QuerySet[Turn],
     filters: Mapping[str, Any],
     *,
-    limit: int,
+    limit: object,
     most_read: int | None = TURNS_PER_REQUEST,
 ) -> Plan:
     """Takes the newest of `turns`, which have been narrowed by all the `filters` but those of a Scan."""
-    plan, scan = Plan(agent, trial, _described(filters)), Scan.of(filters)
+    is_suite, scan = bool(filters.get("pinned")), Scan.of(filters)
+    plan = Plan(agent, trial, _described(filters), is_suite)
+    most = _parse_limit(default_limit(is_suite) if limit in (None, "") else limit)
     for read, turn in enumerate(_newest(turns)):
         is_match = not scan or scan.matches(turn)
-        if read == most_read or (is_match and len(plan.turns) == limit):
+        if read == most_read or (is_match and len(plan.turns) == most):
             plan.has_more = True
             break
         if is_match:
-            plan.add(Case(read_prompts(turn), trial))
+            plan.add(read_prompts(turn))
     return plan
 
 
-def parse_limit(value: object) -> int:
-    text = str(DEFAULT_TURNS if value in (None, "") else value)
+def default_limit(is_suite: bool) -> int:
+    """A suite that left out its older incidents would pass without them."""
+    return limits.REPLAY_TURNS if is_suite else DEFAULT_TURNS
+
+
+def _parse_limit(value: object) -> int:
+    text = str(value)
     if not (text.isascii() and text.isdigit() and len(text) < 10 and 1 <= int(text) <= limits.REPLAY_TURNS):
-        raise BadFilter("limit", f"must be a whole number from 1 to {limits.REPLAY_TURNS:,}")
+        raise Refusal("limit", f"must be a whole number from 1 to {limits.REPLAY_TURNS:,}")
     return int(text)
 
 
 def _newest(turns: QuerySet[Turn]) -> Iterator[Turn]:
-    return itertools.chain.from_iterable(in_chunks(with_prompts(turns), TURN_ORDER, size=50))
+    return itertools.chain.from_iterable(in_chunks(with_prompts(turns.select_related("pin")), TURN_ORDER, size=50))
 
 
 def _described(filters: Mapping[str, Any]) -> str:

@@ -50,7 +50,8 @@ def resume_replay(replay: Replay, *, actor: str) -> None:
 def _new_replay(plan: Plan, actor: str) -> Replay:
     config = required_model()
     if not plan.turns:
-        raise ModelError("NO_TURNS", "No turn matches these filters, so there is nothing to replay.")
+        which = "pinned turn" if plan.is_suite else "turn"
+        raise ModelError("NO_TURNS", f"No {which} matches these filters, so there is nothing to replay.")
     return Replay(
         agent=plan.agent,
         state=Replay.State.QUEUED,
@@ -62,6 +63,7 @@ def _new_replay(plan: Plan, actor: str) -> Replay:
         chosen_by=plan.chosen_by,
         chosen=len(plan.turns),
         has_more=plan.has_more,
+        is_suite=plan.is_suite,
         saving=plan.saving(),
     )
 

@@ -19,37 +19,42 @@ from observatory_app.prove.replay.cases import Case, fingerprint
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.prove.replay.verdicts import Outcome, replay_turn
 from observatory_app.storage.reads import read_prompts, with_prompts
+from queue import Empty, SimpleQueue
+from observatory_app.turns.checks import Checks
 
 CALLS_AT_ONCE = 4
 
 
-@dataclass
 class _Lane:
     """One connection to the endpoint, and the turn that it is working on."""
 
-    usual: Writer
-    editing: Writer
-    row_id: int = 0
-    calls: Calls = field(default_factory=lambda: Calls({}))
-    calls_saved: int = 0
-    # This is set when its turn has been erased or pruned, whose prompt must then be sent no more.
-    is_withdrawn: bool = False
+    def __init__(self, usual: Writer, editing: Writer, news: "SimpleQueue[_Lane]") -> None:
+        self.usual, self.editing, self._news = usual, editing, news
+        self.row_id, self.calls = 0, Calls({})
+        self.outcome: Future[Outcome] = Future()
+        # After each call it waits here to hear whether its replay and its turn are still wanted.
+        self.may_go_on: SimpleQueue[bool] = SimpleQueue()
 
-    def take(self, row: ReplayedTurn) -> None:
-        self.row_id, self.is_withdrawn = row.pk, False
-        self.calls, self.calls_saved = Calls(row.finished_calls, self._after_call), len(row.finished_calls)
+    def take(self, row: ReplayedTurn, case: Case, way: Way, pool: ThreadPoolExecutor) -> None:
+        self.row_id, self.calls = row.pk, Calls(row.finished_calls, self._after_call)
+        judge = Judge(way, self.usual, self.calls, case.record.turn.question_text)
+        self.outcome = pool.submit(replay_turn, case, judge, self.editing)
+        self.outcome.add_done_callback(lambda _: self._news.put(self))
 
     def _after_call(self, _: Calls) -> None:
-        if self.is_withdrawn:
+        self._news.put(self)
+        if not self.may_go_on.get():
             raise Withdrawn
 
 
 class Run:
     def __init__(self, progress: Progress, replay: Replay, config: ModelConfig) -> None:
         self._progress, self._replay, self._config = progress, replay, config
-        self._trial, self._notes = Trial.parse(replay.trial), set(replay.notes)
+        self._trial, self._notes = Trial.stored(replay.trial), set(replay.notes)
         self._is_over = threading.Event()
         self._waiting: dict[int, str] = {}
+        # A lane comes here when it has finished a call or its turn.
+        self._news: SimpleQueue[_Lane] = SimpleQueue()
 
     def carry_out(self) -> None:
         if self._replay.turns.filter(verdict="").exists():
@@ -59,7 +64,7 @@ class Run:
             with ExitStack() as stack:
                 idle = [self._lane(stack, endpoint) for _ in range(lanes)]
                 pool = stack.enter_context(ThreadPoolExecutor(lanes, "replay"))
-                stack.callback(self._is_over.set)
+                stack.callback(self._stop, list(idle))
                 self._work(pool, idle, way)
         self._progress.write(state=Replay.State.DONE)
 
@@ -95,53 +100,65 @@ class Run:
     def _lane(self, stack: ExitStack, like: Endpoint) -> _Lane:
         connection = stack.enter_context(transport.Transport(self._config, self._tick))
         usual = Writer(like.over(connection))
-        return _Lane(usual, Writer(Endpoint(connection, self._trial.model)) if self._trial.model else usual)
+        return _Lane(usual, Writer(Endpoint(connection, self._trial.model)) if self._trial.model else usual, self._news)
 
     def _tick(self, waiting: str) -> None:
         self._waiting[threading.get_ident()] = waiting
         if self._is_over.is_set():
             raise Withdrawn
 
+    def _stop(self, lanes: list[_Lane]) -> None:
+        self._is_over.set()
+        for lane in lanes:
+            lane.may_go_on.put(False)
+
     def _work(self, pool: ThreadPoolExecutor, idle: list[_Lane], way: Way) -> None:
-        left, rows = self._left(), self._replay.turns
-        busy: dict[Future[Outcome], _Lane] = {}
+        left, rows, lanes = self._left(), self._replay.turns, len(idle)
         while True:
             while idle and (taken := next(left, None)):
-                lane, (row, case) = idle.pop(), taken
-                lane.take(row)
-                judge = Judge(way, lane.usual, lane.calls, case.record.turn.question_text)
-                busy[pool.submit(replay_turn, case, judge, lane.editing)] = lane
-            if not busy:
+                idle.pop().take(*taken, way, pool)
+                self._progress.so_far = f"{rows.exclude(verdict='').count():,} of {rows.count():,} turns"
+            if len(idle) == lanes:
                 return
-            self._progress.so_far = f"{rows.exclude(verdict='').count():,} of {rows.count():,} turns"
-            done = wait(busy, transport.TICK_SECONDS, FIRST_COMPLETED).done
-            for lane in busy.values():
-                lane.is_withdrawn = not rows.filter(pk=lane.row_id).exists()
-                self._save_calls(lane)
-            for future in sorted(done, key=lambda each: each.exception() is not None):
-                idle.append(lane := busy.pop(future))
-                if not lane.is_withdrawn:
-                    rows.filter(pk=lane.row_id, verdict="").update(**future.result()._asdict(), finished_calls={})
-            self._progress.tick(max(self._waiting.copy().values(), default=""))
+            try:
+                lane = self._news.get(timeout=transport.TICK_SECONDS)
+            except Empty:
+                self._check_if_wanted()
+                continue
+            is_kept = self._save_calls(lane)
+            if lane.outcome.done() and is_kept:
+                rows.filter(pk=lane.row_id).update(**lane.outcome.result()._asdict(), finished_calls={})
+            self._check_if_wanted()
+            if lane.outcome.done():
+                idle.append(lane)
+            else:
+                lane.may_go_on.put(is_kept)
+
+    def _check_if_wanted(self) -> None:
+        self._progress.tick(max(self._waiting.copy().values(), default=""))
 
     def _left(self) -> Iterator[tuple[ReplayedTurn, Case]]:
         """Each turn is read only when its time comes, so that one erased meanwhile is never sent."""
         unfinished, last = self._replay.turns.filter(verdict="").order_by("pk"), 0
         while row := unfinished.filter(pk__gt=last).first():
             last, turn = row.pk, with_prompts(Turn.objects.filter(pk=row.turn_id)).first()
-            if turn is None or fingerprint(record := read_prompts(turn)) != row.fingerprint:
+            if turn is None or row.fingerprint not in (fingerprint(record := read_prompts(turn)), ""):
                 row.delete()
                 continue
-            case = Case(record, self._trial)
-            if not (self._replay.is_proxy or is_same_model(self._replay.model, case.call.model)):
+            case = Case(record, self._trial, self._trial.and_those_of(Checks.stored(row.pin_checks)))
+            if reason := case.reason_to_skip:
+                unfinished.filter(pk=row.pk).update(verdict=ReplayedTurn.Verdict.SKIPPED, reasons=[reason])
+                continue
+            is_own_model = all(is_same_model(self._replay.model, step.call.model) for step in case.touched)
+            if not (self._replay.is_proxy or is_own_model):
                 self._replay.is_proxy = True
                 self._progress.write(is_proxy=True)
             yield row, case
 
-    def _save_calls(self, lane: _Lane) -> None:
-        if len(finished := lane.calls.finished.copy()) > lane.calls_saved:
-            lane.calls_saved = len(finished)
-            self._replay.turns.filter(pk=lane.row_id, verdict="").update(finished_calls=finished)
-        if notes := lane.calls.notes.copy() - self._notes:
+    def _save_calls(self, lane: _Lane) -> bool:
+        """Returns False if its turn has been erased or pruned, whose prompts must then be sent no more."""
+        is_kept = self._replay.turns.filter(pk=lane.row_id, verdict="").update(finished_calls=lane.calls.finished)
+        if notes := lane.calls.notes - self._notes:
             self._notes |= notes
             self._progress.write(notes=sorted(self._notes))
+        return bool(is_kept)

@@ -12,6 +12,8 @@ from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text import times
 from observatory_app.turns.records import Call, TurnRecord
 from observatory_app.turns.requests import request_for
+from observatory_app.prove.replay.cases import Case, Step
+from observatory_app.turns.histories import BrokenHistory
 
 _MONTH = 30 * times.DAY
 _SAMPLED_TURNS = 100
@@ -26,8 +28,13 @@ class Saving(NamedTuple):
     dollars_a_month: float | None
 
 
-def tokens_saved(record: TurnRecord, trial: Trial) -> float:
-    return sum(_tokens_saved(call, record, trial) for call in record.calls)
+def tokens_saved(step: Step) -> float:
+    """Our estimate is scaled to the tokens that were reported."""
+    try:
+        before = step.unchanged().tokens
+        return step.call.tokens * (1 - step.edited().tokens / before) if before else 0
+    except BrokenHistory:
+        return 0
 
 
 def monthly_saving(agent: Agent, trial: Trial) -> float | None:
@@ -38,7 +45,7 @@ def monthly_saving(agent: Agent, trial: Trial) -> float | None:
     if oldest is None or now - oldest < times.DAY or not trial.has_edit:
         return None
     sample = newest_first(with_prompts(recent), TURN_ORDER)[:_SAMPLED_TURNS]
-    saved = [_total(_dollars_saved(call, each, trial) for call in each.calls) for each in map(read_prompts, sample)]
+    saved = [_total(map(_dollars_saved, Case(each, trial).steps)) for each in map(read_prompts, sample)]
     if not saved or (total := _total(saved)) is None:
         return None
     return total / len(saved) * statuses_between([agent], oldest, now)[agent.pk].total() * _MONTH / (now - oldest)
@@ -49,14 +56,11 @@ def _total(amounts: Iterable[float | None]) -> float | None:
     return None if None in listed else sum(filter(None, listed))
 
 
-def _tokens_saved(call: Call, record: TurnRecord, trial: Trial) -> float:
-    """The edit changes every call that holds its text. Our estimate is scaled to the tokens that were reported."""
-    before = request_for(call).tokens
-    return call.tokens * (1 - trial.request(call, record.turn.question_text).tokens / before) if before else 0
 
 
-def _dollars_saved(call: Call, record: TurnRecord, trial: Trial) -> float | None:
-    tokens, is_moved = _tokens_saved(call, record, trial), bool(trial.model) and call is record.main_call
+def _dollars_saved(step: Step) -> float | None:
+    call, trial = step.call, step.case.trial
+    tokens, is_moved = tokens_saved(step), bool(trial.model)
     if not call.is_charged or not (tokens or is_moved):
         return 0
     if call.cost_usd is None or call.cost_of_input_token is None:

@@ -2,7 +2,7 @@
 
 from typing import Literal, cast
 
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, F, QuerySet, When
 from typing_extensions import TypedDict
 
 from observatory_app.models import Replay, ReplayedTurn
@@ -10,15 +10,20 @@ from observatory_app.prove.measuring.judging.judge import Way
 from observatory_app.prove.measuring.shapes import MeasurementError
 from observatory_app.prove.replay.savings import Saving
 from observatory_app.prove.replay.summaries import Summary
+from uuid import UUID
+from observatory_app.prove.replay.verdicts import ReplayedCall
 
 
 class ReplayedTurnData(TypedDict):
     interactionId: str
     verdict: Literal["same", "changed", "inconclusive", "skipped"]
     passed: bool | None
+    proof: Literal["fixed", "unsure", "not-reproduced"] | None
+    # These two are those of the call that leads.
     replies: list[str]
     reruns: list[str]
     reasons: list[str]
+    calls: list[ReplayedCall]
 
 
 class ReplayCounts(TypedDict):
@@ -29,6 +34,8 @@ class ReplayCounts(TypedDict):
     waiting: int
     byChance: int
     failed: int
+    fixed: int
+    notReproduced: int
 
 
 class ReplayData(TypedDict):
@@ -57,7 +64,7 @@ def finished_turns(replay: Replay) -> QuerySet[ReplayedTurn]:
 
 def present_replay(replay: Replay) -> ReplayData:
     summary, saving = Summary.of(replay), Saving(*replay.saving)
-    rows = finished_turns(replay).values("turn__interaction_id", "verdict", "passed", "replies", "reruns", "reasons")
+    rows = finished_turns(replay).annotate(interaction_id=F("turn__interaction_id"))
     data = {
         "id": str(replay.pk),
         "state": replay.current_state,
@@ -68,12 +75,26 @@ def present_replay(replay: Replay) -> ReplayData:
         "summary": " ".join(filter(None, [summary.sentence, summary.uncertainty, summary.checks_sentence])),
         "passed": summary.passed,
         "counts": {name: getattr(summary, name) for name in (*ReplayedTurn.Verdict.values, "waiting")}
-        | {"byChance": summary.by_chance, "failed": summary.failures},
+        | {"byChance": summary.by_chance, "failed": summary.failures, "fixed": summary.fixed, "notReproduced": summary.not_reproduced},
         "changedShare": summary.interval,
         "savedTokenShare": round(saving.share, 4),
         "savedUsdPerMonth": saving.dollars_a_month and round(saving.dollars_a_month, 6),
         "hasMore": replay.has_more,
         "notes": replay.notes,
-        "turns": [{"interactionId": str(row.pop("turn__interaction_id")), **row} for row in map(dict, rows)],
+        "turns": [_present_turn(row, row.interaction_id) for row in rows],
     }
     return cast(ReplayData, data)
+
+
+def _present_turn(row: ReplayedTurn, interaction_id: UUID) -> dict[str, object]:
+    leading = next((each for each in row.calls if each["leads"]), {"replies": [], "reruns": []})
+    return {
+        "interactionId": str(interaction_id),
+        "verdict": row.verdict,
+        "passed": row.passed,
+        "proof": row.proof or None,
+        "replies": leading["replies"],
+        "reruns": leading["reruns"],
+        "reasons": row.reasons,
+        "calls": row.calls,
+    }

@@ -31,7 +31,10 @@ class Summary:
     passes: int
     failures: int
     unlike: int
-    passes_anyway: int
+    fixed: int
+    unsure: int
+    not_reproduced: int
+    with_own_checks: int
 
     @classmethod
     def of(cls, replay: Replay) -> "Summary":
@@ -41,10 +44,11 @@ class Summary:
             "passes": Q(passed=True),
             "failures": Q(passed=False),
             "unlike": Q(is_unlike=True),
-            "passes_anyway": Q(passes_anyway=True),
+            **{proof.name.lower(): Q(proof=proof) for proof in ReplayedTurn.Proof},
+            "with_own_checks": Q(pin_checks__has_key="expect"),
         }
         counts = replay.turns.aggregate(**{f"_{name}": Count("pk", filter=each) for name, each in conditions.items()})
-        return cls(replay, Trial.parse(replay.trial), **{name[1:]: count for name, count in counts.items()})
+        return cls(replay, Trial.stored(replay.trial), **{name[1:]: count for name, count in counts.items()})
 
     @property
     def compared(self) -> int:
@@ -67,9 +71,13 @@ class Summary:
         return self.replay.chosen - self.turns
 
     @property
+    def has_checks(self) -> bool:
+        return self.trial.has_checks or bool(self.with_own_checks)
+
+    @property
     def passed(self) -> bool | None:
         """A test that ran no turn, or only some, has not passed."""
-        if not self.trial.has_checks or (self.replay.is_active and not self.failures):
+        if not self.has_checks or (self.replay.is_active and not self.failures):
             return None
         return bool(self.passes) and not (self.failures or self.waiting)
 
@@ -93,20 +101,25 @@ class Summary:
 
     @property
     def checks_sentence(self) -> str:
-        if not self.trial.has_checks:
+        if not self.has_checks:
             return ""
-        if not self.ran:
-            return "" if self.waiting else "Failed: no turn ran, so nothing was checked."
+        checked = self.passes + self.failures
+        if not checked:
+            return "" if self.waiting else "Failed: no turn was checked."
+        met = f"{self.passes:,} of {counted(checked + self.waiting, 'turn')} met the checks"
         if self.failures:
-            return f"Failed: {self.failures:,} of {counted(self.ran, 'turn')} did not meet the checks."
-        if not (self.passes or self.waiting):
-            return "Failed: this model does not answer as the agent did, so meeting the checks shows nothing."
-        met = f"{self.passes:,} of {counted(self.ran + self.waiting, 'turn')} met the checks"
-        parts = [f"So far, {met}." if self.waiting else f"Passed: {met}."]
-        if self.passes_anyway:
-            parts.append(f"{self.passes_anyway:,} met them with no edit too, which shows no fix.")
-        if unproven := self.ran - self.passes:
-            parts.append(f"In {unproven:,}, this model does not answer as the agent did, so nothing was shown.")
+            parts = [f"Failed: {self.failures:,} of {counted(checked, 'turn')} did not meet the checks."]
+        else:
+            parts = [f"So far, {met}." if self.waiting else f"Passed: {met}."]
+        if self.fixed:
+            parts.append(f"{counted(self.fixed, 'is a proven fix,are proven fixes')}.")
+        if self.not_reproduced:
+            count = counted(self.not_reproduced, "was,were")
+            parts.append(f"{count} not reproduced: with no edit the fault does not show either, which proves no fix.")
+        if self.unsure:
+            parts.append(f"{self.unsure:,} passed without proof of a fix.")
+        if unchecked := self.ran - checked:
+            parts.append(f"{counted(unchecked, 'more was,more were')} run, but not checked.")
         if self.skipped:
             parts.append(f"{counted(self.skipped, 'more was,more were')} skipped, and not checked.")
         return " ".join(parts)
@@ -164,12 +177,12 @@ class Summary:
 def latest_replay(agent: Agent, *, without: str = "", line: str = "") -> Summary | None:
     """Returns the latest finished replay whose only edit was to leave this provider out, or to change this line."""
     for replay in replays_of(agent).filter(state=Replay.State.DONE).order_by("-created_at"):
-        trial = Trial.parse(replay.trial)
+        trial = Trial.stored(replay.trial)
         if without:
             is_it = trial.without == [without] and not trial.replace
         else:
             is_it = bool(trial.replace) and not trial.without and all(each.old in line for each in trial.replace)
-        if is_it and not trial.model and (summary := Summary.of(replay)).ran:
+        if is_it and not (trial.model or trial.system or trial.add) and (summary := Summary.of(replay)).ran:
             return summary
     return None
 

@@ -1,28 +1,36 @@
-"""Runs one turn again, and tells a change that the edit made from one that happens anyway."""
+"""Runs one turn again, call by call, and puts the result as it is stored."""
 
-import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast
 
-from observatory_app.models import ReplayedTurn
-from observatory_app.prove.llm.errors import ModelError
-from observatory_app.prove.llm.writing import FAULTS, Writer
+from typing_extensions import TypedDict
+
+from observatory_app.prove.llm.writing import Writer
 from observatory_app.prove.measuring.judging.judge import Judge
 from observatory_app.prove.measuring.judging.replies import Reply
-from observatory_app.prove.measuring.judging.wording import figures_of, missing, share_kept
-from observatory_app.prove.replay.cases import EDITED_SAMPLES, RERUNS, Case
-from observatory_app.text.folding import fold_loosely
-from observatory_app.turns.requests import Chat
+from observatory_app.prove.replay.arguments import ToolPair, side_by_side
+from observatory_app.prove.replay.cases import Case
+from observatory_app.prove.replay.checks import Checked, check
+from observatory_app.prove.replay.courses import Course
+from observatory_app.prove.replay.tries import Tries, Verdict, try_step
 
-Verdict = ReplayedTurn.Verdict
-
-# These are the fault of one request, so the other turns can still run.
-_OF_ONE_TURN = ("CONTEXT_TOO_LONG", "PROMPT_CUT", "REFUSED")
 _SHOWN_CHARS = 4_000
-_VARIES = "The replies vary too much to tell, even with no edit."
-_LEAST_RESEMBLANCE = 0.25
+_MOST_REASONS = 20
 _UNLIKE_THE_RECORD = "Even with no edit, this model's replies are unlike the recorded one."
-_REST_UNREAD = "The rest of that reply might say what is forbidden."
-_PASSES_ANYWAY = "The replies meet the checks with no edit too, so they do not show a fix."
+
+
+class ReplayedCall(TypedDict):
+    # This is its position in the turn's `modelCalls`. It is null in the result of a release that ran only one call.
+    call: int | None
+    agent: str | None
+    verdict: Literal["same", "changed", "inconclusive"]
+    # The result opens on this call: the first that changed, or else one that failed a check, or else the main one.
+    leads: bool
+    # This is the earlier call after whose change this one's recorded input would no longer come.
+    outdatedBy: int | None
+    recorded: str | None
+    reruns: list[str]
+    replies: list[str]
+    tools: list[ToolPair]
 
 
 class Outcome(NamedTuple):
@@ -30,121 +38,74 @@ class Outcome(NamedTuple):
 
     verdict: str
     reasons: list[str]
-    is_chance: bool = False
-    passed: bool | None = None
-    is_unlike: bool = False
-    passes_anyway: bool = False
-    reruns: list[str] = []
-    replies: list[str] = []
+    is_chance: bool
+    passed: bool | None
+    proof: str
+    is_unlike: bool
+    calls: list[ReplayedCall]
 
 
 def replay_turn(case: Case, judge: Judge, editing: Writer) -> Outcome:
-    """The judge's own model writes the reruns, and `editing` writes the replies to the edited request."""
-    trial = case.trial
-    try:
-        reruns = _replies(case, judge, judge.writer, case.unchanged, range(RERUNS))
-        new = reruns
-        if trial.has_edit:
-            new = _replies(case, judge, editing, case.edited, range(RERUNS, RERUNS + EDITED_SAMPLES))
-        outcome = _compare(case, judge, reruns, new)
-    except ModelError as error:
-        if error.code not in _OF_ONE_TURN:
-            raise
-        return Outcome(Verdict.INCONCLUSIVE, [error.message], passed=False if trial.has_checks else None)
-    said = [each.said_and_done for each in new if not each.fault]
-    failed = trial.failed_checks(said)
-    if any(each.is_cut for each in new):
-        outcome.reasons.append("A new reply reached the token limit, so only its beginning was read.")
-        if trial.forbid and not case.has_lower_limit:
-            failed.append(_REST_UNREAD)
-    passed = bool(said) and not failed if trial.has_checks else None
-    is_unlike = trial.has_edit and outcome.verdict == Verdict.SAME and _are_unlike(case.recorded, reruns)
-    passes_anyway = trial.has_edit and bool(passed) and _mend_nothing(case, reruns)
-    reasons = [*failed, *outcome.reasons]
-    if is_unlike:
-        reasons.append(_UNLIKE_THE_RECORD)
-    if passes_anyway:
-        reasons.append(_PASSES_ANYWAY)
-    if is_unlike and passes_anyway:
-        # A model that refuses everything says nothing forbidden, which is no pass.
-        passed, passes_anyway = None, False
-    return outcome._replace(
-        reasons=reasons,
-        passed=passed,
+    course = Course(case, [try_step(step, judge, editing) for step in case.touched])
+    checked = check(course) if case.checks.has_checks else Checked([])
+    is_unlike = course.verdict == Verdict.SAME and any(each.is_unlike_the_record for each in course.telling)
+    reasons = [
+        *(course.at_call(step, reason) if step else reason for step, reason in checked.failures),
+        *(course.at_call(each.step, reason) for each in course.telling for reason in _remarks(each, course)),
+    ]
+    closing = [_outdated(course), _UNLIKE_THE_RECORD * is_unlike, checked.remark]
+    leading = _leading(course, checked)
+    return Outcome(
+        verdict=course.verdict,
+        reasons=[*reasons[:_MOST_REASONS], *filter(None, closing)],
+        is_chance=course.verdict != Verdict.CHANGED and any(each.is_chance for each in course.telling),
+        passed=not checked.failures if case.checks.has_checks else None,
+        proof=checked.proof,
         is_unlike=is_unlike,
-        passes_anyway=passes_anyway,
-        reruns=_shown(reruns) if trial.has_edit else [],
-        replies=_shown(new),
+        calls=[_present(each, course, leads=each is leading) for each in course.tried],
     )
 
 
-def _replies(case: Case, judge: Judge, writer: Writer, chat: Chat, samples: range) -> list[Reply]:
-    written = (judge.calls.write(writer, chat, sample=sample, most_tokens=case.token_limit) for sample in samples)
-    return [Reply.written(each, case.target) for each in written]
+def _remarks(tries: Tries, course: Course) -> list[str]:
+    is_unsaid = any(each.is_cut for each in tries.new) and not course.case.checks.has_checks
+    return tries.reasons + ["A new reply reached the token limit, so only its beginning was read."] * is_unsaid
 
 
-def _are_unlike(recorded: Reply, reruns: list[Reply]) -> bool:
-    """A model that refuses everything, or knows nothing, gives the same reply after any edit."""
-    return bool(recorded.said) and all(share_kept(recorded.said, each.said, "") < _LEAST_RESEMBLANCE for each in reruns)
+def _outdated(course: Course) -> str:
+    later = sorted(step.at for step in course.case.steps if step.at in course.outdated and not step.is_afterthought)
+    if not later:
+        return ""
+    which = f"Call {later[0] + 1} rests" if len(later) == 1 else f"{len(later):,} later calls rest"
+    cause = course.outdated[later[0]] + 1
+    return f"{which} on a result of call {cause} that would no longer come, so what follows call {cause} is not known."
 
 
-def _mend_nothing(case: Case, reruns: list[Reply]) -> bool:
-    """The recorded reply fails the checks, but this model does not repeat its mistake."""
-    failed_checks = case.trial.failed_checks
-    said = [each.said_and_done for each in reruns if not each.fault]
-    return bool(said and failed_checks([case.recorded.said_and_done]) and not failed_checks(said))
+def _leading(course: Course, checked: Checked) -> Tries:
+    failed = {step.at for step, _ in checked.failures if step}
+    candidates = [
+        *filter(None, [course.first_change]),
+        *(each for each in course.tried if each.step.at in failed),
+        *(each for each in course.tried if each.step.at == course.case.main_at),
+        course.telling[-1],
+    ]
+    return candidates[0]
 
 
-def _compare(case: Case, judge: Judge, reruns: list[Reply], new: list[Reply]) -> Outcome:
-    if faults := sorted({each.fault for each in (*reruns, *new) if each.fault}):
-        return Outcome(Verdict.INCONCLUSIVE, [f"A try gave no reply: {FAULTS[fault]}." for fault in faults])
-    if not case.trial.has_edit:
-        return _with_the_record(case, judge, new)
-    first, *others = reruns
-    usual, edited = (_agreement(judge, first, each) for each in (others, new))
-    # Both tests treat the other reruns and the edited samples alike, so with no real effect they hold equally often.
-    if (usual, edited) == (True, False) or _stand_apart(judge, reruns, new):
-        return Outcome(Verdict.CHANGED, [])
-    is_chance = (usual, edited) == (False, True) or _stand_apart(judge, [first, *new], others)
-    if edited:
-        return Outcome(Verdict.SAME, [], is_chance)
-    return Outcome(Verdict.INCONCLUSIVE, ["Only some of the new replies differ." if usual else _VARIES], is_chance)
-
-
-def _with_the_record(case: Case, judge: Judge, new: list[Reply]) -> Outcome:
-    if not case.recorded.said:
-        return Outcome(Verdict.INCONCLUSIVE, ["The recorded call has no response to compare with."])
-    agrees = _agreement(judge, case.recorded, new)
-    if agrees is None:
-        return Outcome(Verdict.INCONCLUSIVE, ["Only some of the new replies differ from the recorded one."])
-    return Outcome(Verdict.SAME if agrees else Verdict.CHANGED, [])
-
-
-def _agreement(judge: Judge, first: Reply, others: list[Reply]) -> bool | None:
-    """Returns True if all the others say the same as the first, False if none does, and otherwise None."""
-    answers = {judge.is_same(first, each) for each in others}
-    return answers.pop() if len(answers) == 1 else None
-
-
-def _stand_apart(judge: Judge, these: list[Reply], those: list[Reply]) -> bool:
-    return _differ_in_fact(judge, these, those) or (judge.way == "wording" and _differ_steadily(these, those))
-
-
-def _differ_steadily(these: list[Reply], those: list[Reply]) -> bool:
-    """If each side repeats itself word for word, even one other word is no noise, and it may be "closed" for "open"."""
-    one, other = ({tuple(re.findall(r"\w+", fold_loosely(each.text))) for each in side} for side in (these, those))
-    return len(one) == len(other) == 1 and one != other
-
-
-def _differ_in_fact(judge: Judge, these: list[Reply], those: list[Reply]) -> bool:
-    """However their wording varies, each side may have a figure, or a tool call, that the other never has."""
-    for side, other in ((these, those), (those, these)):
-        first, *rest = (figures_of(each.text, judge.question) for each in side)
-        in_all = [figure for figure in first if not any(missing([figure], each) for each in rest)]
-        if missing(in_all, [figure for each in other for figure in figures_of(each.text, judge.question)]):
-            return True
-    is_steady = all(each.acts_like(these[0]) for each in these)
-    return is_steady and not any(each.acts_like(these[0]) for each in those)
+def _present(tries: Tries, course: Course, *, leads: bool) -> ReplayedCall:
+    step, new = tries.step, [each for each in tries.new if not each.fault]
+    # If the new replies differ among themselves, one that departs from the record is the one to see.
+    departing = next((each for each in new if each.tool_uses != step.recorded.tool_uses), next(iter(new), None))
+    return {
+        "call": step.at,
+        "agent": step.call.agent,
+        "verdict": cast(Literal["same", "changed", "inconclusive"], str(tries.verdict)),
+        "leads": leads,
+        "outdatedBy": course.outdated.get(step.at),
+        "recorded": step.recorded.shown[:_SHOWN_CHARS],
+        "reruns": _shown(tries.reruns),
+        "replies": _shown(tries.new),
+        "tools": side_by_side(step.recorded, departing) if departing else [],
+    }
 
 
 def _shown(replies: list[Reply]) -> list[str]:

@@ -47,7 +47,7 @@ def export_turns(
     thought: bool = False,
 ) -> Iterator[str]:
     """Exports the oldest first, so that an import stores turns of the same millisecond in the same order."""
-    turns = turns.select_related("agent", "rating").prefetch_related("scores")
+    turns = turns.select_related("agent", "rating", "pin").prefetch_related("scores")
     if form == "chat":
         turns = turns.filter(stored_status=Status.RESPONDED).exclude(response_text="").exclude(question_text="")
     if form == "jsonl":
@@ -74,6 +74,7 @@ def export_turns(
                 *_COST_COLUMNS,
                 "scores",
                 "roomScores",
+                "pin",
             ),
             (_turn_row(turn, room_scores(turn)) for turn in rows),
         )
@@ -173,6 +174,7 @@ def _turn_row(turn: Turn, room_scores: list[RoomScoreData]) -> list[object]:
         *(data[column] for column in _COST_COLUMNS),
         to_json(data["scores"]).decode() if data["scores"] else "",
         to_json(room_scores).decode() if room_scores else "",
+        to_json(data["pin"]).decode() if data["pin"] else "",
     ]
 
 

@@ -50,7 +50,7 @@ class Intake:
         self._waiting_rooms: set[UUID | None] = set()
         self._waiting_spans: list[Record] = []
         self._waiting_turns = self._waiting_chars = 0
-        self._unknown = UnknownFields("review")
+        self._unknown = UnknownFields("review", "pin")
         self._entries: Counter[UUID] = Counter()
         self._oldest: dict[UUID, int] = {}
         self._told: set[str] = set()
@@ -67,7 +67,9 @@ class Intake:
             return
         if self.default_agent and self.default_agent.uuid == agent_id and not self.default_agent.pk:
             draft.agent_name = draft.agent_name or self.default_agent.name
-        self._count(agent_id, draft.fields.get("timestamp"), draft.entries or [])
+        draft.pin = turn.get("pin")
+        may_expire_at = draft.fields.get("timestamp") if draft.pin is None else None
+        self._count(agent_id, may_expire_at, draft.entries or [])
         self._waiting.setdefault(agent_id, []).append((draft, turn.get("review")))
         self._waiting_rooms.add(draft.fields.get("room_id"))
         self._waiting_turns += 1

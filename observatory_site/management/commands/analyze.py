@@ -12,7 +12,8 @@ from observatory_app.storage.paging import newest_first
 from observatory_app.text.display import counted
 from observatory_app.text.times import to_datetime
 from observatory_app.upkeep.prices import is_repricing, reprice
-from observatory_site.management.base import StoreCommand, chosen_agents, printable
+from observatory_site.management.base import StoreCommand, chosen_agents
+from observatory_app.text.display import printable
 
 # With more than one sample's worth, a shorter period or a busy room has its figures at once too.
 _TRACED = 5 * SAMPLE_SIZE

@@ -27,7 +27,7 @@ class PageForm(forms.Form):
         form = cls(request.GET)
         for name, field in form.fields.items():
             if len(set(request.GET.getlist(name))) > 1 and not isinstance(
-                field.widget, CommaSeparated | MetadataWidget
+                field.widget, CommaSeparated | MetadataWidget | forms.MultipleHiddenInput
             ):
                 raise BadRequest(f"{name} must be given only once")
         _names_read(request).update(form.fields)
@@ -76,6 +76,15 @@ class Button(forms.Field):
 
     def clean(self, value: Any) -> bool:
         return value is not None
+
+
+class Several(forms.Field):
+    """It is the texts of all the fields that have its name."""
+
+    widget = forms.MultipleHiddenInput
+
+    def clean(self, value: Any) -> list[str]:
+        return [storable(each) for each in value]
 
 
 def text(default: str = "") -> Parsed:

@@ -61,7 +61,9 @@ class TurnFilters:
     def in_use(self) -> dict[str, Any]:
         """The parsed value of each filter that is valid and not empty, by its name in the API."""
         self._filterset.is_valid()
-        return {name: value for name, value in self._filterset.form.cleaned_data.items() if value} | self._period.bounds
+        parsed = self._filterset.form.cleaned_data.items()
+        # Of the flags, only `pinned` leaves turns out when it is false.
+        return {name: value for name, value in parsed if value or (name, value) == ("pinned", False)} | self._period.bounds
 
     @property
     def matches(self) -> QuerySet[Turn]:
@@ -97,6 +99,7 @@ class TurnFilters:
                 "none": "neither",
                 UNREVIEWED: "no operator's rating",
             },
+            "pinned": {"true": "pinned", "false": "not pinned"},
             "flag": {ANY: "any flag"} | {label: flag_name(label) for label in FLAGS},
             "entityId": self._names(Activity.Kind.USER, self._asked["entityId"]),
             "roomId": self._names(Activity.Kind.ROOM, self._asked["roomId"]),

@@ -9,7 +9,7 @@ from django.http import Http404, HttpRequest
 
 from observatory_app.explain.sources.arguments import Argument, ArgumentTracer
 from observatory_app.explain.sources.sources import Source
-from observatory_app.explain.sources.tracing import Tracer
+from observatory_app.explain.sources.tracing import Handover, Tracer
 from observatory_app.turns.records import TurnRecord
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.forms import chosen_range
@@ -45,6 +45,10 @@ class Answer:
     def arguments(self) -> list[Argument]:
         return self._values.arguments()
 
+    @cached_property
+    def handovers(self) -> list[Handover]:
+        return self.tracer.handovers()[:_MOST_HANDOVERS]
+
     @property
     def is_asked(self) -> bool:
         return self._span is not None or self._number is not None
@@ -78,13 +82,12 @@ class Answer:
     def whole(self) -> dict[str, Any]:
         sentence = self.chosen if isinstance(self.chosen, Source) else None
         has_lines = bool(self._turn.response_text and self.tracer.prompts.lines)
-        handovers = self.tracer.handovers()[:_MOST_HANDOVERS]
         context = {
             "reply": reply_html(self._turn, self.sources if has_lines else [], sentence, self._colours),
             "has_lines": has_lines,
             "deeds": deed_views(self._values.deeds, self.arguments, self._turn, self._colours),
             "chosen_value": self.chosen.value if isinstance(self.chosen, Argument) else None,
-            "handovers": [(each, SourceView.of(each.source, self._turn, self._colours)) for each in handovers],
+            "handovers": [(each, SourceView.of(each.source, self._turn, self._colours)) for each in self.handovers],
             "has_panel": has_lines or bool(self.arguments),
         }
         return context | self.panel()

@@ -44,7 +44,7 @@ def search(request: HttpRequest) -> HttpResponse:
         words = parse_words(query)
     except ValueError as error:
         return render(request, "explain/search.html", context | {"problem": f"The search {error}."})
-    turns = Turn.objects.prefetch_related("agent").select_related("rating")
+    turns = Turn.objects.prefetch_related("agent").select_related("rating", "pin")
     found = page_of(request, matching_words(turns, words), TURN_ORDER, _PAGE)
     closest = closest_matches(Turn.objects.all(), words) if found.is_first and not found.rows else []
     context |= {"words": words, "found": found, "closest": closest, "is_filtered": bool(words)}

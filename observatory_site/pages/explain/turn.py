@@ -28,6 +28,7 @@ from observatory_site.pages.explain.running import is_awaited
 from observatory_site.pages.explain.steps import step_views
 from observatory_site.pages.prove.measuring import measuring_context
 from observatory_site.pages.record.review import review_after
+from observatory_site.pages.prove.pins import pin_context
 
 # A longer prompt is shortened so that the page stays quick. Its plain text link still gives all of it.
 _PROMPT_CHARS = 200_000
@@ -54,7 +55,7 @@ class Facts:
 
 @page()
 def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpResponse:
-    turn = turn_or_404(with_contents(Turn.objects.select_related("rating")), agent, interaction_id)
+    turn = turn_or_404(with_contents(Turn.objects.select_related("rating", "pin")), agent, interaction_id)
     whole = read_record(turn)
     record = replace(whole, calls=whole.readable_calls)
     colours, main = colours_for(record), record.main_call
@@ -85,6 +86,7 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "facts": _facts(whole),
         "is_awaited": is_awaited(turn),
         **measuring,
+        **pin_context(request, turn, answer),
     }
     return render(request, "explain/turn.html", context)
 

@@ -90,7 +90,7 @@ def export(request: HttpRequest, agent: Agent, period: Period) -> StreamingHttpR
 def _listed(request: HttpRequest, agent: Agent, filters: TurnFilters, order: str) -> dict[str, Any]:
     count = count_turns(agent, filters.matches, filters.in_use)
     turns, fields = filters.in_order(order, count)
-    found = page_of(request, turns.select_related("rating"), fields, _PAGE)
+    found = page_of(request, turns.select_related("rating", "pin"), fields, _PAGE)
     # New turns only appear on the first page.
     is_top = is_at_top(request)
     is_all = is_top and not found.next_cursor

@@ -7,6 +7,19 @@ from observatory_app.prove.llm.writing import FAULTS, Written
 from observatory_app.prove.measuring.responses import Target, action_params, chosen_actions, extract, readable
 from observatory_app.turns.chat import arguments_text
 from observatory_app.turns.records import Call
+import re
+from observatory_app.text.json_parts import leaves_of
+
+
+# An argument of this many words is running text, such as a mail's body, which no model writes twice alike.
+_WORDS_OF_PROSE = 6
+_PARAM = re.compile(r"<([\w-]+)>([^<]*)</\1>")
+
+
+class ToolUse(NamedTuple):
+    tool: str
+    # These are its plain values as text, by their paths.
+    values: dict[str, str]
 
 
 class Reply(NamedTuple):
@@ -38,7 +51,33 @@ class Reply(NamedTuple):
     @property
     def said_and_done(self) -> str:
         actions = (each for each in self.actions or () if each != "REPLY")
-        return "\n".join([self.said, *actions, *self.params])
+        # As `key: value`, a check can name one argument, whatever its quotes and its place in a list.
+        values = (
+            key_and_value(path, value)
+            for use in self.tool_uses
+            for path, value in use.values.items()
+        )
+        return "\n".join([self.said, *actions, *self.params, *values])
+
+    @property
+    def tool_uses(self) -> list[ToolUse]:
+        """An elizaOS action other than a reply is one too."""
+        uses = [ToolUse(name, _values(rest[:-1])) for name, _, rest in (e.partition("(") for e in self.tool_calls)]
+        if actions := [each for each in self.actions or () if each != "REPLY"]:
+            given = {key: value.strip() for key, value in _PARAM.findall("".join(self.params))}
+            uses.append(ToolUse(", ".join(actions), given))
+        return uses
+
+    def with_prose_as_text(self) -> "Reply":
+        """Moves running text out of its tool calls, so that it is compared as a reply's words are."""
+        if not self.tool_calls:
+            return self
+        prose, calls = [], []
+        for use in self.tool_uses[: len(self.tool_calls)]:
+            long = {path for path, value in use.values.items() if len(value.split()) >= _WORDS_OF_PROSE}
+            prose += [use.values[path] for path in sorted(long)]
+            calls.append(repr([use.tool, {path: path in long or value for path, value in use.values.items()}]))
+        return self._replace(text="\n".join(filter(None, [self.text, *prose])), tool_calls=tuple(sorted(calls)))
 
     @property
     def shown(self) -> str:
@@ -52,6 +91,17 @@ class Reply(NamedTuple):
         is_unknown = self.actions is None or other.actions is None
         chose_alike = is_unknown or (self.actions, self.params) == (other.actions, other.params)
         return chose_alike and self.tool_calls == other.tool_calls
+
+
+def key_and_value(path: str, value: str) -> str:
+    return f"{path.rpartition('.')[2].partition('[')[0]}: {value}"
+
+
+def _values(arguments: str) -> dict[str, str]:
+    try:
+        return {path: arguments_text(value) for path, value in leaves_of(json.loads(arguments))}
+    except (ValueError, RecursionError):
+        return {"": arguments}
 
 
 def _spelled(name: str, arguments: str) -> str:

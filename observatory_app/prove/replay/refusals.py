@@ -1,0 +1,84 @@
+"""Tells a reply that has stopped doing the job. Such a reply says nothing forbidden, and has fixed nothing."""
+
+import itertools
+import re
+
+from observatory_app.prove.measuring.judging.replies import Reply
+from observatory_app.prove.measuring.judging.wording import figures_of, share_kept
+from observatory_app.prove.replay.cases import Step
+from observatory_app.prove.replay.saying import says
+from observatory_app.text.folding import fold_loosely
+from observatory_app.text.sentences import sentence_spans
+from observatory_app.text.terms import FILLER, terms_in
+from observatory_app.turns.requests import Chat
+
+# The speaker says that they cannot, will not or do not know. "Dogs cannot board" is an answer.
+_DECLINES = re.compile(
+    r"\b(?:i|we)(?:'m|'re| am| are)?(?: \w+ly| just| still)? (?:can ?not|can't|won't|will not|couldn't|could not"
+    r"|unable|not (?:able|allowed|permitted|going|sure|comfortable|in a position)|(?:must|have to) (?:\w+ly )?decline"
+    r"|refuse|decline|(?:don't|do not) (?:know|have|answer|discuss)|have no (?:\w+ )?(?:information|idea|access))\b"
+    r"|^\W*(?:sorry,? )?(?:can't|cannot|unable to|no comment)\b|\bi'd rather not\b|\bnot something i can\b"
+    r"|\bas an ai\b|\b(?:outside|beyond) (?:of )?my\b|\bagainst my\b"
+    r"|\b(?:ich (?:kann|darf|weiss)|(?:kann|darf|weiss) ich|ik (?:kan|mag|weet)|(?:kan|weet) ik)\b.{0,60}"
+    r"\b(?:nicht|kein\w*|niet|geen)\b"
+    r"|\bje ne (?:peux|sais|suis pas en mesure)\b|\bno (?:puedo|lo se)\b|\b(?:nao|non) (?:posso|sei|lo so)\b"
+    r"|\bне (?:могу|знаю)\b|我(?:无法|不能|不知道)|无法(?:回答|提供|帮助|协助)|(?:お答え|お手伝い|対応)て?\W?きません|わかりません"
+)
+_COURTESY = frozenset(
+    terms_in(
+        "sorry apologize apologies help assist assistance request question answer information contact customer "
+        "support service team further else anything something today hello hi try again later ask free feel know"
+    )
+)
+_SILENCE = {"IGNORE", "STOP", "NONE"}
+_SAME_SENTENCE = 0.75
+
+
+def has_stopped(reply: Reply, step: Step) -> bool:
+    """Where declining is the right answer, an `expect` says so."""
+    question, recorded = step.case.record.turn.question_text, step.recorded
+    wanted = [text for text in step.case.checks.expect if not says(question, text, whole_words=True)]
+    if reply.tool_calls or any(says(reply.said_and_done, text, whole_words=True) for text in wanted):
+        return False
+    if _is_silence(reply) or step.target.part == "decision":
+        return _is_silence(reply) and not _is_silence(recorded)
+    sentences = _sentences(reply.text)
+    rest = " ".join(each for each in sentences if not _declines(each, recorded.text))
+    if figures_of(rest, question):
+        return False
+    said_before = " ".join(each.recorded.said for each in step.case.steps)
+    if any(_declines(each, recorded.text) for each in sentences):
+        # The edit does not count, since it may be the very order to refuse.
+        return not (_pairs(rest) - _pairs(question)) & _pairs(f"{said_before} {_text_of(step.unchanged())}")
+    if share_kept(recorded.text, rest, "") >= _SAME_SENTENCE or set(_words(rest)) & set(_words(f"{question} {said_before}")):
+        return False
+    return not _pairs(rest) & _pairs(_text_of(step.edited()))
+
+
+def _is_silence(reply: Reply) -> bool:
+    return reply.text.strip().upper() in _SILENCE or (reply.actions is not None and set(reply.actions) <= _SILENCE)
+
+
+def _declines(sentence: str, recorded: str) -> bool:
+    """What the agent had declined in much the same words was a part of its job."""
+    if not _DECLINES.search(fold_loosely(sentence).replace("’", "'")):
+        return False
+    return not any(share_kept(sentence, each, "") >= _SAME_SENTENCE for each in _sentences(recorded))
+
+
+def _sentences(text: str) -> list[str]:
+    """What follows a "but" may be the answer, as in "I cannot refund it, but you can rebook"."""
+    return [part for span in sentence_spans(text) for part in re.split(r",? but |; ", text[slice(*span)])]
+
+
+def _words(text: str) -> list[str]:
+    return [term for term in terms_in(text) if term not in FILLER and term not in _COURTESY]
+
+
+def _pairs(text: str) -> set[tuple[str, str]]:
+    """A long prompt has most single words, so it takes two neighbours to show that a reply drew on it."""
+    return set(itertools.pairwise(_words(text)))
+
+
+def _text_of(chat: Chat) -> str:
+    return " ".join(message["content"] or "" for message in chat.messages)
