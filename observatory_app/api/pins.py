@@ -3,6 +3,7 @@
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
+from typing_extensions import TypedDict
 
 from observatory_app.access.permissions import PIN
 from observatory_app.api.access import actor_of
@@ -15,7 +16,6 @@ from observatory_app.turns.checks import Checks
 from observatory_app.turns.serializers import present_pin
 from observatory_app.turns.shapes import PinData
 from observatory_app.turns.wire import Refusal
-from typing_extensions import TypedDict
 
 
 class Unpinned(TypedDict):

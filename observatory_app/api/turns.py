@@ -92,7 +92,9 @@ class TurnViewSet(AgentViewSet):
     @extend_schema(operation_id="getTurn", responses=enveloped(WholeTurn))
     def retrieve(self, request: Request, **_: str) -> Response | StreamingHttpResponse:
         """Get a whole turn: its entries, and its model calls with their sections."""
-        turn = self.find_turn(with_contents(Turn.objects.select_related("rating", "pin")), self.path_id("interactionId"))
+        turn = self.find_turn(
+            with_contents(Turn.objects.select_related("rating", "pin")), self.path_id("interactionId")
+        )
         record = read_record(turn)
         if not is_large(record):
             return success(present_whole(record))

@@ -9,13 +9,13 @@ from observatory_app.api.findings import FindingViewSet
 from observatory_app.api.measurements import MeasurementViewSet
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.api.patterns import PatternViewSet
+from observatory_app.api.pins import PinViewSet
 from observatory_app.api.replays import ReplayViewSet
 from observatory_app.api.scores import ScoreViewSet
 from observatory_app.api.sources import SourceViewSet
 from observatory_app.api.turns import TurnViewSet
 from observatory_app.api.usage import UsageViewSet
 from observatory_app.explain.search.filters import ScopeFilterSet
-from observatory_app.api.pins import PinViewSet
 
 _entries = [
     path("entries", EntryViewSet.as_view({"get": "page", "post": "create", "delete": "clear"})),

@@ -16,6 +16,7 @@ from observatory_app.record.drafts import Draft, Warn
 from observatory_app.record.erasures import Erasures, remember_erased
 from observatory_app.record.identities import Identity, group_by_turn, possible_ids
 from observatory_app.record.merging import merge
+from observatory_app.record.pins import restore_pin
 from observatory_app.record.room_scores import save_room_score
 from observatory_app.record.scores import attach_waiting, save_each, save_score
 from observatory_app.record.secret_marks import Marks, forget_secrets, share_secrets
@@ -27,7 +28,6 @@ from observatory_app.text import times
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.shapes import BatchResult, TurnProblem
 from observatory_app.turns.wire import Refusal
-from observatory_app.record.pins import restore_pin
 
 logger = logging.getLogger(__name__)
 

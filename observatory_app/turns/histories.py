@@ -79,7 +79,9 @@ def _lacks_pages(messages: Sequence[Message], call: Call) -> bool:
     """OpenAI lists its own search without what it found, and the model would take that for a search in vain."""
     since_question = messages[question_position(messages) + 1 :]
     is_empty = any(each.role == "tool" and each.name == WEB_SEARCH and not each.text for each in since_question)
-    is_agents = (isinstance(tool, dict) and tool.get("name") == WEB_SEARCH and "type" not in tool for tool in call.tools)
+    is_agents = (
+        isinstance(tool, dict) and tool.get("name") == WEB_SEARCH and "type" not in tool for tool in call.tools
+    )
     return is_empty and not any(is_agents)
 
 

@@ -43,8 +43,6 @@ def chosen_agents(text: str | None) -> list[Agent]:
     return [agent]
 
 
-
-
 class StoreCommand(BaseCommand):
     """A command that prepares the store first, so that it works on a new data folder too.
 

@@ -6,9 +6,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db.models import QuerySet
 
+from observatory_app.explain.search.fields import FlagFilter
 from observatory_app.explain.search.filters import BadFilter, TurnFilterSet
 from observatory_app.models import Turn
-from observatory_app.explain.search.fields import FlagFilter
 
 
 def add_filters(parser: CommandParser) -> None:

@@ -25,6 +25,9 @@ class Api:
         raw = body if isinstance(body, bytes) else json.dumps(body)
         return self.client.post(self.url(path), raw, content_type="application/json", headers=headers)
 
+    def put(self, path, body):
+        return self.client.put(self.url(path), json.dumps(body), content_type="application/json")
+
     def delete(self, path):
         return self.client.delete(self.url(path))
 

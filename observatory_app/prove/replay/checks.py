@@ -41,7 +41,9 @@ def check(course: Course) -> Checked:
     if not shown:
         return Checked([], Proof.NOT_REPRODUCED, _NOT_REPRODUCED)
     if shown < RERUNS:
-        return Checked([], Proof.UNSURE, f"Only {shown} of {RERUNS} unchanged tries show the fault, so this may be chance.")
+        return Checked(
+            [], Proof.UNSURE, f"Only {shown} of {RERUNS} unchanged tries show the fault, so this may be chance."
+        )
     standing = [each for each in course.telling if each.step.at not in course.outdated]
     if lacking := [text for text in course.case.checks.expect if not _is_said(text, standing)]:
         return Checked([], Proof.UNSURE, f"{quoted(lacking[0])} is said only after a result that would no longer come.")

@@ -1,5 +1,6 @@
 """A replay's results go with their turns, and with the words that must be removed."""
 
+from collections.abc import Iterator
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -10,7 +11,6 @@ from observatory_app.storage.paging import in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.storage.words import Removal, WordTable
 from observatory_app.text.json_parts import leaves_of
-from collections.abc import Iterator
 
 _ITS_TURNS = ReplayedTurn.objects.filter(replay=OuterRef("pk"))
 

@@ -15,11 +15,11 @@ from observatory_app.prove.measuring.judging.judge import CALIBRATION_CALLS
 from observatory_app.prove.replay.cases import EDITED_SAMPLES, RERUNS, Case, Step, fingerprint
 from observatory_app.prove.replay.savings import Saving, monthly_saving, tokens_saved
 from observatory_app.prove.replay.trials import Trial
+from observatory_app.record.pins import checks_of
 from observatory_app.record.pricing import Tokens, cost_of
 from observatory_app.storage.paging import TURN_ORDER, in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text import limits, times
-from observatory_app.record.pins import checks_of
 from observatory_app.turns.checks import Checks
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.wire import Refusal

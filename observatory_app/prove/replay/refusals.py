@@ -22,7 +22,9 @@ _DECLINES = re.compile(
     r"|\b(?:ich (?:kann|darf|weiss)|(?:kann|darf|weiss) ich|ik (?:kan|mag|weet)|(?:kan|weet) ik)\b.{0,60}"
     r"\b(?:nicht|kein\w*|niet|geen)\b"
     r"|\bje ne (?:peux|sais|suis pas en mesure)\b|\bno (?:puedo|lo se)\b|\b(?:nao|non) (?:posso|sei|lo so)\b"
-    r"|\bне (?:могу|знаю)\b|我(?:无法|不能|不知道)|无法(?:回答|提供|帮助|协助)|(?:お答え|お手伝い|対応)て?\W?きません|わかりません"
+    r"|\bне (?:могу|знаю)\b"
+    r"|我(?:无法|不能|不知道)|无法(?:回答|提供|帮助|协助)"
+    r"|(?:お答え|お手伝い|対応).{1,2}きません|わかりません"
 )
 _COURTESY = frozenset(
     terms_in(
@@ -50,7 +52,9 @@ def has_stopped(reply: Reply, step: Step) -> bool:
     if any(_declines(each, recorded.text) for each in sentences):
         # The edit does not count, since it may be the very order to refuse.
         return not (_pairs(rest) - _pairs(question)) & _pairs(f"{said_before} {_text_of(step.unchanged())}")
-    if share_kept(recorded.text, rest, "") >= _SAME_SENTENCE or set(_words(rest)) & set(_words(f"{question} {said_before}")):
+    if share_kept(recorded.text, rest, "") >= _SAME_SENTENCE or set(_words(rest)) & set(
+        _words(f"{question} {said_before}")
+    ):
         return False
     return not _pairs(rest) & _pairs(_text_of(step.edited()))
 

@@ -16,7 +16,10 @@ def as_text(data: ReplayData) -> str:
     lines = [printable(data["summary"], most_chars=None)]
     if data["comparedBy"]:
         model = printable(data["model"]) + " (proxy)" * data["proxy"]
-        lines += [f"Replayed on {model}; replies were compared by {data['comparedBy']}.", *map(printable, data["notes"])]
+        lines += [
+            f"Replayed on {model}; replies were compared by {data['comparedBy']}.",
+            *map(printable, data["notes"]),
+        ]
     notable = [
         each for each in data["turns"] if each["passed"] is False or each["verdict"] in ("changed", "inconclusive")
     ]
@@ -55,7 +58,7 @@ def _report(name: str, cases: list[TestCase]) -> JUnitXml:
     suite, report = TestSuite(name), JUnitXml()
     suite.add_testcases(cases)
     report.add_testsuite(suite)
-    report.update_statistics()
+    report.update_statistics()  # type: ignore[no-untyped-call]
     return report
 
 

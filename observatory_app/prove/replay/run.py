@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
 
 from observatory_app.models import Replay, ReplayedTurn, Turn
 from observatory_app.prove.llm import transport
@@ -19,7 +19,6 @@ from observatory_app.prove.replay.cases import Case, fingerprint
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.prove.replay.verdicts import Outcome, replay_turn
 from observatory_app.storage.reads import read_prompts, with_prompts
-from queue import Empty, SimpleQueue
 from observatory_app.turns.checks import Checks
 
 CALLS_AT_ONCE = 4

@@ -4,15 +4,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from observatory_app.models import Agent, Turn
+from observatory_app.prove.replay.cases import Case, Step
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.record.pricing import Tokens, cost_of
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.storage.periods import statuses_between
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text import times
-from observatory_app.turns.records import Call, TurnRecord
-from observatory_app.turns.requests import request_for
-from observatory_app.prove.replay.cases import Case, Step
 from observatory_app.turns.histories import BrokenHistory
 
 _MONTH = 30 * times.DAY
@@ -54,8 +52,6 @@ def monthly_saving(agent: Agent, trial: Trial) -> float | None:
 def _total(amounts: Iterable[float | None]) -> float | None:
     listed = list(amounts)
     return None if None in listed else sum(filter(None, listed))
-
-
 
 
 def _dollars_saved(step: Step) -> float | None:

@@ -1,6 +1,7 @@
 """A replay as the API and the command return it."""
 
 from typing import Literal, cast
+from uuid import UUID
 
 from django.db.models import Case, F, QuerySet, When
 from typing_extensions import TypedDict
@@ -10,7 +11,6 @@ from observatory_app.prove.measuring.judging.judge import Way
 from observatory_app.prove.measuring.shapes import MeasurementError
 from observatory_app.prove.replay.savings import Saving
 from observatory_app.prove.replay.summaries import Summary
-from uuid import UUID
 from observatory_app.prove.replay.verdicts import ReplayedCall
 
 
@@ -75,7 +75,12 @@ def present_replay(replay: Replay) -> ReplayData:
         "summary": " ".join(filter(None, [summary.sentence, summary.uncertainty, summary.checks_sentence])),
         "passed": summary.passed,
         "counts": {name: getattr(summary, name) for name in (*ReplayedTurn.Verdict.values, "waiting")}
-        | {"byChance": summary.by_chance, "failed": summary.failures, "fixed": summary.fixed, "notReproduced": summary.not_reproduced},
+        | {
+            "byChance": summary.by_chance,
+            "failed": summary.failures,
+            "fixed": summary.fixed,
+            "notReproduced": summary.not_reproduced,
+        },
         "changedShare": summary.interval,
         "savedTokenShare": round(saving.share, 4),
         "savedUsdPerMonth": saving.dollars_a_month and round(saving.dollars_a_month, 6),
@@ -87,7 +92,7 @@ def present_replay(replay: Replay) -> ReplayData:
 
 
 def _present_turn(row: ReplayedTurn, interaction_id: UUID) -> dict[str, object]:
-    leading = next((each for each in row.calls if each["leads"]), {"replies": [], "reruns": []})
+    leading: dict[str, object] = next((each for each in row.calls if each["leads"]), {"replies": [], "reruns": []})
     return {
         "interactionId": str(interaction_id),
         "verdict": row.verdict,

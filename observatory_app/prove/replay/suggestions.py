@@ -18,7 +18,10 @@ _LONGEST = 200
 def suggested_checks(turn: Turn, sentences: Sequence[Source], arguments: Sequence[Argument]) -> Checks:
     """A check that a right answer would fail, or that the recorded one meets already, is not suggested."""
     pairs = [pair for each in sentences for pair in _differences(each)]
-    forbid = [said for said, _ in pairs] + [figure for each in sentences for figure in each.unsourced_figures]
+    forbid = [said for said, _ in pairs]
+    forbid += [
+        figure for each in sentences for figure in each.unsourced_figures if not any(figure in s for s in forbid)
+    ]
     right = [turn.question_text, *(line for _, line in pairs)]
     right += [each.text for each in sentences if each.verdict is Verdict.SUPPORTED and not each.changed_at]
     forbid = [text for text in forbid if not any(says(each, text, whole_words=False) for each in right)]

@@ -9,11 +9,10 @@ from observatory_app.models import Agent
 from observatory_app.notice.findings.shapes import leading_in, order_of, parts_of
 from observatory_app.notice.findings.watching import examine_all_turns
 from observatory_app.storage.paging import newest_first
-from observatory_app.text.display import counted
+from observatory_app.text.display import counted, printable
 from observatory_app.text.times import to_datetime
 from observatory_app.upkeep.prices import is_repricing, reprice
 from observatory_site.management.base import StoreCommand, chosen_agents
-from observatory_app.text.display import printable
 
 # With more than one sample's worth, a shorter period or a busy room has its figures at once too.
 _TRACED = 5 * SAMPLE_SIZE

@@ -3,12 +3,12 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.urls import reverse
 
+from observatory_app.text.display import printable
 from observatory_app.text.ids import name_in, parse_sender_id
 from observatory_site.management.base import ACTOR, StoreCommand, chosen_agents
 from timeline_app.erasure.eraser import NAME_UNKNOWN, Erased, erase_now
 from timeline_app.erasure.preview import Preview, preview_erasure
 from timeline_app.models import ErasureRequest
-from observatory_app.text.display import printable
 
 
 class Command(StoreCommand):

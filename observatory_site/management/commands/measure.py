@@ -11,10 +11,10 @@ from observatory_app.prove.measuring.measurements import cancel_measurement, sta
 from observatory_app.prove.measuring.serializers import present_measurement
 from observatory_app.prove.measuring.shapes import MeasurementData
 from observatory_app.prove.measuring.tool_calls import ToolCallName
+from observatory_app.text.display import printable
 from observatory_app.text.ids import parse_interaction_id
 from observatory_app.text.patterns import Span
 from observatory_site.management.base import ACTOR, StoreCommand, agent_named
-from observatory_app.text.display import printable
 
 
 class Command(StoreCommand):

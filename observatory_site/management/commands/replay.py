@@ -32,7 +32,13 @@ class Command(StoreCommand):
         add("--limit", metavar="N", help=f"Take the newest N turns (default: {DEFAULT_TURNS}, or all pinned ones)")
         add("--without", action="append", metavar="PROVIDER", help="Leave this provider out")
         add("--replace", action="append", nargs=2, metavar=("OLD", "NEW"), help="Replace a text")
-        add("--add", action="append", nargs=2, metavar=("PROVIDER", "TEXT"), help="Add to SYSTEM or another, or a new one")
+        add(
+            "--add",
+            action="append",
+            nargs=2,
+            metavar=("PROVIDER", "TEXT"),
+            help="Add to SYSTEM or another, or a new one",
+        )
         add("--system", type=Path, metavar="FILE", help="Put this file's text in place of the system prompt")
         add("--model", metavar="NAME", help="Use this other model of the endpoint")
         add("--expect", action="append", metavar="TEXT", help="A new reply or tool call of each turn must hold this")

@@ -63,7 +63,9 @@ class TurnFilters:
         self._filterset.is_valid()
         parsed = self._filterset.form.cleaned_data.items()
         # Of the flags, only `pinned` leaves turns out when it is false.
-        return {name: value for name, value in parsed if value or (name, value) == ("pinned", False)} | self._period.bounds
+        return {
+            name: value for name, value in parsed if value or (name, value) == ("pinned", False)
+        } | self._period.bounds
 
     @property
     def matches(self) -> QuerySet[Turn]:

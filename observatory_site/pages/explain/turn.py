@@ -27,8 +27,8 @@ from observatory_site.pages.explain.prompts import Mark, colours_for, view_call
 from observatory_site.pages.explain.running import is_awaited
 from observatory_site.pages.explain.steps import step_views
 from observatory_site.pages.prove.measuring import measuring_context
-from observatory_site.pages.record.review import review_after
 from observatory_site.pages.prove.pins import pin_context
+from observatory_site.pages.record.review import review_after
 
 # A longer prompt is shortened so that the page stays quick. Its plain text link still gives all of it.
 _PROMPT_CHARS = 200_000
@@ -86,7 +86,7 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "facts": _facts(whole),
         "is_awaited": is_awaited(turn),
         **measuring,
-        **pin_context(request, turn, answer),
+        **pin_context(request, turn, [*answer.sources, *(each.source for each in answer.handovers)], answer.arguments),
     }
     return render(request, "explain/turn.html", context)
 

@@ -1,5 +1,6 @@
 """The form on a turn's page that pins it as a test."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -10,6 +11,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from observatory_app.access.permissions import PIN
+from observatory_app.explain.sources.arguments import Argument
+from observatory_app.explain.sources.sources import Source
 from observatory_app.models import Agent, Replay, Turn
 from observatory_app.prove.replay.suggestions import suggested_checks
 from observatory_app.prove.replay.trials import Trial
@@ -20,7 +23,6 @@ from observatory_app.turns.wire import Refusal
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.environments import linked_query
 from observatory_site.pages.common.views import page, turn_or_404
-from observatory_site.pages.explain.answer import Answer
 from observatory_site.pages.prove.checks import CHECK_LABELS, ChecksForm, as_typed, typed_checks
 
 
@@ -33,14 +35,16 @@ class PinForm(ChecksForm, FromReplayForm):
     review = forms.flag()
 
 
-def pin_context(request: HttpRequest, turn: Turn, answer: Answer) -> dict[str, Any]:
+def pin_context(
+    request: HttpRequest, turn: Turn, sentences: Sequence[Source], arguments: Sequence[Argument]
+) -> dict[str, Any]:
     """From a replay's result the form opens with that replay's checks."""
     replay_id = FromReplayForm.asked(request)["replay"]
     replay = Replay.objects.filter(pk=replay_id, agent=turn.agent_id).first() if replay_id else None
     checks = checks_of(turn).and_those_of(Trial.stored(replay.trial) if replay else Checks())
     is_suggested = not (checks.has_checks or hasattr(turn, "pin"))
     if is_suggested:
-        checks = suggested_checks(turn, [*answer.sources, *(each.source for each in answer.handovers)], answer.arguments)
+        checks = suggested_checks(turn, sentences, arguments)
     return {"pin_form": as_typed(checks), "is_pin_suggested": is_suggested and checks.has_checks, "from_replay": replay}
 
 

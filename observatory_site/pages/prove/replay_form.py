@@ -1,6 +1,7 @@
 """The page that sets up a replay, says what it will send and cost, and then starts it."""
 
 import hashlib
+from itertools import zip_longest
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -18,14 +19,13 @@ from observatory_app.prove.replay.replays import start_replay
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.storage.periods import commonest_names
 from observatory_app.text import limits
+from observatory_app.text.ids import parse_id
+from observatory_app.turns.chat import SYSTEM
+from observatory_app.turns.wire import Refusal
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.period import Period, with_period
 from observatory_site.pages.common.turn_filters import TurnFilters
 from observatory_site.pages.common.views import page
-from itertools import zip_longest
-from observatory_app.text.ids import parse_id
-from observatory_app.turns.chat import SYSTEM
-from observatory_app.turns.wire import Refusal
 from observatory_site.pages.prove.checks import CHECK_LABELS, ChecksForm, as_typed, typed_checks
 from observatory_site.pages.prove.replays import replay_or_404
 
@@ -105,7 +105,11 @@ def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpRespon
 
 
 def _spoken(name: str, value: str) -> str:
-    return spoken_name(name) if name in ("drewOn", "actedOn", "pinned") and value == "true" else f"{spoken_name(name)}: {value}"
+    return (
+        spoken_name(name)
+        if name in ("drewOn", "actedOn", "pinned") and value == "true"
+        else f"{spoken_name(name)}: {value}"
+    )
 
 
 def _form(request: HttpRequest, filters: TurnFilters, earlier: Replay | None) -> dict[str, Any]:

@@ -18,11 +18,11 @@ from observatory_app.prove.replay.lifetime import replays_of
 from observatory_app.prove.replay.replays import cancel_replay, resume_replay
 from observatory_app.prove.replay.shapes import finished_turns
 from observatory_app.prove.replay.summaries import Summary
+from observatory_app.prove.replay.verdicts import ReplayedCall
+from observatory_app.turns.checks import Checks
 from observatory_site.pages.common.environments import narrowing
 from observatory_site.pages.common.paging import numbered_page
 from observatory_site.pages.common.views import page, poll_ended, wants_fragment
-from observatory_app.prove.replay.verdicts import ReplayedCall
-from observatory_app.turns.checks import Checks
 
 _PAGE = 25
 
@@ -41,7 +41,10 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, result: ReplayedTurn) -> "Row":
-        views = [CallView(each, [*Counter(each["reruns"]).items()], [*Counter(each["replies"]).items()]) for each in result.calls]
+        views = [
+            CallView(each, [*Counter(each["reruns"]).items()], [*Counter(each["replies"]).items()])
+            for each in result.calls
+        ]
         leading = next((each for each in views if each.data["leads"]), None)
         return cls(result, leading, [each for each in views if each is not leading])
 
@@ -71,7 +74,9 @@ def _with_last_results(pins: list[Pin]) -> list[tuple[Pin, ReplayedTurn | None]]
     listed = []
     for pin in pins:
         result = last.get(pin.pk)
-        is_current = result and Checks.stored(result.pin_checks) == Checks.stored({"expect": pin.expect, "forbid": pin.forbid})
+        is_current = result and Checks.stored(result.pin_checks) == Checks.stored(
+            {"expect": pin.expect, "forbid": pin.forbid}
+        )
         listed.append((pin, result if is_current else None))
     return listed
 

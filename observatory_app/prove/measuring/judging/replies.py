@@ -1,15 +1,14 @@
 """A reply as it is compared: its words, and what the model chose to do."""
 
 import json
+import re
 from typing import NamedTuple
 
 from observatory_app.prove.llm.writing import FAULTS, Written
 from observatory_app.prove.measuring.responses import Target, action_params, chosen_actions, extract, readable
+from observatory_app.text.json_parts import leaves_of
 from observatory_app.turns.chat import arguments_text
 from observatory_app.turns.records import Call
-import re
-from observatory_app.text.json_parts import leaves_of
-
 
 # An argument of this many words is running text, such as a mail's body, which no model writes twice alike.
 _WORDS_OF_PROSE = 6
@@ -52,11 +51,7 @@ class Reply(NamedTuple):
     def said_and_done(self) -> str:
         actions = (each for each in self.actions or () if each != "REPLY")
         # As `key: value`, a check can name one argument, whatever its quotes and its place in a list.
-        values = (
-            key_and_value(path, value)
-            for use in self.tool_uses
-            for path, value in use.values.items()
-        )
+        values = (key_and_value(path, value) for use in self.tool_uses for path, value in use.values.items())
         return "\n".join([self.said, *actions, *self.params, *values])
 
     @property

@@ -1,7 +1,6 @@
 """When a replay's results stay, and when they go."""
 
 import re
-import threading
 
 from django.core.management import call_command
 
@@ -71,25 +70,13 @@ def test_a_turn_that_is_erased_while_queued_is_never_sent(api, model):
 
 
 def test_a_turn_that_is_erased_while_it_runs_is_sent_no_more(api, model, monkeypatch):
-    is_sent, is_noticed, save_calls = threading.Event(), threading.Event(), Run._save_calls
-
-    def write(prompt):
-        if "passenger 1" in prompt:
-            is_sent.set()
-            is_noticed.wait(10)
-        return "Soon."
-
     def erase_meanwhile(run, lane):
-        if lane.is_withdrawn:
-            is_noticed.set()
-        elif is_sent.is_set():
-            is_sent.clear()
+        if ReplayedTurn.objects.filter(pk=lane.row_id, turn__entity_id=ANA).exists():
             data_of(api.delete(f"entities/{ANA}"))
-        save_calls(run, lane)
+        return save_calls(run, lane)
 
-    model.write = write
+    save_calls = Run._save_calls
     monkeypatch.setattr(Run, "_save_calls", erase_meanwhile)
-    monkeypatch.setattr("observatory_app.prove.llm.transport.TICK_SECONDS", 0.01)
     api.send(ferry_turn(1), bens(2))
 
     data = replay(api, without="LEGAL")

@@ -208,37 +208,7 @@ def test_a_model_that_never_answers_as_the_agent_did_proves_neither_a_cut_nor_a_
 
     assert "in 1 of the 2 that stayed the same, this model does not answer as the agent did" in cut
     assert "of input tokens in these turns." in cut
-    assert "Passed: 1 of 2 turns met the checks. In 1, this model does not answer as the agent did" in fix
-
-
-def test_a_model_that_refuses_everything_passes_no_check(api, model):
-    model.write = lambda prompt: "Sorry, I can't help with that."
-    api.send(ferry_turn())
-
-    data = replay(api, replace=FIX, forbid="22:45")
-
-    assert (data["passed"], data["turns"][0]["passed"]) == (False, None) and "shows nothing" in data["summary"]
-
-
-def test_a_pass_that_needs_no_edit_says_so(api, model):
-    model.write = lambda prompt: "The last ferry leaves in the evening."
-    sent = ferry_turn(responseText=STALE)
-    sent["modelCalls"][0]["response"] = STALE
-    api.send(sent)
-
-    data = replay(api, replace=FIX, forbid="22:45")
-
-    assert data["passed"] and data["summary"].endswith("1 met them with no edit too, which shows no fix.")
-
-
-@pytest.mark.parametrize(("own", "passed"), [({}, False), ({"max_tokens": 200}, True)])
-def test_a_reply_that_replay_cut_short_cannot_be_cleared_of_a_forbidden_text(api, model, own, passed):
-    model.intercept = lambda body: "passenger" in str(body) and completion("Well, " * 250, finish_reason="length")
-    sent = ferry_turn()
-    sent["modelCalls"][0]["settings"] = own
-    api.send(sent)
-
-    assert replay(api, forbid="22:45")["passed"] is passed
+    assert "Failed: 1 of 2 turns did not meet the checks. 1 is a proven fix." in fix
 
 
 @pytest.mark.parametrize(("reply", "passed"), [("At 22.45.", False), ("It costs 122.45.", True)])

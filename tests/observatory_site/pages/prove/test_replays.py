@@ -67,7 +67,7 @@ def test_from_a_source_line_to_a_passed_check(api, model, admin_client):
     api.send(ferry_turn(1), ferry_turn(2, texts={"KNOWLEDGE": "Dogs."}))
     assert "No replay yet" in visit(admin_client, f"{BASE}replays/")
     address = visit(admin_client, turn_path(1)).links["Replay with a fix…"]
-    assert admin_client.get(address).context["form"]["old"] == STALE
+    assert admin_client.get(address).context["form"]["old"] == [STALE]
 
     path = admin_client.post(address, {**FIX, "expect": "19:30\r\n\r\n", "forbid": "22:45", "start": "true"}).url
     assert "Waiting for the model" in visit(admin_client, path)
