@@ -9,6 +9,7 @@ from observatory_app.api.findings import FindingViewSet
 from observatory_app.api.measurements import MeasurementViewSet
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.api.patterns import PatternViewSet
+from observatory_app.api.pins import PinViewSet
 from observatory_app.api.replays import ReplayViewSet
 from observatory_app.api.scores import ScoreViewSet
 from observatory_app.api.sources import SourceViewSet
@@ -33,6 +34,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("turns/<interactionId>/diff", TurnViewSet.as_view({"get": "diff"})),
     path("turns/<interactionId>/measurement", _measurement),
     path("turns/<interactionId>/sources", SourceViewSet.as_view({"get": "sources"})),
+    path("turns/<interactionId>/pin", PinViewSet.as_view({"put": "pin", "delete": "unpin"})),
     path("turns/<interactionId>/scores", ScoreViewSet.as_view({"post": "create"})),
     # A room's own id may hold slashes.
     path("rooms/<path:roomId>/scores", ScoreViewSet.as_view({"post": "create_for_room"})),

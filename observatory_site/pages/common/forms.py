@@ -1,5 +1,6 @@
 """Every page reads its address and its posted fields through a form, so a bad value is refused by name."""
 
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -27,7 +28,7 @@ class PageForm(forms.Form):
         form = cls(request.GET)
         for name, field in form.fields.items():
             if len(set(request.GET.getlist(name))) > 1 and not isinstance(
-                field.widget, CommaSeparated | MetadataWidget
+                field.widget, CommaSeparated | MetadataWidget | forms.MultipleHiddenInput
             ):
                 raise BadRequest(f"{name} must be given only once")
         _names_read(request).update(form.fields)
@@ -78,6 +79,15 @@ class Button(forms.Field):
         return value is not None
 
 
+class Several(forms.Field):
+    """It is the texts of all the fields that have its name."""
+
+    widget = forms.MultipleHiddenInput
+
+    def clean(self, value: Any) -> list[str]:
+        return [storable(each) for each in value]
+
+
 def text(default: str = "") -> Parsed:
     return Parsed(storable, default=default)
 
@@ -88,6 +98,15 @@ def search() -> Parsed:
         return storable(value)
 
     return Parsed(parse, default="", label="The search")
+
+
+def position() -> Parsed:
+    def parse(value: str) -> int:
+        if not re.fullmatch("[0-9]{1,9}", value):
+            raise ValueError("must be a whole number")
+        return int(value)
+
+    return Parsed(parse)
 
 
 def flag() -> Parsed:

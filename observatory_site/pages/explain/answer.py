@@ -1,6 +1,5 @@
 """The top of the turn page: what the agent did and said, and the source of the part that is chosen."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,7 @@ from django.http import Http404, HttpRequest
 
 from observatory_app.explain.sources.arguments import Argument, ArgumentTracer
 from observatory_app.explain.sources.sources import Source
-from observatory_app.explain.sources.tracing import Tracer
+from observatory_app.explain.sources.tracing import Handover, Tracer
 from observatory_app.turns.records import TurnRecord
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.forms import chosen_range
@@ -21,14 +20,8 @@ from observatory_site.pages.explain.sources import SourceView, first_to_show, ma
 _MOST_HANDOVERS = 5
 
 
-def _position(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text):
-        raise ValueError("must be a whole number")
-    return int(text)
-
-
 class ValueForm(forms.PageForm):
-    value = forms.Parsed(_position)
+    value = forms.position()
 
 
 class Answer:
@@ -44,6 +37,10 @@ class Answer:
     @cached_property
     def arguments(self) -> list[Argument]:
         return self._values.arguments()
+
+    @cached_property
+    def handovers(self) -> list[Handover]:
+        return self.tracer.handovers()[:_MOST_HANDOVERS]
 
     @property
     def is_asked(self) -> bool:
@@ -78,13 +75,12 @@ class Answer:
     def whole(self) -> dict[str, Any]:
         sentence = self.chosen if isinstance(self.chosen, Source) else None
         has_lines = bool(self._turn.response_text and self.tracer.prompts.lines)
-        handovers = self.tracer.handovers()[:_MOST_HANDOVERS]
         context = {
             "reply": reply_html(self._turn, self.sources if has_lines else [], sentence, self._colours),
             "has_lines": has_lines,
             "deeds": deed_views(self._values.deeds, self.arguments, self._turn, self._colours),
             "chosen_value": self.chosen.value if isinstance(self.chosen, Argument) else None,
-            "handovers": [(each, SourceView.of(each.source, self._turn, self._colours)) for each in handovers],
+            "handovers": [(each, SourceView.of(each.source, self._turn, self._colours)) for each in self.handovers],
             "has_panel": has_lines or bool(self.arguments),
         }
         return context | self.panel()
