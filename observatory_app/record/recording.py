@@ -16,6 +16,7 @@ from observatory_app.record.drafts import Draft, Warn
 from observatory_app.record.erasures import Erasures, remember_erased
 from observatory_app.record.identities import Identity, group_by_turn, possible_ids
 from observatory_app.record.merging import merge
+from observatory_app.record.pins import restore_pin
 from observatory_app.record.room_scores import save_room_score
 from observatory_app.record.scores import attach_waiting, save_each, save_score
 from observatory_app.record.secret_marks import Marks, forget_secrets, share_secrets
@@ -133,6 +134,9 @@ def store_merged(agent: Agent, merged: Merged) -> list[TurnRecord]:
         refused = (draft for draft in drafts if not draft.stored_as)
         forget_secrets(agent, [(draft.interaction_id, draft.fields.get("room_id")) for draft in refused])
     attach_waiting(agent, [each.record.turn for each in ready.values()])
+    for draft in drafts:
+        if draft.pin is not None and draft.stored_as in ready:
+            restore_pin(ready[draft.stored_as].record.turn, draft.pin, draft.warn)
     return [each.record for each in ready.values()]
 
 
