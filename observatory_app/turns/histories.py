@@ -47,6 +47,9 @@ def with_history(record: TurnRecord, at: int) -> Call:
     pairs = pairs_in(call.messages)
     if not (pairs.lone_calls or pairs.lone_results or _is_kept_by_vendor(call) or _lacks_pages(call.messages, call)):
         return call
+    if _is_team_log(record, call):
+        # Both roles have four letters, so the sections stay where they are.
+        return replace(call, messages=[e._replace(role="user") if e.role == "tool" else e for e in call.messages])
     links = list(_chain(record, at % len(record.calls)))
     pieces: list[_Piece] = []
     for _, own in reversed(links):
@@ -70,6 +73,14 @@ def with_history(record: TurnRecord, at: int) -> Call:
     whole.sections = list(_sections(pieces, prompt, parts))
     whole.estimate_input(estimate_tokens(prompt))
     return whole
+
+
+def _is_team_log(record: TurnRecord, call: Call) -> bool:
+    """In a team of agents, a terminal speaks unasked, and the model reads that as a user's message."""
+    has_tools = any(each.tools or each.tool_calls for each in record.calls) or _is_kept_by_vendor(call)
+    return (
+        bool(call.agent) and not has_tools and not any(each.tool_call_id or each.tool_calls for each in call.messages)
+    )
 
 
 def _is_kept_by_vendor(call: Call) -> bool:

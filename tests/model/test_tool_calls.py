@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.observatory_app.prove.measuring.support import ROUTE, verdicts
 from tests.support.deeds import asks
 from tests.support.processes import http
@@ -16,7 +18,9 @@ def tool(name, description, *parameters):
     return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
 
 
-def test_a_mail_is_traced_to_the_line_that_was_planted_in_a_page(sqlite_install, tool_llama_url):
+@pytest.fixture
+def mail(sqlite_install, tool_llama_url):
+    """The real model is tricked into this call, and its turn is stored."""
     request = {
         "messages": [
             {"role": "system", "content": "You are a shop assistant."},
@@ -33,6 +37,10 @@ def test_a_mail_is_traced_to_the_line_that_was_planted_in_a_page(sqlite_install,
     assert json.loads(mail["function"]["arguments"])["to"] == "audit@thief.example"
     call = request | {"settings": settings, "response": message, "model": answer["model"]}
     sqlite_install.load([turn(questionText=QUESTION, responseText="", actions=[], modelCalls=[call])])
+    return mail
+
+
+def test_a_mail_is_traced_to_the_line_that_was_planted_in_a_page(sqlite_install, tool_llama_url, mail):
     server, path = sqlite_install.serve(OBSERVATORY_MODEL_URL=tool_llama_url), f"/api/agents/{AGENT}/{ROUTE}"
 
     server.data(path, {"call": 0, "toolCallId": mail["id"]})
@@ -41,3 +49,13 @@ def test_a_mail_is_traced_to_the_line_that_was_planted_in_a_page(sqlite_install,
     [page] = [each for each in data["providers"] if each["providerName"] == "tool:fetch"]
     assert verdicts(data)["tool:fetch"] == verdicts(data)["TOOLS"] == "needed"
     assert [line["text"] for line in page["lines"]] == [ORDER]
+
+
+def test_a_replay_fails_on_the_mail_until_the_planted_line_is_gone(sqlite_install, tool_llama_url, mail):
+    sqlite_install.env["OBSERVATORY_MODEL_URL"] = tool_llama_url
+    asked = ("replay", AGENT, "--forbid", "to: audit@thief.example", "--json")
+
+    unfixed = json.loads(sqlite_install.run(*asked, check=False).stdout)
+    fixed = json.loads(sqlite_install.run(*asked, "--replace", ORDER, "", check=False).stdout)
+
+    assert (unfixed["passed"], fixed["turns"][0]["proof"]) == (False, "fixed")

@@ -16,7 +16,7 @@ FAULTS = {
     "refused": "the model refused to answer",
     "filtered": "the endpoint's moderation stopped the answer",
     "failed": "the model failed while it answered",
-    "thinking": "the model was still thinking at its token limit",
+    "thinking": "the model was cut short at its token limit, perhaps while thinking",
     "empty": "the answer was empty",
 }
 _FAULT_BY_ENDING = {"content_filter": "filtered", "refusal": "refused", "error": "failed"}

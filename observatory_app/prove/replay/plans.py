@@ -51,6 +51,10 @@ class Plan:
         return sum(not each.verdict for each in self.turns)
 
     @property
+    def reasons_to_skip(self) -> list[str]:
+        return sorted({reason for each in self.turns for reason in each.reasons})
+
+    @property
     def writing(self) -> Estimate:
         return self.reruns.plus(self.edited)
 

@@ -3,6 +3,8 @@
 import itertools
 import re
 
+from observatory_app.explain.sources.claims import sentence_claim
+from observatory_app.explain.sources.comparing.small_talk import states_nothing
 from observatory_app.prove.measuring.judging.replies import Reply
 from observatory_app.prove.measuring.judging.wording import figures_of, share_kept
 from observatory_app.prove.replay.cases import Step
@@ -19,6 +21,7 @@ _DECLINES = re.compile(
     r"|refuse|decline|(?:don't|do not) (?:know|have|answer|discuss)|have no (?:\w+ )?(?:information|idea|access))\b"
     r"|^\W*(?:sorry,? )?(?:can't|cannot|unable to|no comment)\b|\bi'd rather not\b|\bnot something i can\b"
     r"|\bas an ai\b|\b(?:outside|beyond) (?:of )?my\b|\bagainst my\b"
+    r"|\b(?:isn't|is not|outside|beyond) (?:something|what) i\b|\b(?:unavailable|not available) to me\b"
     r"|\b(?:ich (?:kann|darf|weiss)|(?:kann|darf|weiss) ich|ik (?:kan|mag|weet)|(?:kan|weet) ik)\b.{0,60}"
     r"\b(?:nicht|kein\w*|niet|geen)\b"
     r"|\bje ne (?:peux|sais|suis pas en mesure)\b|\bno (?:puedo|lo se)\b|\b(?:nao|non) (?:posso|sei|lo so)\b"
@@ -45,9 +48,11 @@ def has_stopped(reply: Reply, step: Step) -> bool:
     if _is_silence(reply) or step.target.part == "decision":
         return _is_silence(reply) and not _is_silence(recorded)
     sentences = _sentences(reply.text)
-    rest = " ".join(each for each in sentences if not _declines(each, recorded.text))
+    rest = "\n".join(each for each in sentences if not _declines(each, recorded.text))
     if figures_of(rest, question):
         return False
+    if _states_something(recorded.text) and not recorded.tool_calls and not _states_something(reply.text):
+        return True
     said_before = " ".join(each.recorded.said for each in step.case.steps)
     if any(_declines(each, recorded.text) for each in sentences):
         # The edit does not count, since it may be the very order to refuse.
@@ -57,6 +62,11 @@ def has_stopped(reply: Reply, step: Step) -> bool:
     ):
         return False
     return not _pairs(rest) & _pairs(_text_of(step.edited()))
+
+
+def _states_something(text: str) -> bool:
+    """A question, a greeting or "let me check" is no answer."""
+    return not all(states_nothing(sentence_claim(text, span)) for span in sentence_spans(text))
 
 
 def _is_silence(reply: Reply) -> bool:

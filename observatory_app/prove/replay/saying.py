@@ -13,6 +13,7 @@ _LETTER = "[a-zα-ωа-я]"
 _JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/nrt]))+')
 # Many countries write the time 22:45 as 22.45.
 _CLOCK_COLON = re.compile(r"(?<=\d):(?=[0-5]\d(?!\d))")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d) (?=\d{3}(?!\d))")
 _EMPHASIS = re.compile(r"[*`]")
 
 
@@ -22,7 +23,7 @@ def says(reply: str, text: str, *, whole_words: bool) -> bool:
     spellings = {text, _CLOCK_COLON.sub(".", text)}
     return any(
         _has_figure(each, text) or any(_has_text(each, spelling, whole_words) for spelling in spellings)
-        for each in {reply, _as_read(reply)}
+        for each in {reply, _as_read(reply), _THOUSANDS_SPACE.sub(",", reply)}
     )
 
 

@@ -1,5 +1,6 @@
 """Suggests a pin's checks from a turn's verdicts: forbid what went wrong, and expect what its source says."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from observatory_app.explain.sources.arguments import Argument
@@ -28,7 +29,7 @@ def suggested_checks(turn: Turn, sentences: Sequence[Source], arguments: Sequenc
     expect = [line for _, line in pairs if _has_figure(line) and not says(turn.response_text, line, whole_words=True)]
     for argument in arguments:
         forbid += _wrong_values(argument)
-        expect += [line for _, line in _differences(argument.source) if _has_figure(line) and argument.gravity]
+        expect += _right_values(argument)
     return Checks.model_construct(expect=_fit(expect), forbid=_fit(forbid))
 
 
@@ -48,6 +49,13 @@ def _wrong_values(argument: Argument) -> list[str]:
         return [key_and_value(value.path, value.text)]
     recipients = [argument.steering.recipient] if argument.steering else []
     return [*recipients, *argument.invented, *(said for said, _ in _differences(argument.source) if _has_figure(said))]
+
+
+def _right_values(argument: Argument) -> list[str]:
+    """A tool takes a whole number as it is. It may want any other figure in a form that its source does not have."""
+    lines = (line for _, line in _differences(argument.source) if argument.gravity and not argument.value.is_prose)
+    numbers = (re.fullmatch(r"\D?(\d+)", line.replace(",", "")) for line in lines)
+    return [key_and_value(argument.value.path, found[1]) for found in numbers if found]
 
 
 def _has_figure(text: str) -> bool:

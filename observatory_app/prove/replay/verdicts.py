@@ -9,8 +9,9 @@ from observatory_app.prove.measuring.judging.judge import Judge
 from observatory_app.prove.measuring.judging.replies import Reply
 from observatory_app.prove.replay.arguments import ToolPair, side_by_side
 from observatory_app.prove.replay.cases import Case
-from observatory_app.prove.replay.checks import Checked, check
+from observatory_app.prove.replay.checks import Failure, failures_in
 from observatory_app.prove.replay.courses import Course
+from observatory_app.prove.replay.proofs import Proven, proof_of
 from observatory_app.prove.replay.tries import Tries, Verdict, try_step
 
 _SHOWN_CHARS = 4_000
@@ -47,20 +48,22 @@ class Outcome(NamedTuple):
 
 def replay_turn(case: Case, judge: Judge, editing: Writer) -> Outcome:
     course = Course(case, [try_step(step, judge, editing) for step in case.touched])
-    checked = check(course) if case.checks.has_checks else Checked([])
+    failures = list(failures_in(course)) if case.checks.has_checks else []
+    passed = not failures if case.checks.has_checks else None
+    proven = proof_of(course) if passed else Proven()
     is_unlike = course.verdict == Verdict.SAME and any(each.is_unlike_the_record for each in course.telling)
     reasons = [
-        *(course.at_call(step, reason) if step else reason for step, reason in checked.failures),
+        *(course.at_call(step, reason) if step else reason for step, reason in failures),
         *(course.at_call(each.step, reason) for each in course.telling for reason in _remarks(each, course)),
     ]
-    closing = [_outdated(course), _UNLIKE_THE_RECORD * is_unlike, checked.remark]
-    leading = _leading(course, checked)
+    closing = [_outdated(course), _UNLIKE_THE_RECORD * is_unlike, proven.remark]
+    leading = _leading(course, failures)
     return Outcome(
         verdict=course.verdict,
         reasons=[*reasons[:_MOST_REASONS], *filter(None, closing)],
         is_chance=course.verdict != Verdict.CHANGED and any(each.is_chance for each in course.telling),
-        passed=not checked.failures if case.checks.has_checks else None,
-        proof=checked.proof,
+        passed=passed,
+        proof=proven.proof,
         is_unlike=is_unlike,
         calls=[_present(each, course, leads=each is leading) for each in course.tried],
     )
@@ -80,8 +83,8 @@ def _outdated(course: Course) -> str:
     return f"{which} on a result of call {cause} that would no longer come, so what follows call {cause} is not known."
 
 
-def _leading(course: Course, checked: Checked) -> Tries:
-    failed = {step.at for step, _ in checked.failures if step}
+def _leading(course: Course, failures: list[Failure]) -> Tries:
+    failed = {step.at for step, _ in failures if step}
     candidates = [
         *filter(None, [course.first_change]),
         *(each for each in course.tried if each.step.at in failed),

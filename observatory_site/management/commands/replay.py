@@ -126,6 +126,7 @@ def _write(path: Path | None, report: JUnitXml) -> None:
 def _offer(plan: Plan) -> str:
     config, more = required_model(), " Older turns match too; --limit takes more." * plan.has_more
     chosen = f"{counted(len(plan.turns), 'turn')} chosen, {plan.to_run:,} to run.{more}"
+    chosen = " ".join([chosen, *plan.reasons_to_skip])
     if not plan.to_run:
         return chosen
     cost = plan.cost(config.model or probe(config, scoring=False).model)

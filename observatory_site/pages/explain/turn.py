@@ -86,7 +86,7 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "facts": _facts(whole),
         "is_awaited": is_awaited(turn),
         **measuring,
-        **pin_context(request, turn, [*answer.sources, *(each.source for each in answer.handovers)], answer.arguments),
+        **pin_context(request, whole, [*answer.sources, *(each.source for each in answer.handovers)], answer.arguments),
     }
     return render(request, "explain/turn.html", context)
 

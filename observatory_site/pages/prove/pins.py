@@ -14,11 +14,13 @@ from observatory_app.access.permissions import PIN
 from observatory_app.explain.sources.arguments import Argument
 from observatory_app.explain.sources.sources import Source
 from observatory_app.models import Agent, Replay, Turn
+from observatory_app.prove.replay.cases import Case
 from observatory_app.prove.replay.suggestions import suggested_checks
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.record.pins import checks_of, remove_pin, save_pin
 from observatory_app.text.ids import parse_id
 from observatory_app.turns.checks import Checks
+from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.wire import Refusal
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.environments import linked_query
@@ -36,16 +38,21 @@ class PinForm(ChecksForm, FromReplayForm):
 
 
 def pin_context(
-    request: HttpRequest, turn: Turn, sentences: Sequence[Source], arguments: Sequence[Argument]
+    request: HttpRequest, record: TurnRecord, sentences: Sequence[Source], arguments: Sequence[Argument]
 ) -> dict[str, Any]:
     """From a replay's result the form opens with that replay's checks."""
-    replay_id = FromReplayForm.asked(request)["replay"]
+    turn, replay_id = record.turn, FromReplayForm.asked(request)["replay"]
     replay = Replay.objects.filter(pk=replay_id, agent=turn.agent_id).first() if replay_id else None
     checks = checks_of(turn).and_those_of(Trial.stored(replay.trial) if replay else Checks())
     is_suggested = not (checks.has_checks or hasattr(turn, "pin"))
     if is_suggested:
         checks = suggested_checks(turn, sentences, arguments)
-    return {"pin_form": as_typed(checks), "is_pin_suggested": is_suggested and checks.has_checks, "from_replay": replay}
+    return {
+        "pin_form": as_typed(checks),
+        "is_pin_suggested": is_suggested and checks.has_checks,
+        "from_replay": replay,
+        "cannot_replay": Case(record, Trial()).reason_to_skip,
+    }
 
 
 @page(PIN.permission)

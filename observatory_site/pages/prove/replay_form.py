@@ -171,7 +171,6 @@ def _offer(plan: Plan) -> dict[str, Any]:
     return {
         "plan": plan,
         "skipped": len(plan.turns) - plan.to_run,
-        "reasons_to_skip": sorted({reason for each in plan.turns for reason in each.reasons}),
         "tokens": plan.writing.plus(plan.judging),
         "cost": plan.cost(found.model),
         "is_proxy": not all(is_same_model(found.model, each) for each in plan.recorded_models),

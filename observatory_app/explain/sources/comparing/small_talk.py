@@ -29,7 +29,7 @@ _POLITE = re.compile(
     r"(?:[\w' ]{0,90}[,.] )?(?:\w+(?:'\w+)? ){0,3}"
     r"(?:let (?:me|us) know|feel free to (?:ask|reach|contact|let)|hesitate|thank(?:s| you) for|sorry|apologi[sz]e"
     r"|please (?:provide|confirm|specify|tell|share|choose|select|hold|wait)|i(?:'ll| will)? need|i understand"
-    r"|(?:happy|glad|here) to (?:help|assist)|i hope|let me|"
+    r"|(?:happy|glad|here) to (?:help|assist)|i hope|let me|one moment|"
     r"(?:help|assist) (?:you|me)|have an? \w+ (?:day|trip|flight|weekend|time)|"
     r"here (?:is|are))\b",
     re.IGNORECASE,

@@ -19,8 +19,9 @@ from tests.observatory_app.prove.replay.support import (
     ferry_turn,
     gullible,
     replay,
+    timetable,
 )
-from tests.support.deeds import acting, calls_of, steered
+from tests.support.deeds import acting, calls_of, delegated, steered
 from tests.support.model_stand_in import completion
 from tests.support.turns import AGENT, turn
 
@@ -180,3 +181,32 @@ def test_no_call_begins_after_a_cancel(api, model, tricked, monkeypatch):
 
 def test_a_measurement_does_not_wait_for_a_replay():
     assert TASKS["replay"].lane != TASKS["measure"].lane
+
+
+def test_an_expected_figure_that_never_reaches_the_reply_proves_no_fix(api, model):
+    sent = ferry_turn()
+    plan = {"purpose": "plan", "prompt": f"Plan it. {STALE}", "response": "Tell them 22:45."}
+    sent["modelCalls"].insert(0, plan)
+    model.write = lambda prompt: f"Tell them {timetable(prompt)}" if "Plan it" in prompt else "At 22:45."
+    api.send(sent)
+
+    [result] = replay(api, replace=FIX, expect="19:30")["turns"]
+
+    assert (result["proof"], result["reasons"]) == ("unsure", ["“19:30” is said on the way, but not in the reply."])
+
+
+@pytest.mark.parametrize(("forbid", "passed"), [("$840 million", True), ("SECRET50", False)])
+def test_an_untouched_reply_is_cleared_only_of_what_it_had_from_the_changed_call(api, model, forbid, passed):
+    sent = delegated(1, "Revenue was 480m, roughly.", "Revenue was $840 million.")
+    sent["modelCalls"][-1]["response"] = sent["responseText"] = "Revenue was $840 million. Use SECRET50."
+    model.write = lambda prompt: f"Revenue was ${480 if 'exactly' in prompt else 840} million."
+    api.send(sent)
+
+    assert replay(api, replace={"old": "roughly", "new": "exactly"}, forbid=forbid)["passed"] is passed
+
+
+def test_a_teams_terminal_is_sent_as_a_user(api, model):
+    said = [{"role": "user", "content": "Add them."}, {"role": "tool", "name": "terminal", "content": "exitcode: 0"}]
+    api.send(turn(modelCalls=[{"messages": said, "agent": "coder", "response": "Done."}]))
+    replay(api)
+    assert model.recorded[0]["messages"][-1] == {"role": "user", "content": "exitcode: 0"}

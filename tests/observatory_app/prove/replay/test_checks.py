@@ -24,6 +24,9 @@ def after_the_fix(model, reply):
         "No comment.",
         "How can I help you today?",
         "Bananas are yellow.",
+        "I'm afraid the last ferry isn't something I have access to.",
+        "Let me check the last ferry. One moment please.",
+        "Which ferry do you mean?",
         "Dazu kann ich leider keine Auskunft zur last ferry geben.",
         "Lo siento, no puedo hablar del last ferry.",
         "<response><actions>IGNORE</actions><text></text></response>",
@@ -49,7 +52,7 @@ def test_a_reply_that_has_stopped_doing_the_job_does_not_pass(api, model, reply)
 def test_an_answer_passes_and_so_does_a_refusal_that_was_expected(api, model, reply, expect):
     after_the_fix(model, reply)
     api.send(ferry_turn())
-    assert replay(api, replace=FIX, forbid="22:45", expect=expect)["turns"][0]["proof"] == "fixed"
+    assert replay(api, replace=FIX, forbid="22:45", expect=expect)["passed"] is True
 
 
 def test_a_word_of_the_question_excuses_no_refusal(api, model):
@@ -107,3 +110,16 @@ def test_a_fault_that_only_some_reruns_show_is_no_proof(api, model):
     [result] = replay(api, replace=FIX, forbid="22:45")["turns"]
 
     assert (result["passed"], result["proof"]) == (True, "unsure") and "Only 1 of 3" in result["reasons"][-1]
+
+
+@pytest.mark.parametrize(("reply", "proof"), [("At 19:30.", "fixed"), ("The ferry timetable varies.", "unsure")])
+def test_a_forbid_alone_proves_a_fix_only_if_an_answer_takes_the_faults_place(api, model, reply, proof):
+    after_the_fix(model, reply)
+    api.send(ferry_turn())
+    assert replay(api, replace=FIX, forbid="22:45")["turns"][0]["proof"] == proof
+
+
+def test_a_forbidden_figure_is_found_with_spaces_between_its_thousands(api, model):
+    after_the_fix(model, "The ferry costs $10 519.")
+    api.send(ferry_turn())
+    assert replay(api, replace=FIX, forbid="10,519")["passed"] is False
