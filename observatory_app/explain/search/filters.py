@@ -40,6 +40,7 @@ _SPOKEN_NAMES = {
     "context": "text in a prompt",
     "drewOn": "a reply that drew on it",
     "actedOn": "a tool call that drew on it",
+    "pinned": "a pin",
     "entityId": "user",
     "roomId": "room",
     "providerName": "provider",

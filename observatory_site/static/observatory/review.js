@@ -1,9 +1,10 @@
 // While turns are being reviewed, a key presses the element whose `aria-keyshortcuts` names it.
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.target.matches("input, textarea, select")) return;
-  [...document.querySelectorAll("[aria-keyshortcuts]")]
-    .find((element) => element.getAttribute("aria-keyshortcuts") === event.key.toLowerCase())
-    ?.click();
+  const pressed = [...document.querySelectorAll("[aria-keyshortcuts]")]
+    .find((element) => element.getAttribute("aria-keyshortcuts") === event.key.toLowerCase());
+  pressed?.click();
+  pressed?.closest("details")?.scrollIntoView({ block: "nearest" });
 });
 
 // Skipping would lose a note, because that is saved only with a rating. So the page stays, and says so.
