@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8000
+CHECKER ?= $(or $(OBSERVATORY_CHECKER),MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli)
 # Many tests wait on other processes, so three workers keep two cores busy. 0 runs them in one process.
 WORKERS ?= 3
 # These hold the locks, the raw SQL, the indexes and the queries whose results could differ between the databases.
@@ -13,13 +14,16 @@ PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope
 # Compiled modules save a second for each process that the tests start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo model test test-slow test-postgres test-release test-instrumentations test-model bench lint
+.PHONY: run demo meaning model test test-slow test-postgres test-release test-instrumentations test-model bench lint
 
 run: .venv/.installed
 	@$(BIN)/observatory serve --port $(PORT)
 
 demo: .venv/.installed
 	@$(BIN)/observatory serve --port $(PORT) --demo
+
+meaning: .venv/.installed-meaning
+	@OBSERVATORY_CHECKER=$(CHECKER) $(BIN)/observatory serve --port $(PORT) $(ARGS)
 
 model:
 	@PYTHON=$(PYTHON) scripts/setup-model --serve $(MODEL)
@@ -39,7 +43,7 @@ test-release: .venv/.installed-dev
 test-instrumentations: .venv/.installed-dev
 	$(BIN)/pytest tests/instrumentations/test_*.py $(ARGS)
 
-test-model: .venv/.installed-dev
+test-model: .venv/.installed-dev .venv/.installed-meaning
 	PYTHON=$(PYTHON) scripts/setup-model
 	PYTHON=$(PYTHON) scripts/setup-model --tools
 	$(BIN)/pytest tests/model/test_*.py $(ARGS)
@@ -65,4 +69,11 @@ $(BIN)/pip:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev,postgres]'
+	@touch $@ .venv/.installed
+
+# Where pip's index has no CPU build of PyTorch, uv gets it from PyTorch's own.
+.venv/.installed-meaning: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing what reads for meaning, about 1.2 GB…"
+	$(INSTALL) --editable '.[meaning]' 2>/dev/null || { $(INSTALL) uv && $(BIN)/uv pip install --python $(BIN)/python \
+		--torch-backend cpu --constraint constraints.txt --editable '.[meaning]'; }
 	@touch $@ .venv/.installed

@@ -9,6 +9,8 @@ class ObservatoryConfig(AppConfig):
     def ready(self) -> None:
         # Importing a module with tasks is what registers them.
         from observatory_app import enhancers
+        from observatory_app.explain.meaning import readings
+        from observatory_app.explain.meaning import tasks as reading_tasks  # noqa: F401
         from observatory_app.explain.sources import checking, reach_jobs, shares  # noqa: F401
         from observatory_app.notice import arguments, parameters  # noqa: F401
         from observatory_app.notice.findings import records, watching  # noqa: F401
@@ -30,6 +32,7 @@ class ObservatoryConfig(AppConfig):
             scores.SCORES,
             room_scores.ROOM_SCORES,
             reach_jobs.REACHES,
+            readings.READINGS,
             records.FINDINGS,
             measurements.MEASUREMENTS,
             lifetime.REPLAYS,

@@ -14,6 +14,8 @@ from benchmarks.sources.airline import measure_codes, measure_planted
 from benchmarks.sources.flagged import flags_in
 from benchmarks.sources.labelled import measure_begin, measure_summedits
 from benchmarks.sources.marked import measure_marked, read_answer
+from observatory_app.explain.meaning.model import Model
+from observatory_app.explain.meaning.readings import read_turn
 from observatory_app.explain.sources.arguments import ArgumentTracer
 from observatory_app.explain.sources.checking import flags_earned
 from observatory_app.explain.sources.pieces import Reader
@@ -24,16 +26,16 @@ from observatory_app.models.flags import CHECKED_FLAGS, Flag
 from observatory_app.storage.reads import with_prompts
 
 
-def measure_file(path: Path, *, lists_flags: bool) -> Iterator[str]:
+def measure_file(path: Path, model: Model | None, *, lists_flags: bool) -> Iterator[str]:
     rows = _rows(path)
     if "begin_label" in rows[0]:
-        yield from measure_begin(rows)
+        yield from measure_begin(rows, model)
     elif "doc" in rows[0]:
-        yield from measure_summedits(rows)
+        yield from measure_summedits(rows, model)
     elif "summary" in rows[0]:
-        yield from _shares(measure_marked([read_answer(row) for row in rows]))
+        yield from _shares(measure_marked([read_answer(row) for row in rows], model))
     else:
-        yield from _measure_turns(path, lists_flags)
+        yield from _measure_turns(path, model, lists_flags)
 
 
 def _rows(path: Path) -> list[dict[str, Any]]:
@@ -43,11 +45,14 @@ def _rows(path: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in file]
 
 
-def _measure_turns(path: Path, lists_flags: bool) -> Iterator[str]:
+def _measure_turns(path: Path, model: Model | None, lists_flags: bool) -> Iterator[str]:
     before = Turn.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
-    call_command("import_turns", path, agent=path.name, stdout=io.StringIO(), stderr=io.StringIO())
+    call_command("import_turns", path, agent=f"{path.name} {before}", stdout=io.StringIO(), stderr=io.StringIO())
     turns = list(with_prompts(Turn.objects.filter(pk__gt=before).select_related("agent")))
     reader, earned = Reader(), list[int]()
+    if model:
+        for turn in turns:
+            read_turn(model, turn.pk)
     yield _cpu(
         "check a turn in the background", turns, lambda t: earned.append(flags_earned(read_for_tracing(t), reader))
     )

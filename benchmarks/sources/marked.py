@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+from benchmarks.sources.meaning import read_by
+from observatory_app.explain.meaning.model import Model
 from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.models import Turn
 from observatory_app.record.sections.turn import section_record
@@ -31,7 +33,7 @@ def read_answer(row: dict[str, Any]) -> Answer:
     return Answer(row["question"], reply + row["summary"][at:], passages, spans)
 
 
-def measure_marked(answers: list[Answer]) -> dict[str, tuple[int, int]]:
+def measure_marked(answers: list[Answer], model: Model | None) -> dict[str, tuple[int, int]]:
     """Returns each figure as a count and its whole."""
     hits, wholes = Counter[str](), Counter[str]()
 
@@ -42,7 +44,7 @@ def measure_marked(answers: list[Answer]) -> dict[str, tuple[int, int]]:
     for number, answer in enumerate(answers):
         others = answers[number + len(answers) // 2 :] + answers
         other = next(each for each in others if not set(each.passages.values()) & set(answer.passages.values()))
-        own, mismatched = tracer_of(answer, answer.passages), tracer_of(answer, other.passages)
+        own, mismatched = tracer_of(answer, answer.passages, model), tracer_of(answer, other.passages, model)
         for start, end, name in answer.spans:
             best = own.selection(start, end).lines[:1]
             count("Marked spans whose best line is in the right passage", best and best[0].line.provider_name == name)
@@ -55,9 +57,9 @@ def measure_marked(answers: list[Answer]) -> dict[str, tuple[int, int]]:
     return {name: (hits[name], whole) for name, whole in wholes.items()}
 
 
-def tracer_of(answer: Answer, passages: dict[str, str]) -> Tracer:
+def tracer_of(answer: Answer, passages: dict[str, str], model: Model | None) -> Tracer:
     entries = [Entry(name, output=Output(text, {}, {})) for name, text in passages.items()]
     call = Call("reply", system="\n\n".join(passages.values()), plain_prompt=answer.question, response=answer.reply)
     record = TurnRecord(Turn(question_text=answer.question, response_text=answer.reply), entries, [call])
     section_record(record)
-    return Tracer(record)
+    return read_by(model, record)

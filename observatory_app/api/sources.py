@@ -1,6 +1,9 @@
 """The routes that trace a reply to its lines, and a line to the turns that got it."""
 
+import threading
+
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -9,6 +12,9 @@ from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
 from observatory_app.api.pagination import KeysetPagination
 from observatory_app.api.schema import METADATA, enveloped
+from observatory_app.explain.meaning.keeping import STATE, cannot_read
+from observatory_app.explain.meaning.model import chosen_name
+from observatory_app.explain.meaning.tasks import ask_to_read, wait_until_read
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.ranges import BadRange, parse_range
 from observatory_app.explain.sources.reach import checked_text, read_part
@@ -16,8 +22,12 @@ from observatory_app.explain.sources.shapes import ReachData, Sources, present_r
 from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.models import Turn
 from observatory_app.storage.reads import with_prompts
+from observatory_app.text import limits
 
 _SECONDS_PER_REQUEST = 5
+# The first reading may wait for the model to be downloaded.
+_MOST_SECONDS_WAITED = 300
+_waiting = threading.BoundedSemaphore(limits.WAITS_AT_ONCE)
 
 
 @extend_schema(tags=["sources"])
@@ -30,6 +40,7 @@ class SourceViewSet(AgentViewSet):
         parameters=[
             OpenApiParameter("start", int, description="With end: trace this range of the reply, in code points"),
             OpenApiParameter("end", int, description="The first code point after the range"),
+            OpenApiParameter("wait", bool, description="Answer once the model that reads for meaning has read it"),
         ],
         responses=enveloped(Sources),
     )
@@ -40,7 +51,13 @@ class SourceViewSet(AgentViewSet):
             span = parse_range(request.query_params, turn.response_text)
         except BadRange as error:
             raise ApiError.invalid(*error.args) from None
-        return success(present_sources(Tracer(read_for_tracing(turn)), span))
+        must_wait = self.query_flag("wait")
+        if ask_to_read(turn) and must_wait:
+            _wait_for(turn)
+        sources = present_sources(Tracer(read_for_tracing(turn)), span)
+        if STATE.problem:
+            sources["checkerProblem"] = cannot_read(chosen_name(), STATE.problem)
+        return success(sources)
 
     @extend_schema(
         operation_id="getReach",
@@ -63,3 +80,13 @@ class SourceViewSet(AgentViewSet):
         after = KeysetPagination().position(request)
         part = read_part(self.agent, text, after=after, seconds=_SECONDS_PER_REQUEST, metadata=self.query_metadata())
         return success(present_reach(part))
+
+
+def _wait_for(turn: Turn) -> None:
+    """Each request that waits holds a thread, which recording needs too."""
+    if not _waiting.acquire(blocking=False):
+        raise Throttled(1, f"{limits.WAITS_AT_ONCE} requests are waiting for the model already.")
+    try:
+        wait_until_read(turn, _MOST_SECONDS_WAITED)
+    finally:
+        _waiting.release()

@@ -11,7 +11,7 @@ from observatory_app.models.ratings import Rating
 from observatory_app.models.replays import Replay, ReplayedTurn
 from observatory_app.models.scores import RoomScore, Score
 from observatory_app.models.secrets import SecretMark
-from observatory_app.models.sources import ArgumentSample, Reach, ReachedUser, SourceSample
+from observatory_app.models.sources import ArgumentSample, Reach, ReachedUser, Reading, SourceSample
 from observatory_app.models.submissions import Submission
 from observatory_app.models.tallies import RunningTotal, Tally
 from observatory_app.models.traces import TraceKey, TraceOutline, WaitingSpans
@@ -38,6 +38,7 @@ __all__ = [
     "Rating",
     "Reach",
     "ReachedUser",
+    "Reading",
     "Replay",
     "ReplayedTurn",
     "RoomScore",

@@ -34,6 +34,23 @@ class ArgumentSample(models.Model):
         return f"Arguments of turn {self.pk}"
 
 
+class Reading(models.Model):
+    """What a model that reads for meaning made of one turn. It holds none of the turn's words."""
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="+")
+    model = models.TextField()
+    # This is a hash of what was read, which shows when a later copy of the turn has changed it.
+    version = models.CharField(max_length=64)
+    # These are `sources.opinions.Opinion`s, by the checksum of their sentence.
+    opinions = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Reading of turn {self.pk}"
+
+
 class Reach(models.Model):
     """A count of the turns that got a text. It is kept for a day, and goes at any erasure or masking."""
 

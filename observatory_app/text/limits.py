@@ -28,6 +28,8 @@ SHARED_BYTES = 4 * 2**30
 
 # This is half of the server's threads.
 EXPORTS_AT_ONCE = 8
+# These are the requests that wait for the model to read a turn.
+WAITS_AT_ONCE = 6
 
 # These are the spans of one turn that are no steps, but show how the steps hang together.
 TRACE_LINKS = 5_000

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from urllib.parse import SplitResult, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -66,7 +66,8 @@ class Environment(BaseSettings):
     OBSERVATORY_RATE_LIMIT: NonNegativeInt = 12_000
     OBSERVATORY_BUSY_SECONDS: Seconds = 10
     OBSERVATORY_ALERT_URLS: Receivers = ()
-    OBSERVATORY_CHECKER: Literal["rules", "off"] = "rules"
+    OBSERVATORY_CHECKER: str = "rules"
+    OBSERVATORY_CHECKER_EMBEDDINGS: str = ""
     OBSERVATORY_MODEL_URL: Address = None
     OBSERVATORY_MODEL: str = ""
     OBSERVATORY_MODEL_KEY: str = ""

@@ -4,7 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path, register_convert
 
 from observatory_app.text.ids import ID_PATTERN
 from observatory_site.pages.common import environments
-from observatory_site.pages.explain import conversations, diff, reach, running, search, turn, turn_list
+from observatory_site.pages.explain import conversations, diff, reach, reading, running, search, turn, turn_list
 from observatory_site.pages.notice import compare, cost, enhancements, findings, overview, patterns, providers
 from observatory_site.pages.prove import measuring, pins, replay_form, replays
 from observatory_site.pages.record import connect, rating, review, room_scores
@@ -30,6 +30,7 @@ _of_turn = [
     path("diff/", diff.diff_page, name="diff"),
     path("review/", rating.rate, name="rate"),
     path("pin/", pins.pin, name="pin"),
+    path("reading/", reading.reading, name="reading"),
     path("running/", running.running, name="running"),
     path("source/", turn.source_panel, name="source"),
     path("delete/", turn.delete_damaged_turn, name="delete-damaged"),

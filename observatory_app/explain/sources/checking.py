@@ -13,7 +13,7 @@ from observatory_app.explain.sources.arguments import ArgumentTracer
 from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.tracing import Tracer
-from observatory_app.explain.sources.verdicts import Verdict
+from observatory_app.explain.sources.verdicts import Checker, Verdict
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, Status, Turn, Watch
@@ -67,12 +67,12 @@ def check_all(agent: Agent, progress: Callable[[int, int], None]) -> int:
     return done
 
 
-def flags_earned(record: TurnRecord, reader: Reader) -> int:
-    tracer = Tracer(record, reader=reader, with_trails=False)
-    arguments = ArgumentTracer(tracer).arguments()
+def flags_earned(record: TurnRecord, reader: Reader, checker: Checker | None = None) -> int:
+    tracer = Tracer(record, checker=checker, reader=reader, with_trails=False)
     # What a running turn has said so far is not yet its reply.
     sentences = [] if record.turn.stored_status == Status.RUNNING else tracer.sentences()
-    says_otherwise = any(each.verdict is Verdict.DIFFERS for each in sentences) or tracer.handovers()
+    handovers, arguments = tracer.handovers(), ArgumentTracer(tracer).arguments()
+    says_otherwise = any(each.verdict is Verdict.DIFFERS for each in sentences) or handovers
     earned = {
         Flag.DIFFERS: says_otherwise or any(each.differs for each in arguments),
         Flag.INVENTED_ARGUMENT: any(each.invented for each in arguments),
@@ -112,12 +112,18 @@ def _flags_of(turn: Turn, reader: Reader) -> int:
 
 def _save(agent: Agent, earned: dict[int, int], as_read: dict[int, tuple[object, ...]]) -> None:
     with agent_transaction(agent.uuid):
-        # A turn that was sent again since it was read waits for the next step.
-        stored = Turn.objects.filter(pk__in=earned).values_list("pk", "response_text", "stored_status", "body__outline")
+        # A turn that was sent again since it was read waits for the next step. One that a model has read is done.
+        waiting = unchecked(agent).filter(pk__in=earned)
+        stored = waiting.values_list("pk", "response_text", "stored_status", "body__outline")
         same = [pk for pk, reply, status, outline in stored if as_read[pk] == (reply, status, bytes(outline))]
-        now = times.now()
-        for flags in {earned[pk] for pk in same}:
-            turns = Turn.objects.filter(pk__in=[pk for pk in same if earned[pk] == flags])
-            turns.update(checked_at=now, flags=F("flags").bitand(~CHECKED_FLAGS).bitor(flags))
-        if any(earned.values()):
-            Watch.objects.filter(agent=agent).update(judged_at=now)
+        save_flags(agent, {pk: earned[pk] for pk in same})
+
+
+def save_flags(agent: Agent, earned: dict[int, int]) -> None:
+    """The caller holds the agent's lock."""
+    now = times.now()
+    for flags in set(earned.values()):
+        turns = Turn.objects.filter(pk__in=[pk for pk in earned if earned[pk] == flags])
+        turns.update(checked_at=now, flags=F("flags").bitand(~CHECKED_FLAGS).bitor(flags))
+    if any(earned.values()):
+        Watch.objects.filter(agent=agent).update(judged_at=now)

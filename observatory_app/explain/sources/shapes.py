@@ -63,6 +63,7 @@ class VerdictData(TypedDict):
     lines: list[LineData]
     differences: list[DifferenceData]
     working: str | None
+    byMeaning: bool
 
 
 class SourceData(VerdictData):
@@ -99,6 +100,8 @@ class ArgumentData(VerdictData):
 
 class Sources(TypedDict):
     checkedBy: str
+    # This says why the model that is set up cannot read.
+    checkerProblem: NotRequired[str]
     sources: list[SourceData]
     arguments: list[ArgumentData]
     handovers: list[HandoverData]
@@ -171,6 +174,7 @@ def _present_verdict(source: Source, turn: Turn) -> VerdictData:
         "lines": [_present_line(each, turn) for each in source.lines],
         "differences": [{"reply": each.said, "line": each.line} for each in source.differences],
         "working": source.working or None,
+        "byMeaning": source.is_by_meaning,
     }
 
 

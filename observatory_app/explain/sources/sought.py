@@ -11,7 +11,7 @@ from observatory_app.explain.sources.queries import Feature, Query, weight_in
 from observatory_app.explain.sources.sources import Source, Support
 from observatory_app.explain.sources.tracing import Tracer, within_limits
 from observatory_app.explain.sources.verdicts import Verdict
-from observatory_app.models import ReachedUser, Turn
+from observatory_app.models import ReachedUser, Reading, Turn
 from observatory_app.storage.reads import with_prompts
 from observatory_app.text.figures import figures_in, forms_held
 from observatory_app.text.folding import fold, phrase_pattern
@@ -83,10 +83,11 @@ class Sought:
         return any(not (self._begins_word and _WORD_BEFORE.search(folded, max(at - 2, 0), at)) for at in starts)
 
     def is_drawn_on(self, record: TurnRecord) -> bool:
-        """Tracing is slow, so only the sentences that share words with the text are traced."""
+        """Tracing is slow, so only sentences that share words with the text are traced, unless a model read them."""
         reply = record.turn.response_text
         spans = within_limits(reply)
-        close = [span for span in spans if self._is_close(reply[slice(*span)])]
+        is_read = self._is_held(record) and Reading.objects.filter(turn=record.turn.pk).exists()
+        close = [span for span in spans if is_read or self._is_close(reply[slice(*span)])]
         if not close or not self._may_have_got(record, reply):
             return False
         tracer = Tracer(record, reader=self._reader)
@@ -121,9 +122,11 @@ class Sought:
             return False
         if source.verdict is Verdict.COMPUTED:
             return True
+        is_paraphrase = source.is_by_meaning and self._leads_here(source.lines[0])
         for features, figures in self._statements:
             held = weight_in(source.text, features) / (sum(each.weight for each in features) or 1)
             is_much_the_same = held > 0 and (source.verdict is Verdict.SUPPORTED or held >= _MUCH_THE_SAME)
+            is_much_the_same |= is_paraphrase
             # A figure that the user gave may be about something else altogether.
             is_new = not _shares_form(question, figures)
             if _shares_form(source.text, figures) and (is_new or is_much_the_same) if figures else is_much_the_same:

@@ -42,6 +42,8 @@ class Source(NamedTuple):
     differences: Sequence[Differing] = ()
     unsourced: Sequence[Span] = ()
     working: str = ""
+    # This is set if a model judged it, and not the rules alone.
+    is_by_meaning: bool = False
     # An action may add its own text to the model's.
     is_from_model: bool = True
 

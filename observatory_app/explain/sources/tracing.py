@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from observatory_app.explain.sources.claims import Claim, selection_claim, sentence_claim
-from observatory_app.explain.sources.comparing.rules import RULES
+from observatory_app.explain.sources.opinions import kept_checker
 from observatory_app.explain.sources.origins import Origins
 from observatory_app.explain.sources.passages import passage_of
 from observatory_app.explain.sources.pieces import Reader
@@ -33,9 +33,15 @@ class Handover(NamedTuple):
 
 class Tracer:
     def __init__(
-        self, record: TurnRecord, *, checker: Checker = RULES, reader: Reader | None = None, with_trails: bool = True
+        self,
+        record: TurnRecord,
+        *,
+        checker: Checker | None = None,
+        reader: Reader | None = None,
+        with_trails: bool = True,
     ) -> None:
         """Turns that share a reader are quicker to trace. Without trails, no other turn is read."""
+        checker = checker or kept_checker(record.turn)
         self._is_damaged = record.damage in (Damage.OUTLINE, Damage.PROMPTS)
         self.record, self.checker = TurnRecord(record.turn) if self._is_damaged else record, checker
         self.inputs = Inputs(self.record, reader or Reader())
@@ -78,9 +84,11 @@ class Tracer:
         within = (min(first, touched[0][0]), max(last, touched[-1][1]))
         source, sentence = self.sentence(within), sentence_claim(self._reply, within)
         if (first, last) != within and source.is_from_model and not _differs_in(source, sentence, (first, last)):
-            source = self.trace(
+            own = self.trace(
                 self.prompts, selection_claim(self._reply, (first, last), sentence, first - within[0]), first
             )
+            # A model reads whole sentences, and the words of a paraphrase have no line of their own.
+            source = source if source.is_by_meaning and source.is_backed and not own.lines else own
         inside = [span for span in source.unsourced if span[0] < end and start < span[1]]
         first, last = min([start, *(span[0] for span in inside)]), max([end, *(span[1] for span in inside)])
         return source._replace(start=first, end=last, text=self._reply[first:last], unsourced=inside)
@@ -123,6 +131,7 @@ class Tracer:
             [Differing(placed(each.span), claim.text[slice(*each.span)], each.line) for each in judged.differences],
             [placed(each) for each in judged.unsourced if not _is_inside_another(each, judged.unsourced)],
             judged.working,
+            judged.is_by_meaning,
         )
 
     def _sub_agents_calls(self) -> Iterator[int]:

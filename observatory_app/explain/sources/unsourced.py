@@ -2,6 +2,7 @@
 
 import re
 
+from observatory_app.explain.sources.comparing.rules import RULES
 from observatory_app.explain.sources.prompts import calls_before_reply
 from observatory_app.explain.sources.queries import Feature
 from observatory_app.explain.sources.tracing import Tracer
@@ -19,7 +20,7 @@ def has_unsourced_figure(record: TurnRecord) -> bool:
     reply = record.turn.response_text
     if not any(figures_in(reply)):
         return False
-    tracer = Tracer(record, with_trails=False)
+    tracer = Tracer(record, checker=RULES, with_trails=False)
     texts = list(input_texts([record.calls[at] for at in calls_before_reply(record)]))
     for start, end in tracer.traced_spans:
         sentence = without_list_mark(reply[start:end])

@@ -34,6 +34,7 @@ class Judgement(NamedTuple):
     unsourced: Sequence[Span] = ()
     # This is how a computed figure comes about, such as "120 × 3".
     working: str = ""
+    is_by_meaning: bool = False
 
 
 class Checker(NamedTuple):

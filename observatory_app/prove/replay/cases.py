@@ -1,10 +1,7 @@
 """One turn under a trial: the calls to send again, or the reason to send none."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-
-from pydantic_core import to_json
 
 from observatory_app.prove.measuring.judging.replies import Reply
 from observatory_app.prove.measuring.responses import Target
@@ -116,11 +113,3 @@ class Case:
         """After an edit any call may be the one that answers. The agent's own limit applies too, if it is lower."""
         least = _LEAST_WITH_CHECKS if self.checks.has_checks else _LEAST_TOKENS
         return min(least + 3 * max(step.written_tokens for step in self.steps), _MOST_TOKENS)
-
-
-def fingerprint(record: TurnRecord) -> str:
-    digest = hashlib.sha256(record.turn.question_text.encode())
-    for call in record.calls:
-        sent = [call.system, call.plain_prompt, call.messages, call.tools, call.settings]
-        digest.update(to_json([sent, call.response, call.tool_calls]))
-    return digest.hexdigest()

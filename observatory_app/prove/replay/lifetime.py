@@ -6,11 +6,11 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, QuerySet
 
 from observatory_app.models import Agent, Replay, ReplayedTurn, Turn
-from observatory_app.prove.replay.cases import fingerprint
 from observatory_app.storage.paging import in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.storage.words import Removal, WordTable
 from observatory_app.text.json_parts import leaves_of
+from observatory_app.turns.fingerprints import fingerprint
 
 _ITS_TURNS = ReplayedTurn.objects.filter(replay=OuterRef("pk"))
 

@@ -12,7 +12,7 @@ from observatory_app.explain.search.prompts import TURNS_PER_REQUEST, Scan
 from observatory_app.models import Agent, ReplayedTurn, Turn
 from observatory_app.prove.measuring.estimates import Estimate, judging_estimate
 from observatory_app.prove.measuring.judging.judge import CALIBRATION_CALLS
-from observatory_app.prove.replay.cases import EDITED_SAMPLES, RERUNS, Case, Step, fingerprint
+from observatory_app.prove.replay.cases import EDITED_SAMPLES, RERUNS, Case, Step
 from observatory_app.prove.replay.savings import Saving, monthly_saving, tokens_saved
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.record.pins import checks_of
@@ -21,6 +21,7 @@ from observatory_app.storage.paging import TURN_ORDER, in_chunks
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.text import limits, times
 from observatory_app.turns.checks import Checks
+from observatory_app.turns.fingerprints import fingerprint
 from observatory_app.turns.records import TurnRecord
 from observatory_app.turns.wire import Refusal
 

@@ -15,11 +15,12 @@ from observatory_app.prove.llm.writing import Writer
 from observatory_app.prove.measuring.calls import Calls
 from observatory_app.prove.measuring.judging.judge import Judge, Way, calibrate
 from observatory_app.prove.measuring.progress import Progress, Withdrawn
-from observatory_app.prove.replay.cases import Case, fingerprint
+from observatory_app.prove.replay.cases import Case
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.prove.replay.verdicts import Outcome, replay_turn
 from observatory_app.storage.reads import read_prompts, with_prompts
 from observatory_app.turns.checks import Checks
+from observatory_app.turns.fingerprints import fingerprint
 
 CALLS_AT_ONCE = 4
 

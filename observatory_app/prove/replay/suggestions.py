@@ -34,7 +34,8 @@ def suggested_checks(turn: Turn, sentences: Sequence[Source], arguments: Sequenc
 
 
 def _differences(source: Source) -> Iterator[tuple[str, str]]:
-    pairs = [(each.said, each.line) for each in source.differences]
+    # A model names no differing part, and a whole sentence is no check.
+    pairs = [(each.said, each.line) for each in source.differences if not source.is_by_meaning]
     if (origin := source.changed_at) and origin.change:
         pairs += origin.change.differences
     return ((said, line) for said, line in pairs if said.strip() and line.strip())

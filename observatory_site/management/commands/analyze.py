@@ -2,6 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from observatory_app.explain.meaning.keeping import cannot_read
+from observatory_app.explain.meaning.model import Model, ModelProblem, chosen_name
+from observatory_app.explain.meaning.tasks import read_all
 from observatory_app.explain.sources.checking import check_all, is_checking
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.explain.sources.shares import SAMPLE_SIZE, trace_sample
@@ -25,14 +28,31 @@ class Command(StoreCommand):
         parser.add_argument("--agent", help="Its id or name (default: every agent)")
 
     def run(self, **options: Any) -> None:
-        for agent in chosen_agents(options["agent"]):
+        agents = chosen_agents(options["agent"])
+        for agent in agents:
+            self._check(agent)
+        if chosen_name():
+            self._read(agents)
+        for agent in agents:
             self._analyze(agent)
+
+    def _check(self, agent: Agent) -> None:
+        if is_checking():
+            check_all(agent, lambda done, of: self.progress(f"{agent}: checked {done:,} of {of:,} turns"))
+
+    def _read(self, agents: list[Agent]) -> None:
+        model = Model()
+        try:
+            model.load(self.say)
+            read_all(model, agents, lambda done, of: self.progress(f"Read {done:,} of {of:,} turns for meaning"))
+        except ModelProblem as problem:
+            self.say(cannot_read(model.name, str(problem)))
+        finally:
+            model.stop()
 
     def _analyze(self, agent: Agent) -> None:
         if is_repricing(agent):
             reprice(agent, lambda done: self.progress(f"{agent}: priced {done:,} turns"))
-        if is_checking():
-            check_all(agent, lambda done, of: self.progress(f"{agent}: checked {done:,} of {of:,} turns"))
         traced = trace_sample(
             agent, Scope(), _TRACED, lambda done, of: self.progress(f"{agent}: traced {done:,} of {of:,} replies")
         )

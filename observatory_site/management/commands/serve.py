@@ -7,6 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 from django.urls import get_resolver
 
+from observatory_app.explain.meaning.keeping import model_in_background
 from observatory_app.jobs.worker import Worker
 from observatory_app.models import Agent
 from observatory_site.conf.server_settings import keep_server_settings
@@ -52,7 +53,7 @@ class Command(StoreCommand):
         settings.OBSERVATORY_ADDRESS = public.geturl() if public else local
         self._greet(f"{public.geturl()}/ (listening on {local})" if public else f"{local}/", ensure_operator())
         connection.close()
-        with Worker():
+        with model_in_background(), Worker():
             server.run()
 
     def _greet(self, address: str, new_password: str | None) -> None:

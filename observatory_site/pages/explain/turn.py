@@ -24,6 +24,7 @@ from observatory_site.pages.common.views import page, turn_or_404
 from observatory_site.pages.explain.answer import Answer
 from observatory_site.pages.explain.influences import influences, outputs_by_provider
 from observatory_site.pages.explain.prompts import Mark, colours_for, view_call
+from observatory_site.pages.explain.reading import reading_context
 from observatory_site.pages.explain.running import is_awaited
 from observatory_site.pages.explain.steps import step_views
 from observatory_site.pages.prove.measuring import measuring_context
@@ -59,6 +60,8 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
     whole = read_record(turn)
     record = replace(whole, calls=whole.readable_calls)
     colours, main = colours_for(record), record.main_call
+    # This comes first, so that a reading which ends in between is either shown or awaited.
+    reading = reading_context(turn)
     answer = Answer(request, record, colours)
     marks = answer.marks
     number = next((number for number, call in enumerate(record.calls, 1) if call is main), 0)
@@ -86,6 +89,7 @@ def turn_page(request: HttpRequest, agent: Agent, interaction_id: UUID) -> HttpR
         "facts": _facts(whole),
         "is_awaited": is_awaited(turn),
         **measuring,
+        **reading,
         **pin_context(request, whole, [*answer.sources, *(each.source for each in answer.handovers)], answer.arguments),
     }
     return render(request, "explain/turn.html", context)

@@ -16,7 +16,7 @@ def page_of(api, client, kind):
 
 def form_behind(client, page, label):
     form = client.get(page.links[label]).context["form"]
-    return form["old"], form["new"], form["without"]
+    return tuple("".join(form[name]) for name in ("old", "new", "without"))
 
 
 @pytest.mark.parametrize(

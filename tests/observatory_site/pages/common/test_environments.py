@@ -125,6 +125,6 @@ def test_links_and_the_review_keep_the_environment_of_the_address(two_environmen
     assert overview["All findings (0 open)"].endswith(kept) and links("turns/")["Review next"].endswith(kept)
     reviewed = visit(admin_client, overview["Review next (1 flagged)"])
     assert listed(visit(admin_client, reviewed.links["Skip"])) == [4]
-    [action] = [each for each in reviewed.forms if each.endswith(f"?{kept}")]
+    [action] = [each for each in reviewed.forms if each.endswith(f"/review/?{kept}")]
     rated = admin_client.post(action, {"rating": "bad", "then": "review"}, follow=True)
     assert "No flagged turn is left" in rated.text and rated.redirect_chain[-1][0].endswith(kept)

@@ -111,7 +111,7 @@ def test_the_overview_says_what_is_kept_and_for_how_long(api, admin_client, sett
 
     settings.OBSERVATORY_MAX_AGE_DAYS, settings.OBSERVATORY_MAX_ENTRIES = 30, 0
     page = visit(admin_client, f"{HOME}/")
-    assert "They go after 30 days." in page and "There is no limit." in page
+    assert "They go after 30 days, unless they are pinned." in page and "There is no limit." in page
 
 
 def test_an_agent_whose_turns_are_all_gone_still_has_its_pages(api, admin_client):

@@ -70,7 +70,7 @@ def test_from_a_source_line_to_a_passed_check(api, model, admin_client):
     assert admin_client.get(address).context["form"]["old"] == [STALE]
 
     path = admin_client.post(address, {**FIX, "expect": "19:30\r\n\r\n", "forbid": "22:45", "start": "true"}).url
-    assert "Waiting for the model" in visit(admin_client, path)
+    assert "Waiting for an earlier replay" in visit(admin_client, path)
     take_up("replay")
     Replay.objects.update(state="running")
     assert "whether the model can compare" in admin_client.get(path, headers={"X-Results-Only": "1"}).text
@@ -98,7 +98,7 @@ def test_changed_turns_come_first_and_the_rest_is_accounted_for(api, model, admi
 
     assert re.findall(r"passenger (\d)\? (\w+)", shown.text) == [("1", "changed"), ("2", "same"), ("4", "skipped")]
     assert "All 4 · 1 skipped · 1 pruned, erased or changed since" in shown
-    assert "<b>Soon.</b>" in shown and "left out: top_k" in shown
+    assert "<b>Soon.</b>" in shown and "refused the setting top_k" in shown
 
 
 def test_a_form_that_changed_after_its_cost_was_shown_is_shown_again(api, model, admin_client):

@@ -1,0 +1,1 @@
+"""Reads replies for their meaning, with a small model in a process of its own."""
