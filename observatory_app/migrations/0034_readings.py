@@ -5,22 +5,30 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('observatory_app', '0033_pins_and_replayed_calls'),
+        ("observatory_app", "0033_pins_and_replayed_calls"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Reading',
+            name="Reading",
             fields=[
-                ('turn', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='observatory_app.turn')),
-                ('model', models.TextField()),
-                ('version', models.CharField(max_length=64)),
-                ('opinions', models.JSONField()),
+                (
+                    "turn",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="observatory_app.turn",
+                    ),
+                ),
+                ("model", models.TextField()),
+                ("version", models.CharField(max_length=64)),
+                ("opinions", models.JSONField()),
             ],
             options={
-                'default_permissions': (),
+                "default_permissions": (),
             },
         ),
     ]

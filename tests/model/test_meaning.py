@@ -105,7 +105,8 @@ def test_it_makes_no_contradiction_of_figures_records_or_what_may_both_be_true(a
 
 
 @pytest.mark.parametrize(
-    ("reply", "verdict"), [("Sie dürfen an Bord gern rauchen.", "differs"), ("Sie dürfen hier nicht rauchen.", "supported")]
+    ("reply", "verdict"),
+    [("Sie dürfen an Bord gern rauchen.", "differs"), ("Sie dürfen hier nicht rauchen.", "partial")],
 )
 def test_another_language_takes_the_other_model(api, many, reply, verdict):
     lines = ["Kinder fahren kostenlos.", "Tabakkonsum ist auf dem Schiff untersagt."]
@@ -113,7 +114,8 @@ def test_another_language_takes_the_other_model(api, many, reply, verdict):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("sentence-transformers/all-MiniLM-L6-v2", "no entailment"), ("/no/such/folder", "no such folder")]
+    ("name", "cause"),
+    [("sentence-transformers/all-MiniLM-L6-v2", "no entailment"), ("/no/such/folder", "no such folder")],
 )
 def test_a_wrong_model_is_named(name, cause):
     with pytest.raises(ModelProblem, match=cause):

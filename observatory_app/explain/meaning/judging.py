@@ -1,7 +1,7 @@
 """Weighs a sentence against its lines by meaning. The rules keep the last word on figures, times and records."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from observatory_app.explain.meaning.model import Model, Weights
 from observatory_app.explain.meaning.premises import (
@@ -18,13 +18,14 @@ from observatory_app.explain.sources.claims import Claim
 from observatory_app.explain.sources.comparing.figures import compare_figures
 from observatory_app.explain.sources.comparing.rules import RULES
 from observatory_app.explain.sources.comparing.states import done_in
+from observatory_app.explain.sources.comparing.subjects import clauses_in
 from observatory_app.explain.sources.opinions import Opinion, amended, key_of
 from observatory_app.explain.sources.prompts import Match, Prompts
 from observatory_app.explain.sources.verdicts import Checker, Judgement, Verdict
 from observatory_app.explain.sources.voices import Voice
+from observatory_app.text.clauses import Clause
 from observatory_app.text.languages import ENGLISH
 from observatory_app.text.sentences import without_list_mark
-from observatory_app.explain.sources.comparing.subjects import clauses_in
 
 MOST_SENTENCES = 40
 # These are probabilities. The model is nearly always near 0 or 1, so a few percent against a sentence is a real doubt.
@@ -78,7 +79,12 @@ def _is_open(judged: Judgement) -> bool:
 def _is_plain(claim: Claim) -> bool:
     """An agent that declines, gives a reason or fills in a label speaks of this case, and not of a rule."""
     declines = _OF_ITSELF.search(claim.text) and any(each.negation for each in claim.clauses)
-    return not (declines or claim.has_label or any(each.conditions for each in claim.clauses))
+    return not (declines or claim.has_label or _has_condition(claim.clauses))
+
+
+def _has_condition(clauses: Iterable[Clause]) -> bool:
+    """An "only" by itself, as in "cash only", holds in every case."""
+    return any(each.conditions - {"only"} for each in clauses)
 
 
 class _Sentence:
@@ -93,11 +99,11 @@ class _Sentence:
         nearest, lines = candidates[0].match, covering(self._prompts, candidates)
         alone = self._weigh([nearest])
         if alone.follows >= _SURE:
-            return self._backed([nearest], alone)
+            return self._backed([nearest])
         # 2. Otherwise it may come from several.
         weights = self._weigh(lines) if len(lines) > 1 else alone
         if weights.follows >= _SURE:
-            return self._backed(list(self._judged.matches) or [nearest], weights)
+            return self._backed(list(self._judged.matches) or [nearest])
         # 3. The model cannot tell whether a rule applies to a case, so it may doubt only plain statements.
         is_doubted = weights.contradicts >= _DOUBT and _is_plain(self._claim) and not self._is_conditional(nearest)
         # 4. It differs only if one line says otherwise by itself, and not by a figure.
@@ -113,12 +119,14 @@ class _Sentence:
         return None
 
     def _is_conditional(self, match: Match) -> bool:
-        return any(each.conditions for each in clauses_in(match, self._claim))
+        return _has_condition(clauses_in(match, self._claim))
 
     def _weigh(self, lines: list[Match]) -> Weights:
         return self._model.weigh(premise_of(lines, self._claim), self._claim.text)
 
-    def _backed(self, lines: list[Match], weights: Weights) -> Opinion | None:
+    def _backed(self, lines: list[Match]) -> Opinion | None:
+        if self._judged.unsourced:
+            return None
         if self._judged.verdict is Verdict.SUPPORTED:
             return Opinion.of(Verdict.SUPPORTED, [])
         has_its_figures = all(each.agreeing and not each.is_doubtful for each in self._figures)

@@ -9,11 +9,12 @@ from django.core.management import call_command
 from observatory_app.explain.meaning import keeping, tasks
 from observatory_app.explain.meaning.model import ModelProblem, Weights
 from observatory_app.explain.meaning.readings import read_turn
+from observatory_app.jobs.leases import Lease
 from observatory_app.models import Agent, Job, Reading, Turn
 from tests.observatory_site.pages.support import turn_path, visit
 from tests.support.api import data_of
 from tests.support.deeds import traced
-from tests.support.jobs import check_turns, take_up, work_off
+from tests.support.jobs import check_turns, work_off
 from tests.support.turns import ANA, BEN, prompted, turn_id
 from tests.support.waiting import wait_for
 
@@ -84,7 +85,11 @@ def test_reach_and_shares_use_its_verdicts(api, reader):
         api.data("plugins/observatory/providers")
         work_off()
         [provider] = api.data("plugins/observatory/providers")["providers"]
-        return api.data("reach", text=KIDS)["repeated"], api.data("reach", text=SMOKING)["repeated"], provider["sourceShare"]
+        return (
+            api.data("reach", text=KIDS)["repeated"],
+            api.data("reach", text=SMOKING)["repeated"],
+            provider["sourceShare"],
+        )
 
     api.send(saying(PARAPHRASE))
     assert figures() == (0, 0, None)
@@ -97,7 +102,7 @@ def test_reach_and_shares_use_its_verdicts(api, reader):
     [
         ("Children pay $5.", "Children pay $9, as all kids do.", "differs"),
         ("Children get a discount.", "Kids pay $9.", "unsourced"),
-        ('{"sailing": "late", "status": "open"}', "The boat sailing is open.", "supported"),
+        ('{"sailing": "late", "status": "open"}', "The boat sailing is open.", "partial"),
         ("Smoking is prohibited unless a sign allows it.", OPPOSITE, "unsourced"),
         ("We ship to France.", "We ship to Spain.", "unsourced"),
         (SMOKING, "I cannot light up for you.", "unsourced"),
@@ -121,7 +126,7 @@ def test_badly_rated_turns_come_first_then_flagged_ones_and_then_a_sample(api, r
     assert [Turn.objects.get(pk=key).question_text for key in first_places] == [f"Question {n}?" for n in (1, 2, 3)]
 
     Job.objects.create(task="read-turns", key="", arguments={}, due_at=0)
-    take_up("read-turns").run()
+    Lease.take(Job.objects.get(task="read-turns")).run()
 
     assert Reading.objects.count() == 3 and api.numbers(flag="differs") == [3]
 
@@ -163,7 +168,10 @@ def test_a_job_waits_if_the_models_process_has_ended(api, reader):
     api.send(saying(OPPOSITE))
     traced(api)
     reader.meanwhile = end
-    assert take_up("read-open-turn").run() is False and Job.objects.filter(task="read-open-turn").exists()
+    assert (
+        Lease.take(Job.objects.get(task="read-open-turn")).run() is False
+        and Job.objects.filter(task="read-open-turn").exists()
+    )
 
 
 def test_only_a_few_requests_may_wait(api, reader, monkeypatch):
@@ -175,7 +183,9 @@ def test_only_a_few_requests_may_wait(api, reader, monkeypatch):
 def test_without_a_model_the_page_says_how_to_get_one_and_nothing_waits(api, admin_client):
     api.send(saying(OPPOSITE))
     assert api.data(f"turns/{turn_id(1)}/sources", wait="true")["checkedBy"] == "rules"
-    assert "make meaning" in visit(admin_client, turn_path(1)) and not Job.objects.filter(task="read-open-turn").exists()
+    assert (
+        "make meaning" in visit(admin_client, turn_path(1)) and not Job.objects.filter(task="read-open-turn").exists()
+    )
 
 
 def test_a_model_that_cannot_be_loaded_is_named_while_the_rules_go_on(api, admin_client, settings, monkeypatch, capsys):
