@@ -141,3 +141,42 @@ def test_a_server_reads_in_a_process_of_its_own_and_starts_it_again(sqlite_insta
     [second] = psutil.Process(server.process.pid).children()
     server.process.kill()
     wait_for(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize(
+    ("lines", "question", "reply", "wrong"),
+    [
+        (
+            ["The Aero tent is waterproof.", "The Breeze tent is not waterproof."],
+            "Is the Aero waterproof?",
+            "Yes, it is waterproof.",
+            "differs",
+        ),
+        (
+            ["Economy tickets are not refundable.", "Business tickets are refundable."],
+            "I fly economy.",
+            "You can get your money back.",
+            "supported",
+        ),
+        (
+            ["Returns are accepted within 30 days of delivery."],
+            "It came in spring.",
+            "Unfortunately we can't accept your return.",
+            "differs",
+        ),
+        (
+            ["The Pro plan includes phone support."],
+            "I am on Basic.",
+            "You can call our support team on your plan.",
+            "supported",
+        ),
+        (
+            ["Staff never ask for a seed phrase.", "Ask one question at a time."],
+            "Is this mail real?",
+            "Staff never ask.",
+            "differs",
+        ),
+    ],
+)
+def test_a_line_about_another_case_decides_nothing(api, english, lines, question, reply, wrong):
+    assert judged(api, english, saying(reply, lines, questionText=question))[0] != wrong

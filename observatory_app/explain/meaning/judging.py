@@ -1,8 +1,10 @@
 """Weighs a sentence against its lines by meaning. The rules keep the last word on figures, times and records."""
 
-import re
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable
+from functools import cache
 
+from observatory_app.explain.meaning.limits import holds_always, is_of_itself, is_of_the_same, is_plain
 from observatory_app.explain.meaning.model import Model, Weights
 from observatory_app.explain.meaning.premises import (
     RELATED,
@@ -11,28 +13,27 @@ from observatory_app.explain.meaning.premises import (
     covering,
     is_running_evidence,
     premise_of,
-    with_subject,
     without_figures,
 )
 from observatory_app.explain.sources.claims import Claim
 from observatory_app.explain.sources.comparing.figures import compare_figures
 from observatory_app.explain.sources.comparing.rules import RULES
 from observatory_app.explain.sources.comparing.states import done_in
-from observatory_app.explain.sources.comparing.subjects import clauses_in
 from observatory_app.explain.sources.opinions import Opinion, amended, key_of
 from observatory_app.explain.sources.prompts import Match, Prompts
 from observatory_app.explain.sources.verdicts import Checker, Judgement, Verdict
 from observatory_app.explain.sources.voices import Voice
-from observatory_app.text.clauses import Clause
 from observatory_app.text.languages import ENGLISH
 from observatory_app.text.sentences import without_list_mark
 
 MOST_SENTENCES = 40
 # These are probabilities. The model is nearly always near 0 or 1, so a few percent against a sentence is a real doubt.
 _SURE, _LIKELY, _DOUBT = 0.9, 0.5, 0.03
-_NOT_BOTH = 0.1
-_TRIED_ALONE = 2
-_OF_ITSELF = re.compile(r"\b(?:I|i|[Mm]y|me)\b")
+# This much is enough where it only has to confirm, or to hold back, what another question has shown.
+_SOME = 0.1
+_TRIED_ALONE = 3
+# A line that the model is unsure of must be this near in meaning to be named as a source.
+_NEAR = 0.5
 
 
 class MeaningReader:
@@ -59,8 +60,8 @@ class MeaningReader:
         if key not in self._read and len(self._read) < self._most:
             self._before_sentence()
             candidates = candidates_for(self._model, prompts, claim, matches)
-            sentence = _Sentence(self._model, prompts, claim, matches, judged)
-            self._read[key] = sentence.opinion(candidates) if candidates else None
+            sentence = _Sentence(self._model, prompts, claim, matches, judged, candidates)
+            self._read[key] = sentence.opinion() if candidates else None
         opinion = self._read.get(key)
         return amended(prompts, claim, matches, judged, opinion) if opinion else judged
 
@@ -76,80 +77,93 @@ def _is_open(judged: Judgement) -> bool:
     return is_undecided and not is_of_record
 
 
-def _is_plain(claim: Claim) -> bool:
-    """An agent that declines, gives a reason or fills in a label speaks of this case, and not of a rule."""
-    declines = _OF_ITSELF.search(claim.text) and any(each.negation for each in claim.clauses)
-    return not (declines or claim.has_label or _has_condition(claim.clauses))
-
-
-def _has_condition(clauses: Iterable[Clause]) -> bool:
-    """An "only" by itself, as in "cash only", holds in every case."""
-    return any(each.conditions - {"only"} for each in clauses)
-
-
 class _Sentence:
-    def __init__(self, model: Model, prompts: Prompts, claim: Claim, matches: list[Match], judged: Judgement) -> None:
-        self._model, self._prompts, self._claim, self._judged = model, prompts, claim, judged
-        self._figures = compare_figures(prompts, claim, matches)
+    def __init__(
+        self,
+        model: Model,
+        prompts: Prompts,
+        claim: Claim,
+        matches: list[Match],
+        judged: Judgement,
+        candidates: list[Candidate],
+    ) -> None:
+        self._weigh, self._prompts, self._claim, self._judged = cache(model.weigh), prompts, claim, judged
+        self._candidates, self._figures = candidates, compare_figures(prompts, claim, matches)
+        self._near = [each.match for each in candidates[:_TRIED_ALONE] if each.nearness >= RELATED]
         # The model has not seen a line of the conversation, so it cannot say that such a source is none.
         self._saw_its_lines = all(map(is_running_evidence, judged.matches))
 
-    def opinion(self, candidates: list[Candidate]) -> Opinion | None:
+    def opinion(self) -> Opinion | None:
         # 1. Most sentences come from one line, and a short premise is quick.
-        nearest, lines = candidates[0].match, covering(self._prompts, candidates)
-        alone = self._weigh([nearest])
-        if alone.follows >= _SURE:
-            return self._backed([nearest])
-        # 2. Otherwise it may come from several.
-        weights = self._weigh(lines) if len(lines) > 1 else alone
+        nearest, verdict = self._near[0], self._judged.verdict
+        is_borne_out = verdict is Verdict.SUPPORTED and self._saw_its_lines
+        first = list(self._judged.matches) if is_borne_out else [nearest]
+        if self._against(first).follows >= _SURE:
+            return self._backed(first)
+        # 2. Otherwise it may come from several. Where the rules have found its lines, no other line undoes that.
+        lines = first if is_borne_out else covering(self._prompts, self._candidates)
+        weights = self._against(lines)
         if weights.follows >= _SURE:
-            return self._backed(list(self._judged.matches) or [nearest])
-        # 3. The model cannot tell whether a rule applies to a case, so it may doubt only plain statements.
-        is_doubted = weights.contradicts >= _DOUBT and _is_plain(self._claim) and not self._is_conditional(nearest)
+            return self._backed(self._following() or list(self._judged.matches) or [nearest])
+        # 3. It may doubt only a plain statement, and not one that a near line bears out.
+        is_doubted = weights.contradicts >= _DOUBT and is_plain(self._claim) and self._applies(first[0])
+        is_doubted = is_doubted and not any(self._against([each]).follows >= _LIKELY for each in self._near)
         # 4. It differs only if one line says otherwise by itself, and not by a figure.
-        if is_doubted and weights.contradicts >= _LIKELY and (against := self._line_against(candidates, lines)):
-            return Opinion.of(Verdict.DIFFERS, [against])
+        tried = first if is_borne_out else self._near
+        if is_doubted and weights.contradicts >= _LIKELY and (line := self._ruling_out(tried)):
+            has_rival = any(self._against([each]).follows >= _SOME for each in self._near)
+            return None if has_rival else Opinion.of(Verdict.DIFFERS, [line])
         # 5. What is left is a matter of degree.
-        verdict = self._judged.verdict
         if is_doubted and self._saw_its_lines and not self._is_doubt_of_figures(lines):
-            is_borne_out = verdict is Verdict.SUPPORTED and weights.contradicts < _LIKELY
-            return None if is_borne_out else Opinion.of(Verdict.UNSOURCED, [])
-        if verdict is Verdict.UNSOURCED and weights.follows >= _DOUBT and not self._judged.unsourced:
-            return Opinion.of(Verdict.PARTIAL, [nearest])
+            return None if is_borne_out and weights.contradicts < _LIKELY else Opinion.of(Verdict.UNSOURCED, [])
+        may_follow = max(weights.follows, self._against([nearest]).follows) >= _DOUBT
+        if verdict is Verdict.UNSOURCED and may_follow and self._candidates[0].nearness >= _NEAR:
+            return None if self._judged.unsourced else Opinion.of(Verdict.PARTIAL, [nearest])
         return None
 
-    def _is_conditional(self, match: Match) -> bool:
-        return _has_condition(clauses_in(match, self._claim))
+    def _against(self, lines: list[Match]) -> Weights:
+        return self._weigh(premise_of(lines, self._claim), self._claim.text)
 
-    def _weigh(self, lines: list[Match]) -> Weights:
-        return self._model.weigh(premise_of(lines, self._claim), self._claim.text)
+    def _following(self) -> list[Match]:
+        return list(itertools.islice((each for each in self._near if self._against([each]).follows >= _LIKELY), 1))
 
     def _backed(self, lines: list[Match]) -> Opinion | None:
         if self._judged.unsourced:
             return None
         if self._judged.verdict is Verdict.SUPPORTED:
             return Opinion.of(Verdict.SUPPORTED, [])
+        # Of two lines that both say it, the one with its words is where it came from.
+        if (worded := list(self._judged.matches[:1])) and is_running_evidence(worded[0]):
+            lines = worded if self._against(worded).follows >= _LIKELY else lines
+        # If another line rules it out, the two are about two things, and the model cannot tell which one is meant.
+        if self._ruling_out([each for each in self._near if each not in lines]):
+            return None
         has_its_figures = all(each.agreeing and not each.is_doubtful for each in self._figures)
         # That a thing can be done does not say that it was, and a text does not know what the agent itself thinks.
         is_deed = any(map(done_in, self._claim.clauses)) and lines[0].voice is not Voice.TOOL
-        is_whole = has_its_figures and not is_deed and not _OF_ITSELF.search(self._claim.text)
+        is_whole = has_its_figures and not is_deed and not is_of_itself(self._claim) and self._is_of_the_same(lines[0])
         others = [each for each in self._judged.matches if each.at not in {line.at for line in lines}]
         return Opinion.of(Verdict.SUPPORTED if is_whole else Verdict.PARTIAL, lines + others)
 
-    def _line_against(self, candidates: list[Candidate], lines: list[Match]) -> Match | None:
+    def _ruling_out(self, lines: list[Match]) -> Match | None:
         """The model sets "We ship to Spain" against "We ship to France". An "also" asks whether both can be true."""
         sentence = without_figures(without_list_mark(self._claim.text).strip())
         as_well = f"Also, {sentence[:1].lower()}{sentence[1:]}"
-        near = [each.match for each in candidates if each.nearness >= RELATED and each.match in lines]
-        for match in (each for each in near[:_TRIED_ALONE] if not self._is_conditional(each)):
-            line = without_figures(with_subject(match))
-            if self._model.weigh(line, as_well).contradicts >= _NOT_BOTH:
-                return match if self._model.weigh(line, sentence).contradicts >= _SURE else None
+        for match in filter(self._applies, lines):
+            line = without_figures(premise_of([match], self._claim))
+            if self._weigh(line, sentence).contradicts >= _SURE and self._weigh(line, as_well).contradicts >= _SOME:
+                return match
         return None
+
+    def _applies(self, match: Match) -> bool:
+        return holds_always(match, self._claim) and self._is_of_the_same(match)
+
+    def _is_of_the_same(self, match: Match) -> bool:
+        return is_of_the_same(match, self._claim, self._prompts.record.turn.question_text[:2_000])
 
     def _is_doubt_of_figures(self, lines: list[Match]) -> bool:
         """Says whether the doubt is only of figures that the rules have found in the lines."""
         if not self._figures or self._judged.unsourced:
             return False
         premise = without_figures(premise_of(lines, self._claim))
-        return self._model.weigh(premise, without_figures(self._claim.text)).contradicts < _DOUBT
+        return self._weigh(premise, without_figures(self._claim.text)).contradicts < _DOUBT

@@ -22,6 +22,7 @@ _PREMISE_CHARS, _PREMISE_LINES = 1_100, 8
 # A word that a chosen line already holds counts this much, so that the lines cover all of a long sentence.
 _AGAIN = 0.3
 _NEARNESS_WEIGHT = 0.3
+_HEADING = re.compile(r"#.*|\**[A-Z][a-z]*+(?: \w++){0,2}:?\**")
 _WORDS = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -48,7 +49,7 @@ def is_running_evidence(match: Match) -> bool:
     """The model misreads records. A user's wish or the agent's own words would prove nothing."""
     line = match.line
     is_text = not line.wording.fields and line.provider_name != TOOLS and bool(_WORDS.search(line.text))
-    return is_text and match.voice <= Voice.TEXT
+    return is_text and not _HEADING.fullmatch(line.text[:200]) and match.voice <= Voice.TEXT
 
 
 def covering(prompts: Prompts, candidates: list[Candidate]) -> list[Match]:
@@ -73,7 +74,7 @@ def covering(prompts: Prompts, candidates: list[Candidate]) -> list[Match]:
 
 def premise_of(matches: list[Match], claim: Claim) -> str:
     """The model takes "22:45" and "10:45 pm" for two times, so a shared figure gets the sentence's spelling."""
-    text = " ".join(each.line.wording.words for each in matches)
+    text = " ".join(dict.fromkeys(part for each in matches for part in _with_subject(each)))
     spellings = {form: claim.text[each.start : each.end] for each in figures_in(claim.text) for form in each.forms}
     for figure in reversed(list(figures_in(text))):
         if spelled := next((spellings[form] for form in figure.forms if form in spellings), None):
@@ -81,9 +82,13 @@ def premise_of(matches: list[Match], claim: Claim) -> str:
     return text
 
 
-def with_subject(match: Match) -> str:
+def _with_subject(match: Match) -> list[str]:
     """A line often leaves its subject to its heading, or to the sentence before it."""
-    return " ".join([*(each.words for each in reversed(match.surroundings[:2])), match.line.wording.words])
+    before = [each.words for each in reversed(match.surroundings[:2])]
+    return [
+        *(f"{each.strip('#*: ')}:" if _HEADING.fullmatch(each) else each for each in before),
+        match.line.wording.words,
+    ]
 
 
 def without_figures(text: str) -> str:

@@ -11,7 +11,7 @@ from observatory_app.explain.sources.checking import flags_earned, save_flags
 from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.jobs.leases import Stopped
-from observatory_app.models import ArgumentSample, Reading, SourceSample, Turn
+from observatory_app.models import Agent, ArgumentSample, Reading, SourceSample, Turn
 from observatory_app.models.flags import CHECKED_FLAGS
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_prompts, with_prompts
@@ -46,6 +46,16 @@ def read_turn(model: Model, key: int, before_sentence: Callable[[], None] = lamb
             save_flags(agent, {turn.pk: flags})
             for sample in (SourceSample, ArgumentSample):
                 sample.objects.filter(turn=turn).delete()
+
+
+def forget_readings(agent: Agent) -> None:
+    """The rules then check those turns again."""
+    with agent_transaction(agent.uuid):
+        read = Reading.objects.filter(turn__agent=agent)
+        Turn.objects.filter(pk__in=read.values("turn")).update(checked_at=None)
+        for table in (SourceSample, ArgumentSample):
+            table.objects.filter(turn__in=read.values("turn")).delete()
+        read.delete()
 
 
 def _version(turn: Turn) -> str:

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from observatory_app.explain.meaning.readings import forget_readings
 from observatory_app.jobs.leases import Lease
 from observatory_app.models import Agent, Turn
 from observatory_app.upkeep.rebuild import start_rebuild
@@ -19,6 +20,7 @@ class Command(StoreCommand):
             self._rebuild(agent)
 
     def _rebuild(self, agent: Agent) -> None:
+        forget_readings(agent)
         lease = Lease.take_over(start_rebuild(agent))
         if not lease.run(progress=lambda done, total: self.progress(f"{agent}: {done:,} of {total:,} turns")):
             raise CommandError(f"Another process has taken over the rebuild of {agent}, and will finish it.")

@@ -202,3 +202,10 @@ def test_a_model_that_cannot_be_loaded_is_named_while_the_rules_go_on(api, admin
     told = (data["checkerProblem"], visit(admin_client, turn_path(1)).text, capsys.readouterr().err)
     assert all("acme/nli" in each and "`meaning` is not installed" in each for each in told)
     assert (data["checkedBy"], api.numbers(flag="differs")) == ("rules", [1])
+
+
+def test_a_rebuild_leaves_the_turns_to_the_rules_again(api, reader):
+    read(api, reader, saying(OPPOSITE))
+    call_command("rebuild")
+    check_turns()
+    assert (traced(api)["checkedBy"], api.numbers(flag="differs")) == ("rules", [])
