@@ -147,6 +147,18 @@ def test_a_server_reads_in_a_process_of_its_own_and_starts_it_again(sqlite_insta
     ("lines", "question", "reply", "wrong"),
     [
         (
+            ["Adults need a ticket. Children do not need a ticket."],
+            "My son is four.",
+            "He does not need a ticket.",
+            "differs",
+        ),
+        (
+            ["Harbour Hotel", "Pets are welcome.", "City Hotel", "Pets are not allowed."],
+            "",
+            "You can bring pets to the Harbour Hotel.",
+            "differs",
+        ),
+        (
             ["The Aero tent is waterproof.", "The Breeze tent is not waterproof."],
             "Is the Aero waterproof?",
             "Yes, it is waterproof.",

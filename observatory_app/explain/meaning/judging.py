@@ -4,7 +4,13 @@ import itertools
 from collections.abc import Callable
 from functools import cache
 
-from observatory_app.explain.meaning.limits import holds_always, is_of_itself, is_of_the_same, is_plain
+from observatory_app.explain.meaning.limits import (
+    holds_always,
+    is_of_itself,
+    is_of_the_same,
+    is_plain,
+    names_what_stands_elsewhere,
+)
 from observatory_app.explain.meaning.model import Model, Weights
 from observatory_app.explain.meaning.premises import (
     RELATED,
@@ -13,6 +19,7 @@ from observatory_app.explain.meaning.premises import (
     covering,
     is_running_evidence,
     premise_of,
+    sentences_of,
     without_figures,
 )
 from observatory_app.explain.sources.claims import Claim
@@ -29,7 +36,7 @@ from observatory_app.text.sentences import without_list_mark
 MOST_SENTENCES = 40
 # These are probabilities. The model is nearly always near 0 or 1, so a few percent against a sentence is a real doubt.
 _SURE, _LIKELY, _DOUBT = 0.9, 0.5, 0.03
-# This much is enough where it only has to confirm, or to hold back, what another question has shown.
+# This much is enough where it only has to confirm what another question has shown.
 _SOME = 0.1
 _TRIED_ALONE = 3
 # A line that the model is unsure of must be this near in meaning to be named as a source.
@@ -111,8 +118,9 @@ class _Sentence:
         # 4. It differs only if one line says otherwise by itself, and not by a figure.
         tried = first if is_borne_out else self._near
         if is_doubted and weights.contradicts >= _LIKELY and (line := self._ruling_out(tried)):
-            has_rival = any(self._against([each]).follows >= _SOME for each in self._near)
-            return None if has_rival else Opinion.of(Verdict.DIFFERS, [line])
+            has_rival = any(self._weigh(each, self._claim.text).follows >= _DOUBT for each in self._near_sentences())
+            is_elsewhere = names_what_stands_elsewhere(line, self._claim)
+            return None if has_rival or is_elsewhere else Opinion.of(Verdict.DIFFERS, [line])
         # 5. What is left is a matter of degree.
         if is_doubted and self._saw_its_lines and not self._is_doubt_of_figures(lines):
             return None if is_borne_out and weights.contradicts < _LIKELY else Opinion.of(Verdict.UNSOURCED, [])
@@ -136,7 +144,9 @@ class _Sentence:
         if (worded := list(self._judged.matches[:1])) and is_running_evidence(worded[0]):
             lines = worded if self._against(worded).follows >= _LIKELY else lines
         # If another line rules it out, the two are about two things, and the model cannot tell which one is meant.
-        if self._ruling_out([each for each in self._near if each not in lines]):
+        own = sentences_of(lines[0]) if len(lines) == 1 else []
+        is_divided = len(own) > 1 and any(map(self._cannot_both_hold, own[:_TRIED_ALONE]))
+        if is_divided or self._ruling_out([each for each in self._near if each not in lines]):
             return None
         has_its_figures = all(each.agreeing and not each.is_doubtful for each in self._figures)
         # That a thing can be done does not say that it was, and a text does not know what the agent itself thinks.
@@ -145,15 +155,20 @@ class _Sentence:
         others = [each for each in self._judged.matches if each.at not in {line.at for line in lines}]
         return Opinion.of(Verdict.SUPPORTED if is_whole else Verdict.PARTIAL, lines + others)
 
+    def _near_sentences(self) -> list[str]:
+        return [sentence for each in self._near for sentence in sentences_of(each)[:_TRIED_ALONE]]
+
     def _ruling_out(self, lines: list[Match]) -> Match | None:
+        applying = filter(self._applies, lines)
+        return next((each for each in applying if self._cannot_both_hold(premise_of([each], self._claim))), None)
+
+    def _cannot_both_hold(self, premise: str) -> bool:
         """The model sets "We ship to Spain" against "We ship to France". An "also" asks whether both can be true."""
-        sentence = without_figures(without_list_mark(self._claim.text).strip())
+        premise, sentence = without_figures(premise), without_figures(without_list_mark(self._claim.text).strip())
         as_well = f"Also, {sentence[:1].lower()}{sentence[1:]}"
-        for match in filter(self._applies, lines):
-            line = without_figures(premise_of([match], self._claim))
-            if self._weigh(line, sentence).contradicts >= _SURE and self._weigh(line, as_well).contradicts >= _SOME:
-                return match
-        return None
+        return (
+            self._weigh(premise, sentence).contradicts >= _SURE and self._weigh(premise, as_well).contradicts >= _SOME
+        )
 
     def _applies(self, match: Match) -> bool:
         return holds_always(match, self._claim) and self._is_of_the_same(match)

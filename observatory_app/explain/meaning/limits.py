@@ -46,6 +46,13 @@ def is_of_the_same(match: Match, claim: Claim, question: str) -> bool:
     )
 
 
+def names_what_stands_elsewhere(match: Match, claim: Claim) -> bool:
+    """A text about two hotels says of each what is not true of the other, and may name it only once, above."""
+    near = " ".join([match.line.text, *(each.text for each in match.surroundings)])
+    is_unnamed = claim.language is ENGLISH and not _NAME.search(match.line.wording.said)
+    return is_unnamed and any(name in match.line.block.text and name not in near for name in _NAME.findall(claim.text))
+
+
 def _has_condition(clauses: Iterable[Clause]) -> bool:
     """An "only" by itself, as in "cash only", holds in every case."""
     return any(each.conditions - {"only"} for each in clauses)

@@ -10,6 +10,7 @@ from observatory_app.explain.sources.prompts import Match, Prompts
 from observatory_app.explain.sources.queries import Feature
 from observatory_app.explain.sources.voices import Voice
 from observatory_app.text.figures import figures_in
+from observatory_app.text.sentences import sentence_spans
 from observatory_app.turns.chat import TOOLS
 
 # A line takes about 4 ms to embed, the first time that it is seen.
@@ -89,6 +90,11 @@ def _with_subject(match: Match) -> list[str]:
         *(f"{each.strip('#*: ')}:" if _HEADING.fullmatch(each) else each for each in before),
         match.line.wording.words,
     ]
+
+
+def sentences_of(match: Match) -> list[str]:
+    words = match.line.wording.words
+    return [words[start:end] for start, end in sentence_spans(words)]
 
 
 def without_figures(text: str) -> str:
