@@ -16,6 +16,10 @@ _SWEEPING = frozenset(("all", "every", "always", "must", "guaranteed"))
 _ONLY_WITH = frozenset(
     ("if", "unless", "except", "provided", "until", "wenn", "falls", "sofern", "sauf", "salvo", "если")
 )
+# A line that only reports, fears or denies a thing does not say it.
+_REPORTED = frozenset(
+    ("denied", "denies", "feared", "fears", "claimed", "claims", "alleged", "alleges", "rumour", "rumor", "doubted")
+)
 _WAYS = {"from": "from", "leaves": "from", "departs": "from", "to": "to", "into": "to"}
 _DIRECTIONS = {"from": ("origin", "from", "source", "sender"), "to": ("destination", "to", "recipient")}
 
@@ -53,6 +57,8 @@ def _says_otherwise(own: Clause, missing: set[str], statement: list[Clause], cla
     if words & _SWEEPING and not their_words & {*_SWEEPING, "should", "required", "any", "each"}:
         return True
     if has_opposites(words - their_words, their_words - words):
+        return True
+    if their_words & _REPORTED and not any(word.plain in _REPORTED for each in claim.clauses for word in each.words):
         return True
     if their_words & _ONLY_WITH and not own.conditions:
         return True
