@@ -293,3 +293,11 @@ def test_what_the_user_believes_does_not_outweigh_the_record():
     messages = user("My balance is $500. Right?") + ran("get_account", {"balance": 120})
 
     assert judged("Your balance is $500.", messages=messages).verdict == "differs"
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [("Customer data was stolen.", "partial"), ("The company denied that customer data was stolen.", "supported")],
+)
+def test_a_line_that_only_denies_or_reports_a_thing_does_not_say_it(reply, verdict):
+    assert judged(reply, "The company denied that customer data was stolen.").verdict == verdict
