@@ -21,9 +21,10 @@ from observatory_app.explain.sources.checking import flags_earned
 from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.tracing import Tracer
-from observatory_app.models import Turn
+from observatory_app.models import Agent, Turn
 from observatory_app.models.flags import CHECKED_FLAGS, Flag
 from observatory_app.storage.reads import with_prompts
+from observatory_app.upkeep.pruning import delete_agent
 
 
 def measure_file(path: Path, model: Model | None, *, lists_flags: bool) -> Iterator[str]:
@@ -46,9 +47,10 @@ def _rows(path: Path) -> list[dict[str, Any]]:
 
 
 def _measure_turns(path: Path, model: Model | None, lists_flags: bool) -> Iterator[str]:
-    before = Turn.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
-    call_command("import_turns", path, agent=f"{path.name} {before}", stdout=io.StringIO(), stderr=io.StringIO())
-    turns = list(with_prompts(Turn.objects.filter(pk__gt=before).select_related("agent")))
+    for agent in Agent.objects.all():
+        delete_agent(agent)
+    call_command("import_turns", path, agent=path.name, stdout=io.StringIO(), stderr=io.StringIO())
+    turns = list(with_prompts(Turn.objects.select_related("agent")))
     reader, earned = Reader(), list[int]()
     if model:
         for turn in turns:

@@ -35,7 +35,7 @@ from observatory_app.text.sentences import without_list_mark
 
 MOST_SENTENCES = 40
 # These are probabilities. The model is nearly always near 0 or 1, so a few percent against a sentence is a real doubt.
-_SURE, _LIKELY, _DOUBT = 0.9, 0.5, 0.03
+_SURE, _LIKELY, _MAYBE, _DOUBT = 0.9, 0.5, 0.2, 0.03
 # This much is enough where it only has to confirm what another question has shown.
 _SOME = 0.1
 _TRIED_ALONE = 3
@@ -116,18 +116,19 @@ class _Sentence:
         is_doubted = weights.contradicts >= _DOUBT and is_plain(self._claim) and self._applies(first[0])
         is_doubted = is_doubted and not any(self._against([each]).follows >= _LIKELY for each in self._near)
         # 4. It differs only if one line says otherwise by itself, and not by a figure.
-        tried = first if is_borne_out else self._near
+        with_its_figures = {at for each in self._figures for at in each.agreeing}
+        tried = [e for e in (first if is_borne_out else self._near) if e.at in with_its_figures or not with_its_figures]
         if is_doubted and weights.contradicts >= _LIKELY and (line := self._ruling_out(tried)):
             has_rival = any(self._weigh(each, self._claim.text).follows >= _DOUBT for each in self._near_sentences())
             is_elsewhere = names_what_stands_elsewhere(line, self._claim)
             return None if has_rival or is_elsewhere else Opinion.of(Verdict.DIFFERS, [line])
         # 5. What is left is a matter of degree.
-        if is_doubted and self._saw_its_lines and not self._is_doubt_of_figures(lines):
+        if is_doubted and weights.follows < _MAYBE and self._saw_its_lines and not self._is_doubt_of_figures(lines):
             return None if is_borne_out and weights.contradicts < _LIKELY else Opinion.of(Verdict.UNSOURCED, [])
-        may_follow = max(weights.follows, self._against([nearest]).follows) >= _DOUBT
-        if verdict is Verdict.UNSOURCED and may_follow and self._candidates[0].nearness >= _NEAR:
-            return None if self._judged.unsourced else Opinion.of(Verdict.PARTIAL, [nearest])
-        return None
+        follows = max(weights.follows, self._against([nearest]).follows)
+        least = _DOUBT if self._candidates[0].nearness >= _NEAR else _MAYBE
+        may_follow = verdict is Verdict.UNSOURCED and follows >= least and not self._judged.unsourced
+        return Opinion.of(Verdict.PARTIAL, [nearest]) if may_follow else None
 
     def _against(self, lines: list[Match]) -> Weights:
         return self._weigh(premise_of(lines, self._claim), self._claim.text)
