@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.conf import settings
+from django.db.models.signals import m2m_changed, pre_delete
 
 
 class ObservatoryConfig(AppConfig):
@@ -9,6 +10,7 @@ class ObservatoryConfig(AppConfig):
     def ready(self) -> None:
         # Importing a module with tasks is what registers them.
         from observatory_app import enhancers
+        from observatory_app.access import agent_limits
         from observatory_app.explain.meaning import readings
         from observatory_app.explain.meaning import tasks as reading_tasks  # noqa: F401
         from observatory_app.explain.sources import checking, reach_jobs, shares  # noqa: F401
@@ -39,4 +41,6 @@ class ObservatoryConfig(AppConfig):
         ]
         signals.batch_recorded.connect(pruning.prune_after_batch)
         signals.totals_lost.connect(rebuild.start_rebuild)
+        m2m_changed.connect(agent_limits.follow_membership, self.apps.get_model("auth.User_groups"))
+        pre_delete.connect(agent_limits.follow_deleted_group, "auth.Group")
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

@@ -20,6 +20,7 @@ Usage: observatory COMMAND [options]
   backup           Copy the SQLite store while the server runs
   measure          Measure which providers caused one turn's reply
   replay           Run recorded turns again after an edit, and check the new replies
+  create_operator  Make an operator, for all agents or only some
   createsuperuser  Make an administrator
   changepassword   Set an operator's password
 

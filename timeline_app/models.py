@@ -4,10 +4,11 @@ from uuid import uuid4
 from django.db import models
 
 from observatory_app.models import Agent, RunningTotal, Turn
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits
 
 
-class TimelineEntry(models.Model):
+class TimelineEntry(OfAgent):
     """A turn's place in its user's timeline. What was said is stored once, on the turn."""
 
     turn = models.OneToOneField(Turn, models.DO_NOTHING, primary_key=True, related_name="timeline_entry")
@@ -80,7 +81,7 @@ class RareCount(RunningTotal):
         return self.name
 
 
-class ErasureRequest(models.Model):
+class ErasureRequest(OfAgent):
     """One erasure's progress and result. It holds the user's ids only until their turns are gone."""
 
     id = models.UUIDField(primary_key=True, default=uuid4)

@@ -10,6 +10,7 @@ from django.contrib.auth.models import Group, Permission, User
 from django.db import transaction
 from django.db.models import Model
 
+from observatory_app.access.agent_limits import describe_limit, own_limit
 from observatory_app.access.audit import Action, record_audit
 from observatory_app.models import Price
 
@@ -35,6 +36,9 @@ def snapshot(row: Model) -> Snapshot:
         values[str(field.verbose_name)] = {_name_of(each) for each in getattr(stored, field.name).all()}
     if isinstance(stored, Group):
         values["members"] = {str(each) for each in stored.user_set.all()}
+    if isinstance(stored, User | Group):
+        agents = own_limit(stored)
+        values["agent limit"] = "" if agents is None else describe_limit(agents)
     # A login is not a change to the operator, nor is the form's rounding of when they joined.
     values.pop("last login", None)
     values.pop("date joined", None)

@@ -2,6 +2,7 @@
 
 import secrets
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -10,8 +11,10 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from observatory_app.access.audit import Action, record_audit
-from observatory_app.models import ApiKey
+from observatory_app.access.permissions import EVERY_ACCESS
+from observatory_app.models import ApiKey, Scope
 from observatory_app.models.keys import KEY_PREFIX, hash_key
+from observatory_app.models.visibility import is_limited, may_see
 from observatory_app.text import times
 
 _SHOWN_FOR = 10 * times.MINUTE
@@ -25,12 +28,20 @@ def make_key(row: ApiKey, *, actor: str, secret: str | None = None) -> str:
     return key
 
 
+def scopes_to_give(request: HttpRequest) -> list[str]:
+    """A limited operator may give a key a scope only if they may do all that it allows."""
+    lacking = {each.scope for each in EVERY_ACCESS if is_limited() and not request.user.has_perm(each.permission)}
+    return [scope for scope in Scope.values if scope not in lacking]
+
+
 def make_key_to_show(request: HttpRequest, row: ApiKey) -> str:
     """Returns a mark for the address of the page that shows the key.
 
     The key is derived from the mark and the login, so a reload or Back shows it again although it is not stored.
     """
-    mark = secrets.token_hex(16)
+    if not may_see(row.agent_uuid) or not set(row.scopes) <= set(scopes_to_give(request)):
+        raise PermissionDenied
+    mark, row.made_by_id = secrets.token_hex(16), request.user.pk
     make_key(row, actor=request.user.get_username(), secret=_secret(request, mark))
     return mark
 

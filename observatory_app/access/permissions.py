@@ -19,5 +19,7 @@ MEASURE = Access(Scope.MEASURE, "observatory_app.measure_turn")
 RESOLVE = Access(Scope.WRITE, "observatory_app.mute_finding")
 PIN = Access(Scope.WRITE, "observatory_app.add_review")
 
+EVERY_ACCESS = (READ, WRITE, EXPORT, CLEAR, ERASE, MEASURE, RESOLVE, PIN)
+
 # Only operators rate turns, so there is no scope for it.
 RATE_PERMISSION = "observatory_app.add_review"

@@ -14,6 +14,7 @@ from django.http import HttpRequest
 from django.utils.text import get_text_list
 
 from observatory_app.access.changes import audit_change, change_on_record, snapshot
+from observatory_app.models.visibility import OfAgent, is_limited
 from observatory_app.text.words import missing_words, parse_words
 
 _PROBLEM = "observatory.filter_problem"
@@ -36,6 +37,27 @@ def search_text(request: HttpRequest) -> str:
 
 
 class BaseAdmin(admin.ModelAdmin):
+    """A table that is of no one agent, such as operators or prices, is closed to an operator who is limited."""
+
+    def _is_open(self) -> bool:
+        return issubclass(self.model, OfAgent) or not is_limited()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = super().get_queryset(request)
+        return rows if self._is_open() else rows.none()
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self._is_open() and super().has_view_permission(request, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self._is_open() and super().has_add_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self._is_open() and super().has_change_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self._is_open() and super().has_delete_permission(request, obj)
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         response = super().changelist_view(request, extra_context)
         if problem := filter_problem(request):

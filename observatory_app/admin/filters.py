@@ -16,6 +16,7 @@ from observatory_app.models import ASPECT_BITS, Agent, Rating, Status, Tally, Tu
 from observatory_app.models.entries import has_aspect
 from observatory_app.models.flags import ANY, FLAGS, is_bad
 from observatory_app.models.turns import has_label, has_provider, has_status
+from observatory_app.models.visibility import visible_agents
 from observatory_app.storage.periods import commonest_names
 from observatory_app.text import times
 from observatory_app.text.cutting import clip
@@ -73,6 +74,11 @@ class AgentFilter(ChoiceFilter):
 
     def condition(self, value: str, via: str) -> Q:
         return Q(agent=Agent.known_as(parse_id(value)))
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        """Naming an operator's only agent changes no row of the list, but lets it be read from that agent's index."""
+        rows, visible = super().queryset(request, queryset), list(visible_agents() or ())
+        return rows.filter(agent=visible[0]) if len(visible) == 1 else rows
 
 
 class StatusFilter(ChoiceFilter):

@@ -11,19 +11,27 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
+from observatory_app.access.agent_limits import agents_of
 from observatory_app.access.audit import Action
-from observatory_app.access.keys import audit_key, key_to_show, make_key_to_show, revoke_keys
+from observatory_app.access.keys import audit_key, key_to_show, make_key_to_show, revoke_keys, scopes_to_give
 from observatory_app.admin.base import EditableAdmin
-from observatory_app.admin.filters import agent_choices
+from observatory_app.admin.filters import Choices, agent_choices
 from observatory_app.models import Agent, ApiKey, AuditRecord, Scope
 from observatory_app.models.agents import SHOWN_NAME
+from observatory_app.models.visibility import is_among, is_limited, may_see
 from observatory_app.text.display import counted
 
 _NEW_KEY = "observatory.new_key"
 
 
+def _agents_to_serve() -> Choices:
+    return agent_choices() if is_limited() else [("", "Every agent"), *agent_choices()]
+
+
 class ApiKeyForm(forms.ModelForm):
-    agent = forms.ChoiceField(required=False, choices=lambda: [("", "Every agent"), *agent_choices()])
+    scopes_to_give: list[str]
+
+    agent = forms.ChoiceField(required=False, choices=_agents_to_serve)
     scopes = forms.MultipleChoiceField(
         choices=Scope.choices, initial=[Scope.READ, Scope.WRITE], widget=forms.CheckboxSelectMultiple
     )
@@ -38,6 +46,15 @@ class ApiKeyForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if self.instance.agent_uuid and Agent.known_as(self.instance.agent_uuid).pk:
             self.initial.update(agent=str(self.instance.agent_uuid), agent_uuid=None)
+        if is_limited() and "agent_uuid" in self.fields:
+            self.fields["agent_uuid"].widget = forms.HiddenInput()
+
+    def clean_scopes(self) -> list[str]:
+        scopes: list[str] = self.cleaned_data["scopes"]
+        for scope in scopes:
+            if scope not in (*self.scopes_to_give, *self.instance.scopes):
+                raise forms.ValidationError(f"The scope {scope} allows more than your account may do.")
+        return scopes
 
     def clean(self) -> None:
         super().clean()
@@ -46,6 +63,15 @@ class ApiKeyForm(forms.ModelForm):
             self.add_error("agent_uuid", "This is not the agent chosen above. Choose one or give an id, not both.")
         elif picked:
             self.cleaned_data["agent_uuid"] = UUID(picked)
+        if not self.errors:
+            self._check_reach(self.cleaned_data["agent_uuid"])
+
+    def _check_reach(self, agent_id: UUID | None) -> None:
+        maker = self.instance.made_by
+        if not may_see(agent_id):
+            self.add_error("agent", "Choose one of your agents.")
+        elif maker and agent_id != self.instance.agent_uuid and not is_among(agent_id, agents_of(maker)):
+            self.add_error("agent", f"{maker} made this key, and may not see that much. Make a new key.")
 
 
 @admin.register(ApiKey)
@@ -67,6 +93,12 @@ class ApiKeyAdmin(EditableAdmin):
         )
         name = Coalesce(Subquery(names), Subquery(last_names[:1]), output_field=TextField())
         return ApiKey.objects.annotate(agent_name=name)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change=change, **kwargs)
+        # Django makes this class anew for each request.
+        form.scopes_to_give = scopes_to_give(request)
+        return form
 
     @admin.display(description="agent")
     def serves(self, key: Any) -> str:
@@ -93,7 +125,7 @@ class ApiKeyAdmin(EditableAdmin):
         return (*ApiKeyForm.Meta.fields, *self.get_readonly_fields(request, obj))
 
     def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> tuple[str, ...]:
-        return ("prefix", "created_at", "revoked_at") if obj else ()
+        return ("prefix", "made_by", "created_at", "revoked_at") if obj else ()
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         if "_revoke" not in request.POST or not (key := self.get_object(request, object_id)):

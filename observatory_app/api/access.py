@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from observatory_app.access.permissions import Access
 from observatory_app.models import ApiKey
 from observatory_app.models.keys import hash_key
+from observatory_app.models.visibility import is_limited, may_see, seeing_every_agent
 
 
 def actor_of(request: Request) -> str:
@@ -26,7 +27,9 @@ class KeyAuthentication(authentication.BaseAuthentication):
         if not sent.strip():
             return None
         try:
-            key = ApiKey.objects.get(digest=hash_key(sent.strip()))
+            # A key decides for itself, even if a browser sends it along with a limited operator's login.
+            with seeing_every_agent():
+                key = ApiKey.objects.get(digest=hash_key(sent.strip()))
         except ApiKey.DoesNotExist:
             raise exceptions.AuthenticationFailed("This server does not know that API key.") from None
         if key.revoked_at:
@@ -58,6 +61,9 @@ class HasAccess(permissions.BasePermission):
                 raise exceptions.PermissionDenied(f"That API key lacks the scope '{needed.scope}'.")
         elif not request.user.has_perm(needed.permission):
             raise exceptions.PermissionDenied(f"You lack the permission {needed.permission}.")
+        elif is_limited() and view.agent_id and not may_see(view.agent_id):
+            # A write would make an agent that does not exist, so both kinds are refused, in the same words.
+            raise exceptions.NotFound(f"No agent {view.agent_id} has written here.")
         return True
 
 

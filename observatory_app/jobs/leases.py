@@ -9,6 +9,7 @@ from django.db import Error, connection
 
 from observatory_app.jobs.tasks import TASKS
 from observatory_app.models import Job
+from observatory_app.models.visibility import seeing_every_agent
 from observatory_app.text import times
 
 logger = logging.getLogger(__name__)
@@ -55,7 +56,9 @@ class Lease:
         """Does the job, and says whether it got to the end. One that raises is tried again later."""
         threading.Thread(target=self._keep_renewing, name=f"lease of {self.job}", daemon=True).start()
         try:
-            self.task.work(self, **self.job.arguments, **extra_arguments)
+            # A job that a request runs itself must do the same as one that a worker takes up.
+            with seeing_every_agent():
+                self.task.work(self, **self.job.arguments, **extra_arguments)
         except Stopped:
             self._hand_back(delay=0, failures=self.job.failures)
             return False

@@ -1,3 +1,4 @@
+from observatory_app.models.agent_limits import AgentLimit
 from observatory_app.models.agents import Agent, DropReport
 from observatory_app.models.audit import AuditRecord, Erasure
 from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEntry
@@ -20,6 +21,7 @@ from observatory_app.models.turns import Dictionary, SearchText, Status, Turn, T
 __all__ = [
     "ASPECT_BITS",
     "Agent",
+    "AgentLimit",
     "ApiKey",
     "ArgumentSample",
     "AuditRecord",

@@ -4,12 +4,13 @@ from django.conf import settings
 from django.db import models
 from django.db.models.functions import Coalesce, NullIf
 
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits
 
 SHOWN_NAME = Coalesce(NullIf("given_name", models.Value("")), "name")
 
 
-class Agent(models.Model):
+class Agent(OfAgent):
     uuid = models.UUIDField("agent id", unique=True)
     # This is what the agent calls itself, and so what its prompts call it. People are shown `shown_name`.
     name = models.CharField(max_length=limits.NAME_CHARS, blank=True)
@@ -76,7 +77,7 @@ class Agent(models.Model):
         return settings.OBSERVATORY_MAX_AGE_DAYS if self.max_age_days is None else self.max_age_days
 
 
-class DropReport(models.Model):
+class DropReport(OfAgent):
     """A batch whose `dropped` has been counted, kept so that a retry of the batch is not counted again."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False)

@@ -1,10 +1,20 @@
 import hashlib
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 from uuid import UUID
 
 from django.db import models
 
+from observatory_app.models.visibility import OfAgent, VisibleRows
 
-class AuditRecord(models.Model):
+
+class VisibleRecords(VisibleRows):
+    def narrowed(self, rows: models.QuerySet[Any], visible: Mapping[int, UUID]) -> models.QuerySet[Any]:
+        """The record of a key that was moved to an agent also names the one that it served before."""
+        return super().narrowed(rows, visible).exclude(details__has_key="agent")
+
+
+class AuditRecord(OfAgent):
     """Who did what to which agent. It holds counts and ids, never recorded text. `record_audit` writes it."""
 
     class Action(models.TextChoices):
@@ -41,6 +51,8 @@ class AuditRecord(models.Model):
     # This says what the rows are, in the singular: "turn", "provider entry" or "key".
     unit = models.CharField(max_length=30, default="")
     details = models.JSONField(default=dict)
+
+    objects: ClassVar[models.Manager[Self]] = VisibleRecords()
 
     def __str__(self) -> str:
         return f"{self.get_action_display()}, by {self.actor}"

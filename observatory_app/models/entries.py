@@ -4,6 +4,7 @@ from django.db.models.lookups import GreaterThan
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.turns import Turn
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits
 
 ASPECT_BITS = {"tone": 1, "knowledge": 2, "behavior": 4, "personality": 8, "memory": 16, "reasoning": 32}
@@ -14,7 +15,7 @@ def has_aspect(aspect: str) -> Q:
     return Q(GreaterThan(F("aspects").bitand(ASPECT_BITS[aspect]), 0))
 
 
-class EntryPlace(models.Model):
+class EntryPlace(OfAgent):
     """Points at one item of a turn's `providerEntries`."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")

@@ -2,10 +2,11 @@ from django.db import models
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.turns import Turn
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits
 
 
-class Finding(models.Model):
+class Finding(OfAgent):
     """Something that an operator should know. It holds figures and names; what it quotes is read from its turns."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
@@ -51,7 +52,7 @@ class Finding(models.Model):
         return "muted" if self.is_muted else "open" if self.is_open else "resolved"
 
 
-class Evidence(models.Model):
+class Evidence(OfAgent):
     """One of the few turns that show a finding."""
 
     finding = models.ForeignKey(Finding, models.CASCADE, related_name="evidence")
@@ -66,7 +67,7 @@ class Evidence(models.Model):
         return f"Turn {self.turn_id} shows {self.finding_id}"
 
 
-class FailedAlert(models.Model):
+class FailedAlert(OfAgent):
     """An alert that a receiver has not taken. The row goes if it does."""
 
     finding = models.ForeignKey(Finding, models.CASCADE, related_name="+")
@@ -84,7 +85,7 @@ class FailedAlert(models.Model):
         return f"Alert about {self.finding_id}: {self.problem}"
 
 
-class Watch(models.Model):
+class Watch(OfAgent):
     """When an agent was last looked at for findings."""
 
     agent = models.OneToOneField(Agent, models.CASCADE, primary_key=True, related_name="+")

@@ -3,8 +3,10 @@ import secrets
 from collections.abc import Iterable
 from uuid import UUID
 
+from django.conf import settings
 from django.db import models
 
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits
 
 KEY_PREFIX = "obs_"
@@ -22,7 +24,7 @@ def hash_key(key: str) -> str:
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
 
-class ApiKey(models.Model):
+class ApiKey(OfAgent):
     name = models.CharField(max_length=limits.NAME_CHARS)
     prefix = models.CharField("starts with", max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
@@ -31,6 +33,8 @@ class ApiKey(models.Model):
     scopes = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, editable=False)
+    # The key is revoked if this operator's limit comes to leave out its agent. The command line's keys have nobody.
+    made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+")
 
     class Meta:
         verbose_name = "API key"

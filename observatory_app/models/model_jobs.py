@@ -1,10 +1,11 @@
 from django.db import models
 
 from observatory_app.models.jobs import Job
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import times
 
 
-class ModelJob(models.Model):
+class ModelJob(OfAgent):
     """Background work that sends recorded prompts to the model: a measurement or a replay."""
 
     class State(models.TextChoices):

@@ -3,10 +3,11 @@ import hashlib
 from django.db import models
 
 from observatory_app.models.turns import Turn
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits
 
 
-class Rating(models.Model):
+class Rating(OfAgent):
     """An operator's rating of a turn. The API and the permissions call it `review`."""
 
     class Value(models.TextChoices):

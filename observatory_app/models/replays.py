@@ -5,6 +5,7 @@ from django.db import models
 from observatory_app.models.agents import Agent
 from observatory_app.models.model_jobs import ModelJob
 from observatory_app.models.turns import Turn
+from observatory_app.models.visibility import OfAgent
 
 
 class Replay(ModelJob):
@@ -35,7 +36,7 @@ class Replay(ModelJob):
         return f"Replay {self.pk}"
 
 
-class ReplayedTurn(models.Model):
+class ReplayedTurn(OfAgent):
     class Verdict(models.TextChoices):
         CHANGED = "changed"
         INCONCLUSIVE = "inconclusive"

@@ -2,10 +2,11 @@ from django.db import models
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.turns import Turn
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits
 
 
-class BaseScore(models.Model):
+class BaseScore(OfAgent):
     """An end user's or an evaluator's verdict."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")

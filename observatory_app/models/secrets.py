@@ -1,9 +1,10 @@
 from django.db import models
 
 from observatory_app.models.agents import Agent
+from observatory_app.models.visibility import OfAgent
 
 
-class SecretMark(models.Model):
+class SecretMark(OfAgent):
     """A keyed hash of a masked secret, by which it is known when it comes again bare. See record/secret_marks.py."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")

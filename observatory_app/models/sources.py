@@ -4,9 +4,10 @@ from django.db import models
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.turns import Turn
+from observatory_app.models.visibility import OfAgent
 
 
-class SourceSample(models.Model):
+class SourceSample(OfAgent):
     """What one turn's reply drew on, in counts by provider. Only turns that fall in a sample have one."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="+")
@@ -21,7 +22,7 @@ class SourceSample(models.Model):
         return f"Sources of turn {self.pk}"
 
 
-class ArgumentSample(models.Model):
+class ArgumentSample(OfAgent):
     """Where the values in one turn's tool calls came from, in counts by parameter. It holds none of the values."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="+")
@@ -34,7 +35,7 @@ class ArgumentSample(models.Model):
         return f"Arguments of turn {self.pk}"
 
 
-class Reading(models.Model):
+class Reading(OfAgent):
     """What a model that reads for meaning made of one turn. It holds none of the turn's words."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="+")
@@ -51,7 +52,7 @@ class Reading(models.Model):
         return f"Reading of turn {self.pk}"
 
 
-class Reach(models.Model):
+class Reach(OfAgent):
     """A count of the turns that got a text. It is kept for a day, and goes at any erasure or masking."""
 
     id = models.UUIDField(primary_key=True, default=uuid4)
@@ -73,7 +74,7 @@ class Reach(models.Model):
         return f"Reach {self.pk}"
 
 
-class ReachedUser(models.Model):
+class ReachedUser(OfAgent):
     reach = models.ForeignKey(Reach, models.CASCADE, related_name="users", db_index=False)
     # This is null for the turns that name no user.
     entity_id = models.UUIDField(null=True)

@@ -3,21 +3,22 @@ from typing import Any, ClassVar, Self
 from django.db import models
 
 from observatory_app.models.agents import Agent
+from observatory_app.models.visibility import OfAgent, VisibleRows
 from observatory_app.text import limits
 
 
-class CurrentGeneration(models.Manager):
+class CurrentGeneration(VisibleRows):
     def get_queryset(self) -> Any:
         return super().get_queryset().filter(generation=models.F("agent__generation"))
 
 
-class RunningTotal(models.Model):
+class RunningTotal(OfAgent):
     """A row that sums up many turns. A rebuild counts a new generation of these rows beside the one in use."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
     generation = models.PositiveIntegerField(default=0)
 
-    all_generations: ClassVar[models.Manager[Self]] = models.Manager()
+    all_generations: ClassVar[models.Manager[Self]] = VisibleRows()
     objects: ClassVar[models.Manager[Self]] = CurrentGeneration()
 
     class Meta:

@@ -4,9 +4,10 @@ from django.db import models
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.turns import Turn
+from observatory_app.models.visibility import OfAgent
 
 
-class TraceOutline(models.Model):
+class TraceOutline(OfAgent):
     """The ids, times and hashes of a turn's spans, with which a span that comes late or again finds its place."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="trace")
@@ -17,7 +18,7 @@ class TraceOutline(models.Model):
         return f"Spans of turn {self.pk}"
 
 
-class TraceKey(models.Model):
+class TraceKey(OfAgent):
     """Leads to a turn from a hash of its agent and one of its trace ids or questions."""
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="+")
@@ -31,7 +32,7 @@ class TraceKey(models.Model):
         return f"Key of turn {self.turn_id}"
 
 
-class WaitingSpans(models.Model):
+class WaitingSpans(OfAgent):
     """Masked spans of one trace that are not in a turn yet."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")

@@ -9,6 +9,7 @@ from django.db.models.lookups import Exact, GreaterThan
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.flags import Flag
+from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits, times
 
 RUNNING_PATIENCE = times.HOUR
@@ -42,7 +43,7 @@ class Status(models.TextChoices):
     UNKNOWN = "unknown"
 
 
-class Turn(models.Model):
+class Turn(OfAgent):
     """One incoming message and what the agent did about it. The bulky parts are in TurnBody."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False)
@@ -252,7 +253,7 @@ def has_status(*statuses: str, via: str = "") -> Q:
     return found
 
 
-class Dictionary(models.Model):
+class Dictionary(OfAgent):
     """One turn's call texts, against which its agent's other turns are compressed. See storage/dictionaries.py."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
@@ -269,7 +270,7 @@ class Dictionary(models.Model):
         return f"Dictionary from turn {self.source_id}"
 
 
-class TurnBody(models.Model):
+class TurnBody(OfAgent):
     """A turn's model calls and an outline of each entry, kept as long as the turn. See storage/packing.py."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="body")
@@ -284,7 +285,7 @@ class TurnBody(models.Model):
         return f"Body of turn {self.pk}"
 
 
-class TurnOutputs(models.Model):
+class TurnOutputs(OfAgent):
     """The outputs of a turn's entries, kept while any of them is a step or is in the rolling window."""
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="outputs")
@@ -294,7 +295,7 @@ class TurnOutputs(models.Model):
         return f"Outputs of turn {self.pk}"
 
 
-class SearchText(models.Model):
+class SearchText(OfAgent):
     """A turn's question, thought, reply and tool calls, and its rating's note, folded for search.
 
     This is a separate table because SQLite drops a table's triggers when a migration alters it, and the search index

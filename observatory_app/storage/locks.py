@@ -12,6 +12,7 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import OperationalError, connection, transaction
 
 from observatory_app.models import Agent
+from observatory_app.models.visibility import may_see, seeing_every_agent
 
 T = TypeVar("T")
 
@@ -28,10 +29,12 @@ def agent_transaction(agent_id: UUID, *, create: bool = False) -> Iterator[Agent
             with connection.cursor() as cursor:
                 cursor.execute(f"SET LOCAL lock_timeout = '{settings.OBSERVATORY_BUSY_SECONDS}s'")
         agents = Agent.objects.select_for_update()
-        agent = agents.get_or_create(uuid=agent_id)[0] if create else agents.get(uuid=agent_id)
+        agent = agents.get_or_create(uuid=agent_id)[0] if create and may_see(agent_id) else agents.get(uuid=agent_id)
         agent.revision += 1
         agent.save(update_fields=["revision"])
-        yield agent
+        # A write must come out the same whoever asked for it, and a row whose turn has just gone leads to no agent.
+        with seeing_every_agent():
+            yield agent
 
 
 @contextmanager

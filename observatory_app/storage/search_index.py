@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce, StrIndex
 from django.db.models.lookups import GreaterThan
 
 from observatory_app.models import Agent, Rating, SearchText, Turn
+from observatory_app.models.visibility import seeing_every_agent
 from observatory_app.storage.bulk import insert_rows
 from observatory_app.storage.derived import TurnTable
 from observatory_app.storage.reads import read_prompts, with_prompts
@@ -69,7 +70,11 @@ def _padded(text: str) -> str:
 
 def _through_index(rows: QuerySet[M], words: Sequence[str]) -> QuerySet[M]:
     needles = [_padded(word) for word in words if is_indexed(word)]
-    return shortlisted(rows, _indexed_matches(needles)) if needles else rows
+    if not needles:
+        return rows
+    # The index gives only its first matches. With other agents' left out of those, they would pass for all there are.
+    with seeing_every_agent():
+        return shortlisted(rows, _indexed_matches(needles))
 
 
 def _indexed_matches(needles: Sequence[str]) -> QuerySet[Turn]:

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from observatory_app.models import Agent, Erasure, Turn
+from observatory_app.models.visibility import seeing_every_agent
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, newest_first, oldest_first
 from observatory_app.text.ids import parse_sender_id
 from timeline_app.erasure.leftovers import SHORTEST_MESSAGE, Words, searched_records, searched_text, searched_texts
@@ -40,7 +41,10 @@ def gather_profile(
     profile = Profile.from_turns(entity_id, own)
     for name in _names_beside_id(entity_id, own):
         profile.add_name(name)
-    for earlier in earlier_erasures(entity_id).filter(marks__isnull=False):
+    # Any erasure's marks count, in the preview as in the job. They only point at words in these agents' turns.
+    with seeing_every_agent():
+        marked = earlier_erasures(entity_id).filter(marks__isnull=False)
+    for earlier in marked:
         for kind, words in recall_words(earlier, turns, thorough=most_turns is None).items():
             profile.left_earlier.setdefault(kind, set()).update(words)
     for name in profile.left_earlier.get("name", ()):

@@ -14,6 +14,7 @@ from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 from observatory_app.models import Turn
+from observatory_app.models.visibility import is_limited
 from observatory_app.text import times
 from observatory_app.text.cutting import clip, cut
 from observatory_app.text.display import counted, dollars, duration, in_sequence, local_time, number, percent, rounded
@@ -25,6 +26,7 @@ from observatory_site.pages.common.markdown import exact, looks_of, styled
 from timeline_app.namesakes import Namesakes
 
 register = template.Library()
+register.simple_tag(is_limited)
 register.filter("when", local_time)
 for formatter in (clip, counted, duration, exact, in_sequence, number, percent, rounded):
     register.filter(formatter)

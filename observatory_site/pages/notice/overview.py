@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from observatory_app.models import Agent, ProviderEntry, Status, Tally, Turn
 from observatory_app.models.turns import has_status
+from observatory_app.models.visibility import is_limited
 from observatory_app.notice.findings.shapes import open_counts
 from observatory_app.notice.providers import provider_report
 from observatory_app.notice.series import Series
@@ -59,7 +60,9 @@ def home(request: HttpRequest) -> HttpResponse:
         for agent in agents
     ]
     kept, a_day = (sum(counts.total() for counts in each.values()) for each in (ever, today))
-    context = {"rows": rows, "disk": disk_outlook(turns_kept=kept, turns_a_day=a_day), "agent_menu": agent_menu(agents)}
+    # The store's size would tell how much other agents have recorded.
+    disk = None if is_limited() else disk_outlook(turns_kept=kept, turns_a_day=a_day)
+    context = {"rows": rows, "disk": disk, "agent_menu": agent_menu(agents)}
     context |= {"after": latest_turn_number()} if rows else connect_context(request)
     return render(request, "notice/home.html", context)
 

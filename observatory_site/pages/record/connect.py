@@ -2,43 +2,60 @@
 
 import itertools
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from observatory_app.access.keys import key_to_show, make_key_to_show
+from observatory_app.access.keys import key_to_show, make_key_to_show, scopes_to_give
 from observatory_app.models import Agent, ApiKey, Scope, Turn
-from observatory_app.text.ids import parse_sender_id
+from observatory_app.models.keys import hash_key
+from observatory_app.models.visibility import is_limited
+from observatory_app.text.ids import id_or_none, parse_sender_id, told_apart
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.views import page
 
 _SAMPLE_NAME = "my-agent"
 _ARRIVALS_SHOWN = 5
+_SCOPES = (Scope.READ.value, Scope.WRITE.value)
 
 
 class AwaitingForm(forms.PageForm):
     after = forms.text()
 
 
+class KeyForm(forms.PageForm):
+    agent = forms.text()
+
+
 def latest_turn_number() -> int:
     """The page is given this as `after`, and keeps it through a reload. Turns up to it are not the awaited one."""
+    if is_limited():
+        # No new agent can be theirs, so they await none.
+        return 0
     return Turn.objects.aggregate(latest=Max("pk"))["latest"] or 0
 
 
-def connect_context(request: HttpRequest, after: int | None = None) -> dict[str, Any]:
+def connect_context(request: HttpRequest, after: int | None = None, key_agent: Agent | None = None) -> dict[str, Any]:
     public, after = settings.OBSERVATORY_PUBLIC_URL, _after(request) if after is None else after
-    name = _unused_name(after)
+    # A limited operator cannot add an agent, so their snippets are for one that they have.
+    own = list(Agent.objects.all()) if is_limited() else None
+    own_agent = key_agent or (own[0] if own else None)
+    name = str(own_agent.uuid) if own_agent else _unused_name(after)
     return {
         "address": public.geturl() if public else f"{request.scheme}://{request.get_host()}",
         "shown_key": "your-key",
         "sample_name": name,
         "sample_agent": parse_sender_id(name),
         "after": after,
+        "limited": own is not None,
+        "own_agent": own_agent,
+        "own_agents": told_apart({str(agent.uuid): agent.shown_name for agent in own or ()}),
         "arrivals": _first_turns(after),
     }
 
@@ -50,7 +67,10 @@ def connect(request: HttpRequest) -> HttpResponse:
     if not request.user.has_perm("observatory_app.add_apikey"):
         raise PermissionDenied
     name = f"Made by {request.user.get_username()} on {timezone.localtime():%Y-%m-%d %H:%M %Z}"
-    mark = make_key_to_show(request, ApiKey(name=name, scopes=[Scope.READ, Scope.WRITE]))
+    scopes = [scope for scope in scopes_to_give(request) if scope in _SCOPES]
+    if not scopes:
+        raise PermissionDenied
+    mark = make_key_to_show(request, ApiKey(name=name, agent_uuid=_agent_to_serve(request), scopes=scopes))
     # Both are in the path, because the second copy of a form is sent on without the query.
     return redirect("connect-key", max(_after(request), 0), mark)
 
@@ -58,8 +78,15 @@ def connect(request: HttpRequest) -> HttpResponse:
 @page()
 @require_safe
 def with_key(request: HttpRequest, after: int, mark: str) -> HttpResponse:
-    context, key = connect_context(request, after), key_to_show(request, mark)
-    context |= {"mark": mark, "key": key, "shown_key": key or context["shown_key"]}
+    key = key_to_show(request, mark)
+    row = ApiKey.objects.filter(digest=hash_key(key)).exclude(agent_uuid=None).first() if key else None
+    context = connect_context(request, after, Agent.objects.filter(uuid=row.agent_uuid).first() if row else None)
+    context |= {
+        "mark": mark,
+        "key": key,
+        "key_scopes": row.scopes if row else _SCOPES,
+        "shown_key": key or context["shown_key"],
+    }
     return render(request, "record/connect.html", context)
 
 
@@ -68,6 +95,17 @@ def with_key(request: HttpRequest, after: int, mark: str) -> HttpResponse:
 def arrivals(request: HttpRequest) -> HttpResponse:
     """It never ends the poll, because a reload would close the open snippet, and could take the key away."""
     return render(request, "record/connect/arrivals.html", {"arrivals": _first_turns(_after(request))})
+
+
+def _agent_to_serve(request: HttpRequest) -> UUID | None:
+    """A limited operator's key serves the agent that they chose, or their only one."""
+    if not is_limited():
+        return None
+    chosen = KeyForm.posted(request)["agent"]
+    agents = Agent.objects.filter(uuid=id_or_none(chosen)) if chosen else Agent.objects.all()
+    if len(agents) != 1:
+        raise BadRequest("Choose which one of your agents the key is for.")
+    return agents[0].uuid
 
 
 def _after(request: HttpRequest) -> int:

@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from observatory_app.access.permissions import ERASE
 from observatory_app.models import Agent
+from observatory_app.models.visibility import may_see
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.text.ids import id_or_none
 from observatory_site.pages.common import forms
@@ -53,6 +54,8 @@ def erase_page(request: HttpRequest, agent: Agent, key: UUID) -> HttpResponse:
     asked = ScopeForm.asked(request)
     everywhere, all_rooms = asked["everywhere"], asked["allRooms"]
     scope = None if everywhere else agent.uuid
+    if not may_see(scope):
+        raise BadRequest("Your account is limited to some agents, so it erases a user from one agent at a time.")
     if request.method == "POST":
         erasure = ErasureRequest(
             entity_id=key, agent_uuid=scope, all_rooms=all_rooms, actor=request.user.get_username()
@@ -66,7 +69,7 @@ def erase_page(request: HttpRequest, agent: Agent, key: UUID) -> HttpResponse:
         "name": known.filter(agent=agent).values_list("name", flat=True).first(),
         "everywhere": everywhere,
         "all_rooms": all_rooms,
-        "other_agents": known.exclude(agent=agent).count(),
+        "other_agents": Agent.objects.filter(pk__in=known.exclude(agent=agent).values("agent")),
         "previewed": PREVIEWED_TURNS,
         "preview": preview_erasure(key, agents_in_scope(scope), all_rooms=all_rooms),
         "erasure_id": uuid4(),
