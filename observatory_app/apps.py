@@ -1,4 +1,4 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.conf import settings
 from django.db.models.signals import m2m_changed, pre_delete
 
@@ -41,6 +41,6 @@ class ObservatoryConfig(AppConfig):
         ]
         signals.batch_recorded.connect(pruning.prune_after_batch)
         signals.totals_lost.connect(rebuild.start_rebuild)
-        m2m_changed.connect(agent_limits.follow_membership, self.apps.get_model("auth.User_groups"))
+        m2m_changed.connect(agent_limits.follow_membership, apps.get_model("auth.User_groups"))
         pre_delete.connect(agent_limits.follow_deleted_group, "auth.Group")
         enhancers.load_modules(settings.OBSERVATORY_ENHANCERS)

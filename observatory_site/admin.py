@@ -10,7 +10,6 @@ from django import forms
 from django.apps import apps
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.forms import AdminPasswordChangeForm, AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
@@ -84,9 +83,7 @@ class LimitForm(forms.ModelForm):
         required=False,
         help_text="An operator's own agents and those of their limited groups add up. Without any limit they see all.",
     )
-    agents = forms.MultipleChoiceField(
-        choices=agent_choices, required=False, widget=FilteredSelectMultiple("agents", is_stacked=False)
-    )
+    agents = forms.MultipleChoiceField(choices=agent_choices, required=False, widget=forms.CheckboxSelectMultiple)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, Group, User
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from observatory_app.access.keys import revoke_keys
 from observatory_app.models import Agent, AgentLimit, ApiKey
@@ -25,7 +25,9 @@ def agents_of(operator: User | AnonymousUser) -> Visible:
 
 
 def unlimited(operators: QuerySet[User]) -> QuerySet[User]:
-    return operators.exclude(agent_limit__isnull=False).exclude(groups__agent_limit__isnull=False)
+    """It joins no table, because PostgreSQL could not lock the rows then."""
+    limits = AgentLimit.objects.filter(Q(operator=OuterRef("pk")) | Q(group__user=OuterRef("pk")))
+    return operators.exclude(Exists(limits))
 
 
 def own_limit(holder: User | Group) -> list[Agent] | None:

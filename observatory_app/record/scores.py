@@ -95,7 +95,7 @@ def replace_score(
 
     A score without a time of its own takes that of the turn it came with, or else is the newest.
     """
-    scores, own = model._default_manager, {"name": fields["name"], "author_id": fields["author_id"]}
+    scores, own = model.objects, {"name": fields["name"], "author_id": fields["author_id"]}
     given_at = fields["timestamp"] or turn_time
     stored = scores.filter(**subject, **own).first()
     if stored is None:

@@ -62,7 +62,7 @@ def home(request: HttpRequest) -> HttpResponse:
     kept, a_day = (sum(counts.total() for counts in each.values()) for each in (ever, today))
     # The store's size would tell how much other agents have recorded.
     disk = None if is_limited() else disk_outlook(turns_kept=kept, turns_a_day=a_day)
-    context = {"rows": rows, "disk": disk, "agent_menu": agent_menu(agents)}
+    context: dict[str, Any] = {"rows": rows, "disk": disk, "agent_menu": agent_menu(agents)}
     context |= {"after": latest_turn_number()} if rows else connect_context(request)
     return render(request, "notice/home.html", context)
 

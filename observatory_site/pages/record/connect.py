@@ -79,8 +79,8 @@ def connect(request: HttpRequest) -> HttpResponse:
 @require_safe
 def with_key(request: HttpRequest, after: int, mark: str) -> HttpResponse:
     key = key_to_show(request, mark)
-    row = ApiKey.objects.filter(digest=hash_key(key)).exclude(agent_uuid=None).first() if key else None
-    context = connect_context(request, after, Agent.objects.filter(uuid=row.agent_uuid).first() if row else None)
+    row = ApiKey.objects.filter(digest=hash_key(key)).first() if key else None
+    context = connect_context(request, after, Agent.known_as(row.agent_uuid) if row and row.agent_uuid else None)
     context |= {
         "mark": mark,
         "key": key,
@@ -102,7 +102,7 @@ def _agent_to_serve(request: HttpRequest) -> UUID | None:
     if not is_limited():
         return None
     chosen = KeyForm.posted(request)["agent"]
-    agents = Agent.objects.filter(uuid=id_or_none(chosen)) if chosen else Agent.objects.all()
+    agents = [agent for agent in Agent.objects.all() if not chosen or agent.uuid == id_or_none(chosen)]
     if len(agents) != 1:
         raise BadRequest("Choose which one of your agents the key is for.")
     return agents[0].uuid
