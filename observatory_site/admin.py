@@ -20,6 +20,7 @@ from django.shortcuts import redirect
 
 from observatory_app.access.changes import change_on_record
 from observatory_app.admin.base import AuditedAdmin, BaseAdmin
+from observatory_site.sign_in.admin import WithSignInLink
 
 _LAST_ADMINISTRATOR = (
     "Nothing was changed, because that would leave no administrator who can log in. "
@@ -64,7 +65,7 @@ class OperatorPasswordForm(AdminPasswordChangeForm):
 
 
 @admin.register(User)
-class OperatorAdmin(AuditedAdmin, UserAdmin):
+class OperatorAdmin(WithSignInLink, AuditedAdmin, UserAdmin):
     change_password_form = OperatorPasswordForm
     list_display = ("username", "email", "first_name", "last_name", "is_active", "is_staff", "is_superuser")
 

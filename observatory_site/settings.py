@@ -6,6 +6,7 @@ from observatory_site.conf import databases
 from observatory_site.conf.data_folder import generated_secret_key, prepare_data_folder
 from observatory_site.conf.environment import read_environment
 from observatory_site.conf.server_settings import inherited_settings
+from observatory_site.conf.sign_in import sign_in_settings
 
 _SITE = Path(__file__).resolve().parent
 
@@ -14,6 +15,7 @@ _env = read_environment(**inherited_settings(OBSERVATORY_DATA_DIR))
 
 OBSERVATORY_ADMIN_PASSWORD = _env.OBSERVATORY_ADMIN_PASSWORD
 OBSERVATORY_PUBLIC_URL = _env.OBSERVATORY_PUBLIC_URL
+OBSERVATORY_OIDC = sign_in_settings(_env)
 # The links in alerts begin with this. Without a public address, `serve` puts its own here.
 OBSERVATORY_ADDRESS = OBSERVATORY_PUBLIC_URL.geturl() if OBSERVATORY_PUBLIC_URL else "http://127.0.0.1:8000"
 OBSERVATORY_ALERT_URLS = _env.OBSERVATORY_ALERT_URLS
@@ -94,6 +96,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "observatory_site.sign_in.views.provider_name",
             ],
             "builtins": ["django.templatetags.static", "observatory_site.pages.common.filters"],
         },

@@ -6,6 +6,7 @@ from observatory_app.api.agents import AgentListViewSet
 from observatory_app.api.otlp import OtlpViewSet
 from observatory_site.server import failures, logins
 from observatory_site.server.open_routes import api_docs, health, openapi_document
+from observatory_site.sign_in import views as sign_in
 
 admin.site.site_header = admin.site.site_title = "Observatory"
 admin.site.index_title = "Admin"
@@ -16,6 +17,8 @@ admin.site.enable_nav_sidebar = False
 urlpatterns = [
     path("", include("observatory_site.pages.urls")),
     path("login/", logins.Login.as_view(), name="login"),
+    path("login/provider/", sign_in.begin, name="sign-in"),
+    path("login/callback/", sign_in.finish, name="sign-in-callback"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("password/", logins.PasswordChange.as_view(), name="password"),
     # The admin's own form would change the password without putting that on record.

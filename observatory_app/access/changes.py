@@ -35,6 +35,8 @@ def snapshot(row: Model) -> Snapshot:
         values[str(field.verbose_name)] = {_name_of(each) for each in getattr(stored, field.name).all()}
     if isinstance(stored, Group):
         values["members"] = {str(each) for each in stored.user_set.all()}
+    if isinstance(stored, User):
+        values["sign-in link"] = str(getattr(stored, "identity", ""))
     # A login is not a change to the operator, nor is the form's rounding of when they joined.
     values.pop("last login", None)
     values.pop("date joined", None)

@@ -2,6 +2,7 @@ from observatory_app.models.agents import Agent, DropReport
 from observatory_app.models.audit import AuditRecord, Erasure
 from observatory_app.models.entries import ASPECT_BITS, Enhancement, ProviderEntry
 from observatory_app.models.findings import Evidence, FailedAlert, Finding, Watch
+from observatory_app.models.identities import Identity
 from observatory_app.models.jobs import Job
 from observatory_app.models.keys import ApiKey, Scope
 from observatory_app.models.measurements import Measurement
@@ -30,6 +31,7 @@ __all__ = [
     "Evidence",
     "FailedAlert",
     "Finding",
+    "Identity",
     "Job",
     "Measurement",
     "Pin",

@@ -6,7 +6,15 @@ from typing import Annotated, Any
 from urllib.parse import SplitResult, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    NonNegativeInt,
+    PlainValidator,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -56,6 +64,12 @@ class Environment(BaseSettings):
     OBSERVATORY_SECRET_KEY: str = ""
     OBSERVATORY_ADMIN_PASSWORD: str = ""
     OBSERVATORY_PUBLIC_URL: Address = None
+    OBSERVATORY_OIDC_ISSUER: Address = None
+    OBSERVATORY_OIDC_CLIENT_ID: str = ""
+    OBSERVATORY_OIDC_CLIENT_SECRET: SecretStr = SecretStr("")
+    OBSERVATORY_OIDC_GROUPS: Names = ()
+    OBSERVATORY_OIDC_GROUPS_CLAIM: str = "groups"
+    OBSERVATORY_OIDC_DOMAINS: Names = ()
     OBSERVATORY_MAX_ENTRIES: NonNegativeInt = 1000
     OBSERVATORY_MAX_AGE_DAYS: NonNegativeInt = 0
     OBSERVATORY_VERBOSE: bool = False

@@ -21,7 +21,8 @@ class Forms:
         return response
 
     def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
-        if request.path_info.startswith(("/api/", "/healthz")) or logins.route_name(request) in ("login", "logout"):
+        is_for_logins = logins.route_name(request) in (*logins.LOGIN_ROUTES, "logout")
+        if request.path_info.startswith(("/api/", "/healthz")) or is_for_logins:
             return None
         try:
             return logins.answer_if_expired(request) or repeats.answer_if_repeated(request)

@@ -26,6 +26,8 @@ _SALT = "observatory.held-form"
 # These fields mean nothing to the operator.
 _UNSHOWN = ("seen", "index", "select_across")
 
+LOGIN_ROUTES = ("login", "sign-in")
+
 HeldForm = dict[str, Any]
 
 
@@ -37,8 +39,10 @@ class Login(LoginView):
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         response = super().form_valid(form)
-        held = _held_by_login(self.request)
-        return _offer_again(self.request, held) if held else response
+        # A sign-in through the provider that was begun and left has shortened the session.
+        self.request.session.set_expiry(None)
+        held = read_held(self.request.POST.get("held", ""))
+        return offer_again(self.request, held) if held else response
 
 
 class PasswordChange(SuccessMessageMixin, PasswordChangeView):
@@ -71,7 +75,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     """Every login renews the CSRF token, which outdates the forms in all the tabs that were open before it."""
     if "checking failed" in reason or TOKEN_FIELD not in request.POST:
         return form_refused(request, reason)
-    if route_name(request) == "login":
+    if route_name(request) in LOGIN_ROUTES:
         return _answer_outdated_login(request, reason)
     # Django checks the Origin header first. Without one, nothing shows that the form is from our own pages.
     if "Origin" not in request.headers:
@@ -79,29 +83,29 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     if not request.user.is_authenticated:
         return redirect("login") if route_name(request) == "logout" else _ask_for_login(request)
     held = _hold(request)
-    return _offer_again(request, held, status=403) if held else form_refused(request, "This form is out of date.")
+    return offer_again(request, held, status=403) if held else form_refused(request, "This form is out of date.")
 
 
 def _answer_outdated_login(request: HttpRequest, reason: str) -> HttpResponse:
-    onward = _on_this_site(request, request.POST.get("next", "")) or reverse("home")
+    onward = on_this_site(request, request.POST.get("next", "")) or reverse("home")
     if request.user.is_authenticated and request.user.get_username() == request.POST.get("username"):
-        held = _held_by_login(request)
-        return _offer_again(request, held) if held else redirect(onward)
+        held = read_held(request.POST.get("held", ""))
+        return offer_again(request, held) if held else redirect(onward)
     notice = "This page was out of date. Please log in again."
     if "cookie not set" in reason:
         notice = "Your browser sent no cookie. Allow cookies for this address, and log in again."
-    return _login_page(request, notice, onward, request.POST.get("held"), status=403)
+    return login_page(request, notice, onward, request.POST.get("held"), status=403)
 
 
 def _ask_for_login(request: HttpRequest) -> HttpResponse:
     back = _came_from(request) or reverse("home")
     if held := _hold(request):
         notice = "Your login has expired. What you entered is kept: log in to send it."
-        return _login_page(request, notice, back, signing.dumps(held, salt=_SALT, compress=True))
-    return _login_page(request, "Your login has expired, so nothing was saved. Log in, and try again.", back, None)
+        return login_page(request, notice, back, signing.dumps(held, salt=_SALT, compress=True))
+    return login_page(request, "Your login has expired, so nothing was saved. Log in, and try again.", back, None)
 
 
-def _login_page(request: HttpRequest, notice: str, onward: str, held: str | None, status: int = 200) -> HttpResponse:
+def login_page(request: HttpRequest, notice: str, onward: str, held: str | None, status: int = 200) -> HttpResponse:
     context = {"form": AuthenticationForm(request), "notice": notice, "next": onward, "held": held}
     return render(request, "login.html", context, status=status)
 
@@ -114,24 +118,24 @@ def _hold(request: HttpRequest) -> HeldForm | None:
     return {"action": request.get_full_path(), "fields": fields, "back": _came_from(request) or reverse("home")}
 
 
-def _held_by_login(request: HttpRequest) -> HeldForm | None:
+def read_held(signed: str) -> HeldForm | None:
     try:
-        held: HeldForm = signing.loads(request.POST.get("held", ""), salt=_SALT)
+        held: HeldForm = signing.loads(signed, salt=_SALT)
     except signing.BadSignature:
         return None
     return held
 
 
-def _offer_again(request: HttpRequest, held: HeldForm, status: int = 200) -> HttpResponse:
+def offer_again(request: HttpRequest, held: HeldForm, status: int = 200) -> HttpResponse:
     shown = [(name, value) for name, value in held["fields"] if value and name not in _UNSHOWN and name[:1] != "_"]
     return render(request, "send_again.html", {**held, "shown": shown}, status=status)
 
 
 def _came_from(request: HttpRequest) -> str:
-    return _on_this_site(request, request.headers.get("Referer", ""))
+    return on_this_site(request, request.headers.get("Referer", ""))
 
 
-def _on_this_site(request: HttpRequest, address: str) -> str:
+def on_this_site(request: HttpRequest, address: str) -> str:
     """Returns the address without its host, or "" if it leads to another site."""
     local = urlsplit(address)._replace(scheme="", netloc="").geturl() if _is_ours(request, address) else ""
     return local if local.startswith("/") and _is_ours(request, local) else ""

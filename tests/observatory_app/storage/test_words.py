@@ -12,7 +12,7 @@ DERIVED = {"ProviderEntry", "Enhancement", "SearchText", "SourceSample", "Argume
 # These hold settings, hashes, counts and operators' names.
 WITHOUT_USERS_WORDS = {
     *("Agent", "ApiKey", "AuditRecord", "DropReport", "Erasure"),
-    *("Job", "Price", "Submission", "TraceOutline"),
+    *("Identity", "Job", "Price", "Submission", "TraceOutline"),
 }
 TEXT_FIELDS = (models.CharField, models.TextField, models.JSONField, models.BinaryField)
 

@@ -33,10 +33,10 @@ BREAK_THE_STORE = "connection.cursor().execute('ALTER TABLE observatory_app_turn
 
 
 @contextmanager
-def behind_nginx(location, install, tmp_path):
+def behind_nginx(location, install, tmp_path, port=0):
     """Serves the installation, and yields its public address."""
     nginx, openssl = require("nginx", "/usr/sbin/nginx"), require("openssl")
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
+    with socket.create_server(("127.0.0.1", port)) as reserved:
         port = reserved.getsockname()[1]
     url = f"https://localhost:{port}/tools/obs"
     server = install.serve(OBSERVATORY_PUBLIC_URL=f"{url}/")
