@@ -27,6 +27,8 @@ TIMEOUT_SECONDS = 5
 # A slow provider may hold only a quarter of the server's threads, so that passwords and agents still get through.
 _slots = threading.Semaphore(4)
 _states = DjangoIntegration("provider")
+# An answer of the wrong shape raises these inside Authlib.
+_WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RuntimeError)
 _ADVICE = {
     "invalid_client": "Check OBSERVATORY_OIDC_CLIENT_ID and OBSERVATORY_OIDC_CLIENT_SECRET.",
     "unauthorized_client": "Check the client's id and secret, and that it may use the authorization code flow.",
@@ -74,10 +76,9 @@ def _client(config: SignInSettings) -> Iterator[DjangoOAuth2App]:
         raise SignInFailed("The provider is slow, and other sign-ins are waiting for it. Try again shortly.", 503)
     try:
         yield _discover(config)
-    # The last four are what an answer of the wrong shape raises inside Authlib.
-    except (OSError, AuthlibBaseError, JoseError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+    except (OSError, AuthlibBaseError, JoseError, *_WRONG_SHAPE) as error:
         failure = _explain(error)
-        logger.warning("Sign-in through %s failed: %s", config.issuer, failure, exc_info=failure.status != 503)
+        logger.warning("Sign-in through %s failed with %s: %s", config.issuer, type(error).__name__, failure)
         raise failure from None
     finally:
         _slots.release()

@@ -2,6 +2,7 @@ import pytest
 from pydantic import SecretStr
 
 from observatory_site.conf.sign_in import SignInSettings
+from tests.observatory_site.sign_in.providers import Provider
 
 
 @pytest.fixture
@@ -14,10 +15,7 @@ def config(settings, db):
 
 
 @pytest.fixture
-def provider(monkeypatch):
-    from tests.observatory_site.sign_in.provider import Provider
-
-    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-    started = Provider()
+def provider(tmp_path_factory):
+    started = Provider(tmp_path_factory.getbasetemp().parent / "provider.lock")
     yield started
     started.stop()

@@ -129,7 +129,8 @@ def test_groups_follow_the_provider_but_keep_what_an_administrator_chose(sign_in
     ferry, *_ = [Group.objects.create(name=name) for name in ("ferry", "bakery", "admins")]
 
     assert groups_of(sign_in(groups=["ferry", "admins"])) == {"Read-only", "ferry"}
-    assert groups_of(operator := sign_in(groups=["bakery"])) == {"Read-only", "bakery"}
+    operator = sign_in(groups=["bakery"])
+    assert groups_of(operator) == {"Read-only", "bakery"}
     assert AuditRecord.objects.latest("pk").details["groups"] == "+bakery, −ferry"
     operator.groups.set([ferry])
     assert groups_of(sign_in(groups=["bakery"])) == {"ferry"}

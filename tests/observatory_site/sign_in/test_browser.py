@@ -26,7 +26,6 @@ def site(install, provider, tmp_path, location=None):
     client_id, secret = provider.register(url)
     values = {"ISSUER": provider.url, "CLIENT_ID": client_id, "CLIENT_SECRET": secret, "GROUPS": "ferry"}
     install.env |= {f"OBSERVATORY_OIDC_{name}": value for name, value in values.items()}
-    install.env.pop("AUTHLIB_INSECURE_TRANSPORT", None)
     if location:
         with behind_nginx(location, install, tmp_path, port):
             yield url
@@ -37,8 +36,8 @@ def site(install, provider, tmp_path, location=None):
 
 def through_provider(page, subject):
     page.get_by_role("button", name="Sign in with 127.0.0.1").click()
-    page.locator("input[name=sub]").fill(subject)
-    page.get_by_role("button", name="Authorize").click()
+    page.get_by_label("Subject").fill(subject)
+    page.get_by_role("button", name="Continue").click()
 
 
 @pytest.mark.parametrize("location", [None, DOCUMENTED, STRIPS_THE_PREFIX], ids=["direct", "as documented", "bare"])
@@ -71,7 +70,8 @@ def test_a_form_outlives_an_expired_login(install, provider, page, tmp_path):
         page.get_by_role("link", name="Question 1?").click()
         page.context.clear_cookies(name="observatory_session")
         page.get_by_role("button", name="Good").click()
-        through_provider(page, "s1")
+        # The provider still knows this browser, and asks nothing.
+        page.get_by_role("button", name="Sign in with").click()
         page.get_by_role("button", name="Send it now").click()
 
         expect(page.locator("#review")).to_contain_text("rated good")
