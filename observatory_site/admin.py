@@ -31,6 +31,7 @@ from observatory_app.access.changes import change_on_record
 from observatory_app.admin.base import AuditedAdmin, BaseAdmin
 from observatory_app.admin.filters import agent_choices
 from observatory_app.models import Agent
+from observatory_site.sign_in.admin import WithSignInLink
 
 _LAST_ADMINISTRATOR = (
     "Nothing was changed, because that would leave no administrator who can log in. "
@@ -146,7 +147,7 @@ class LimitedAdmin(AuditedAdmin):
 
 
 @admin.register(User)
-class OperatorAdmin(LimitedAdmin, UserAdmin):
+class OperatorAdmin(WithSignInLink, LimitedAdmin, UserAdmin):
     form, add_form, change_password_form = OperatorForm, NewOperatorForm, OperatorPasswordForm
     list_display = ("username", "email", "first_name", "last_name", "is_active", "is_staff", "is_superuser", "sees")
 

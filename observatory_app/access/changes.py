@@ -39,6 +39,8 @@ def snapshot(row: Model) -> Snapshot:
     if isinstance(stored, User | Group):
         agents = own_limit(stored)
         values["agent limit"] = "" if agents is None else describe_limit(agents)
+    if isinstance(stored, User):
+        values["sign-in link"] = str(getattr(stored, "identity", ""))
     # A login is not a change to the operator, nor is the form's rounding of when they joined.
     values.pop("last login", None)
     values.pop("date joined", None)

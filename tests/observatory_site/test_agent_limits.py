@@ -160,7 +160,7 @@ def test_each_table_is_held_to_the_limit_or_is_known_to_be_of_no_agent(kim):
     held = [model for model in tables if all(isinstance(each, VisibleRows) for each in model._meta.managers)]
 
     assert {model.__name__ for model in tables if model not in held} == {
-        *("AgentLimit", "Erasure", "Job", "Price", "Submission")
+        *("AgentLimit", "Erasure", "Identity", "Job", "Price", "Submission")
     }
     with seeing(lambda: {0: UUID(NO_AGENT)}):
         assert [model for model in held if model.objects.exists()] == []
