@@ -20,6 +20,7 @@ Usage: observatory COMMAND [options]
   backup           Copy the SQLite store while the server runs
   measure          Measure which providers caused one turn's reply
   replay           Run recorded turns again after an edit, and check the new replies
+  mcp              Answer a coding assistant over MCP, on standard input and output
   createsuperuser  Make an administrator
   changepassword   Set an operator's password
 
@@ -33,6 +34,11 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(version("agent-observatory"))
         return
+    if sys.argv[1] == "mcp":
+        # It is only a client of the API, and loading the settings would make a data folder.
+        from observatory_site.assistants.command import run
+
+        return run(sys.argv[2:])
     os.environ["DJANGO_SETTINGS_MODULE"] = "observatory_site.settings"
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Exports must be UTF-8 and keep their own line ends, whatever the system's defaults are.

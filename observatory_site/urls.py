@@ -4,6 +4,7 @@ from django.urls import include, path
 
 from observatory_app.api.agents import AgentListViewSet
 from observatory_app.api.otlp import OtlpViewSet
+from observatory_site.assistants.route import McpView
 from observatory_site.server import failures, logins
 from observatory_site.server.open_routes import api_docs, health, openapi_document
 
@@ -26,6 +27,7 @@ urlpatterns = [
     path("api/docs", api_docs, name="api-docs"),
     *(path(f"v1/{signal}", OtlpViewSet.as_view({"post": signal})) for signal in ("traces", "logs", "metrics")),
     path("api/public/otel/v1/traces", OtlpViewSet.as_view({"post": "traces"})),
+    path("api/mcp", McpView.as_view(), name="mcp"),
     path("api/agents", AgentListViewSet.as_view({"get": "page"})),
     path("api/agents/<agentId>/", include("observatory_app.api.urls")),
     path("api/agents/<agentId>/", include("timeline_app.api.urls")),

@@ -10,10 +10,12 @@ from typing_extensions import TypedDict
 from observatory_app.access.permissions import READ
 from observatory_app.api.base import AgentViewSet
 from observatory_app.api.errors import ApiError, success
-from observatory_app.api.schema import enveloped
+from observatory_app.api.schema import METADATA, enveloped
 from observatory_app.explain.search.filters import ScopeFilterSet
 from observatory_app.explain.sources.samples import Scope
 from observatory_app.models import Turn
+from observatory_app.models.turns import RELEASE
+from observatory_app.notice.comparisons.choices import values_in
 from observatory_app.notice.comparisons.comparison import Comparison
 from observatory_app.notice.comparisons.estimates import Estimate
 from observatory_app.notice.comparisons.figures import Figure, Measured
@@ -65,9 +67,13 @@ class ComparisonData(TypedDict):
     changes: list[ChangeData]
 
 
+class ReleaseList(TypedDict):
+    releases: list[str]
+
+
 @extend_schema(tags=["turns"])
 class ComparisonViewSet(AgentViewSet):
-    access = {"compare": READ}
+    access = {"compare": READ, "releases": READ}
     queryset = Turn.objects.none()
     filterset_class = ScopeFilterSet
 
@@ -101,6 +107,11 @@ class ComparisonViewSet(AgentViewSet):
             ],
         }
         return success(data)
+
+    @extend_schema(operation_id="listReleases", parameters=[METADATA], responses=enveloped(ReleaseList))
+    def releases(self, request: Request, **_: str) -> Response:
+        """List the last 200 values of metadata.release, the newest first."""
+        return success({"releases": values_in(self.agent, Scope(None, None, self.query_metadata()), RELEASE)})
 
     def _side(self, scope: Scope, name: str) -> Side:
         by, value = (storable(self.request.query_params.get(each, "")) for each in ("by", name))

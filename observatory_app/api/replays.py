@@ -1,4 +1,4 @@
-"""The routes that start, read and cancel a replay."""
+"""The routes that estimate, start, read and cancel a replay."""
 
 from typing import Any
 
@@ -19,8 +19,9 @@ from observatory_app.explain.search.fields import filter_name, takes_several
 from observatory_app.explain.search.filters import TurnFilterSet
 from observatory_app.models import Replay, Turn
 from observatory_app.prove.llm.errors import ModelError
+from observatory_app.prove.replay.estimates import ReplayEstimate, present_estimate
 from observatory_app.prove.replay.lifetime import replays_of
-from observatory_app.prove.replay.plans import DEFAULT_TURNS, plan_replay
+from observatory_app.prove.replay.plans import DEFAULT_TURNS, Plan, plan_replay
 from observatory_app.prove.replay.replays import cancel_replay, start_replay
 from observatory_app.prove.replay.shapes import ReplayData, present_replay
 from observatory_app.prove.replay.trials import Trial
@@ -46,7 +47,7 @@ class ReplayState(TypedDict):
 
 @extend_schema(tags=["replay"])
 class ReplayViewSet(AgentViewSet):
-    access = {"retrieve": READ, "create": MEASURE, "cancel": MEASURE}
+    access = {"retrieve": READ, "create": MEASURE, "estimate": MEASURE, "cancel": MEASURE}
     queryset = Turn.objects.none()
     filterset_class = TurnFilterSet
 
@@ -63,22 +64,27 @@ class ReplayViewSet(AgentViewSet):
     )
     def create(self, request: Request, **_: str) -> Response:
         """Run the newest matching turns again after an edit. This sends their prompts to the model."""
-        if not isinstance(request.data, dict):
-            raise ApiError("INVALID_BODY", "The body must be empty or a JSON object.")
-        asked = _filters(request.query_params, request.data)
-        turns = Turn.objects.filter(agent__uuid=self.agent_id)
-        filterset = TurnFilterSet(asked, turns)
         try:
-            trial = Trial.parse({name: request.data[name] for name in Trial.model_fields if name in request.data})
-            filters = filterset.checked()
-            plan = plan_replay(self.agent, trial, filterset.qs, filters, limit=asked.get("limit"))
-            replay = start_replay(plan, actor=actor_of(request))
-        except Refusal as refusal:
-            raise ApiError.invalid(refusal.field, refusal.message) from None
+            replay = start_replay(self._plan(request), actor=actor_of(request))
         except ModelError as error:
             raise ApiError(error.code, error.message, status=409) from None
         # A key that may only measure must not read recorded text, and a quick server may already have written some.
         return success(present_replay(replay) | {"turns": []}, status=202)
+
+    @extend_schema(
+        operation_id="estimateReplay",
+        request=ReplayRequest,
+        filters=True,
+        parameters=[OpenApiParameter("limit", int, description="As in the body")],
+        examples=[examples.REPLAY],
+        responses={200: enveloped(ReplayEstimate), 409: OpenApiResponse(Failure, "No model is set up")},
+    )
+    def estimate(self, request: Request, **_: str) -> Response:
+        """Say what the same request to POST /replays would send, where to and at what cost. Nothing is sent."""
+        try:
+            return success(present_estimate(self._plan(request)))
+        except ModelError as error:
+            raise ApiError(error.code, error.message, status=409) from None
 
     @extend_schema(operation_id="getReplay", responses=enveloped(ReplayData))
     def retrieve(self, request: Request, **_: str) -> Response:
@@ -91,6 +97,19 @@ class ReplayViewSet(AgentViewSet):
         cancel_replay(self._replay())
         replay = self._replay()
         return success({"id": str(replay.pk), "state": replay.state})
+
+    def _plan(self, request: Request) -> Plan:
+        if not isinstance(request.data, dict):
+            raise ApiError("INVALID_BODY", "The body must be empty or a JSON object.")
+        asked = _filters(request.query_params, request.data)
+        turns = Turn.objects.filter(agent__uuid=self.agent_id)
+        filterset = TurnFilterSet(asked, turns)
+        try:
+            trial = Trial.parse({name: request.data[name] for name in Trial.model_fields if name in request.data})
+            filters = filterset.checked()
+            return plan_replay(self.agent, trial, filterset.qs, filters, limit=asked.get("limit"))
+        except Refusal as refusal:
+            raise ApiError.invalid(refusal.field, refusal.message) from None
 
     def _replay(self) -> Replay:
         replay_id = self.path_id("replayId")

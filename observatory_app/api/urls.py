@@ -13,6 +13,7 @@ from observatory_app.api.pins import PinViewSet
 from observatory_app.api.replays import ReplayViewSet
 from observatory_app.api.scores import ScoreViewSet
 from observatory_app.api.sources import SourceViewSet
+from observatory_app.api.steps import StepViewSet
 from observatory_app.api.turns import TurnViewSet
 from observatory_app.api.usage import UsageViewSet
 from observatory_app.explain.search.filters import ScopeFilterSet
@@ -34,13 +35,16 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("turns/<interactionId>/diff", TurnViewSet.as_view({"get": "diff"})),
     path("turns/<interactionId>/measurement", _measurement),
     path("turns/<interactionId>/sources", SourceViewSet.as_view({"get": "sources"})),
+    path("turns/<interactionId>/steps", StepViewSet.as_view({"get": "steps"})),
     path("turns/<interactionId>/pin", PinViewSet.as_view({"put": "pin", "delete": "unpin"})),
     path("turns/<interactionId>/scores", ScoreViewSet.as_view({"post": "create"})),
     # A room's own id may hold slashes.
     path("rooms/<path:roomId>/scores", ScoreViewSet.as_view({"post": "create_for_room"})),
     path("replays", ReplayViewSet.as_view({"post": "create"})),
+    path("replays/estimate", ReplayViewSet.as_view({"post": "estimate"})),
     path("replays/<replayId>", ReplayViewSet.as_view({"get": "retrieve", "delete": "cancel"})),
     path("compare", ComparisonViewSet.as_view({"get": "compare"})),
+    path("releases", ComparisonViewSet.as_view({"get": "releases"})),
     path("usage", UsageViewSet.as_view({"get": "usage"})),
     path("patterns", PatternViewSet.as_view({"get": "patterns"})),
     path("findings", FindingViewSet.as_view({"get": "page"})),

@@ -3,7 +3,7 @@ from uuid import UUID
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 
 from observatory_app.text.ids import ID_PATTERN
-from observatory_site.pages.common import environments
+from observatory_site.pages.common import environments, handouts
 from observatory_site.pages.explain import conversations, diff, reach, reading, running, search, turn, turn_list
 from observatory_site.pages.notice import compare, cost, enhancements, findings, overview, patterns, providers
 from observatory_site.pages.prove import measuring, pins, replay_form, replays
@@ -27,6 +27,7 @@ register_converter(IdConverter, "id")
 
 _of_turn = [
     path("", turn.turn_page, name="turn"),
+    path("assistant.txt", handouts.turn_text, name="turn-text"),
     path("diff/", diff.diff_page, name="diff"),
     path("review/", rating.rate, name="rate"),
     path("pin/", pins.pin, name="pin"),
@@ -57,6 +58,7 @@ _of_agent: list[URLPattern | URLResolver] = [
     path("findings/patterns/", patterns.pattern_page, name="patterns"),
     path("findings/test-alert/", findings.send_test_alert, name="test-alert"),
     path("findings/<int:finding_id>/", findings.finding_page, name="finding"),
+    path("findings/<int:finding_id>/assistant.txt", handouts.finding_text, name="finding-text"),
     path("findings/<int:finding_id>/resolve/", findings.resolve_finding, name="resolve"),
     path("findings/<int:finding_id>/mute/", findings.mute, name="mute"),
     path("replays/", replays.replay_list, name="replays"),

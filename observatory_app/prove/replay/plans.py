@@ -40,6 +40,8 @@ class Plan:
     # These are not saved yet. A turn that is skipped already has that verdict.
     turns: list[ReplayedTurn] = field(default_factory=list)
     has_more: bool = False
+    # This is the time of the newest of them.
+    newest: int = 0
     reruns: Estimate = _NONE
     edited: Estimate = _NONE
     judging: Estimate = _NONE
@@ -80,6 +82,7 @@ class Plan:
         row = ReplayedTurn(turn_id=record.turn.pk, fingerprint=fingerprint(record))
         row.pin_checks = pinned.model_dump() if pinned.has_checks else {}
         self.turns.append(row)
+        self.newest = max(self.newest, record.turn.timestamp)
         if reason := case.reason_to_skip:
             row.verdict, row.reasons = ReplayedTurn.Verdict.SKIPPED, [reason]
             return

@@ -3,7 +3,6 @@
 import itertools
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +13,8 @@ from django.views.decorators.http import require_safe
 from observatory_app.access.keys import key_to_show, make_key_to_show
 from observatory_app.models import Agent, ApiKey, Scope, Turn
 from observatory_app.text.ids import parse_sender_id
+from observatory_site.assistants.extra import has_sdk
+from observatory_site.assistants.inside import address_of
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.views import page
 
@@ -31,10 +32,11 @@ def latest_turn_number() -> int:
 
 
 def connect_context(request: HttpRequest, after: int | None = None) -> dict[str, Any]:
-    public, after = settings.OBSERVATORY_PUBLIC_URL, _after(request) if after is None else after
+    after = _after(request) if after is None else after
     name = _unused_name(after)
     return {
-        "address": public.geturl() if public else f"{request.scheme}://{request.get_host()}",
+        "address": address_of(request),
+        "has_mcp": has_sdk(),
         "shown_key": "your-key",
         "sample_name": name,
         "sample_agent": parse_sender_id(name),

@@ -25,6 +25,24 @@ function offerCopy(snippet) {
   snippet.after(button);
 }
 
+// If the text cannot be copied, the link is followed, and shows it or says what is wrong.
+async function copyTarget(event) {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const link = event.currentTarget;
+  event.preventDefault();
+  const text = fetch(link.href, { redirect: "error" }).then(async (response) => {
+    if (!response.ok) throw new Error(response.statusText);
+    return new Blob([await response.text()], { type: "text/plain" });
+  });
+  try {
+    // Safari lets a page write only during the click, so the clipboard is given the promise.
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
+    link.textContent = "Copied for an assistant";
+  } catch {
+    location.assign(link.href);
+  }
+}
+
 // Leaving out empty fields keeps the address short enough to share.
 function dropEmptyFields({ formData }) {
   for (const name of new Set(formData.keys())) {
@@ -49,6 +67,7 @@ document.querySelectorAll("form div.period > a").forEach((link) => link.addEvent
 document.querySelectorAll("a[data-inline]").forEach(inlineWhenOpened);
 document.querySelectorAll("form[data-tidy]").forEach((form) => form.addEventListener("formdata", dropEmptyFields));
 if (navigator.clipboard) document.querySelectorAll("[data-copy]").forEach(offerCopy);
+document.querySelectorAll("a[data-copy-target]").forEach((link) => link.addEventListener("click", copyTarget));
 addEventListener("hashchange", openTarget);
 addEventListener("keydown", ({ key }) => {
   if (key === "Escape") document.querySelectorAll(".menu[open]").forEach((menu) => (menu.open = false));
