@@ -90,4 +90,5 @@ def _figure(figure: "FigureData") -> str:
 
 def _change(change: "ChangeData") -> str:
     where = quoted(change["providerName"]) if change["providerName"] else "the template"
-    return f"- line {change['change']} in b's sampled prompts, in {where}: {quoted(change['text'], 400)}"
+    side = "b" if change["change"] == "added" else "a"
+    return f"- line {change['change']} (usual only in {side}'s sample), of {where}: {quoted(change['text'], 400)}"

@@ -37,6 +37,9 @@ def _send(outer: HttpRequest, method: str, target: str, body: Any) -> tuple[int,
         "HTTP_CONTENT_ENCODING": "identity",
         "wsgi.input": io.BytesIO(content),
     }
+    if outer.user.is_authenticated:
+        # A page goes by its login, whatever token a proxy in front of it has added.
+        own |= {"HTTP_AUTHORIZATION": "", "HTTP_X_API_KEY": ""}
     request = WSGIRequest(outer.META | own)
     request.user, request.resolver_match = outer.user, resolve(path)
     view, arguments, named = request.resolver_match

@@ -41,7 +41,7 @@ class FindPatterns(PeriodTool):
             count = sum(each["significant"] for each in patterns)
             lines.append(
                 f"{counted(len(patterns), 'pattern')}, {count} significant. Prompt lines were read in "
-                f"{found['withLines']:,}. A pattern is no cause: a tool may only mark a hard task. Test one with replay."
+                f"{found['withLines']:,}. A pattern is no cause: a tool may only mark a hard task. Replay tests one."
             )
         lines += paged(patterns, lambda each: _pattern(each, unit), self.offset, _BYTES)
         if patterns:

@@ -50,7 +50,7 @@ class FindAffected(ScopedTool):
             f"Seen from {when(min(seen))} to {when(max(seen))}." if seen else "",
             f"{counted(totals['unreadable'], 'turn')} could not be read." if totals["unreadable"] else "",
             f"Older turns are not counted yet: call again with cursor={cursor} and add up." if cursor else "",
-            f"{counted(len(users), 'user')}. Having it in a prompt is not being told it. Turns without a user have no row.",
+            f"{counted(len(users), 'user')}. A prompt that held it did not tell them. Some turns may have no user.",
         ]
 
         def write(user: str) -> str:

@@ -68,6 +68,9 @@ class Replay(FilteredTool):
         agreed = body | {"until": self.confirm.partition("-")[0]} if self.confirm else body
         estimate: ReplayEstimate = agent.post("replays/estimate", agreed)
         if not self.confirm:
+            if self.context and estimate["until"]:
+                # Only so many prompts are searched, and from that time on the search reaches further back.
+                estimate = agent.post("replays/estimate", body | {"until": estimate["until"]})
             return _offer(estimate, _code(agent, body, estimate))
         if self.confirm != _code(agent, body, estimate):
             last = estimate["lastReplayId"]

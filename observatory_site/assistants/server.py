@@ -52,8 +52,8 @@ class _Untitled(GenerateJsonSchema):
 def serve_stdio(api: Api) -> None:
     async def serve() -> None:
         server = _server(api, anyio.to_thread.run_sync)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
 
     anyio.run(serve)
 

@@ -68,15 +68,17 @@ class ExplainTurn(AgentTool):
             return [*lines, _step_heading(step), *self._whole(excerpt and excerpt["text"])]
         if self.part == "steps":
             return lines + _steps(data["steps"], self.offset, PAGE_BYTES, 300)
-        numbers = {each["call"]: each["step"] for each in data["steps"] if each["call"] is not None}
-        verdicts = Verdicts(agent.get(f"{path}/sources"), turn["interactionId"], dict(numbers.items()))
+        numbers: dict[int | None, int] = {
+            each["call"]: each["step"] for each in data["steps"] if each["call"] is not None
+        }
+        verdicts = Verdicts(agent.get(f"{path}/sources"), turn["interactionId"], numbers)
         if self.part == "verdicts":
-            return lines + verdicts.lines(self.offset, PAGE_BYTES, 500)
+            return lines + verdicts.lines(self.offset, PAGE_BYTES, in_detail=True)
         return [
             *lines,
             *_exchange(turn),
             *_facts(data),
-            *verdicts.lines(0, _VERDICT_BYTES, 140),
+            *verdicts.lines(0, _VERDICT_BYTES, in_detail=False),
             *_steps(data["steps"], 0, _STEP_BYTES, 90),
             _MORE,
         ]
@@ -112,7 +114,6 @@ def _facts(data: "TurnSteps") -> list[str]:
         sizes.append(bound + dollars(turn["costUsd"]))
     failed = [f"{quoted(each['providerName'])} {quoted(each['error'])}" for each in data["providerErrors"]]
     shares = [f"{quoted(each['providerName'])} {each['tokens']:,}" for each in data["providers"]]
-    # The commonest keys lead, since only a few are shown.
     keys = sorted(turn["metadata"], key=lambda key: key not in ("environment", "release"))
     ids = {"entityId": turn["entityId"], "roomId": turn["roomId"]}
     facts = {

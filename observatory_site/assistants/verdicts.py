@@ -18,7 +18,7 @@ _MEANINGS = {
     "unsourced": "no recorded line says it, though it may be a paraphrase",
     "partial": "lines say only some of it, so it is not confirmed",
     "computed": "arithmetic on figures in the prompt",
-    "supported": "the prompt says it, which does not make it true",
+    "supported": "judged to be in the prompt, which does not make it true",
 }
 _GRAVITY = list(_MEANINGS)
 _ENDINGS = {
@@ -41,12 +41,12 @@ class Verdicts:
         claims = (Claim(_label(each), each) for each in items)
         self._claims = sorted((each for each in claims if each.label != "none"), key=lambda c: _GRAVITY.index(c.label))
 
-    def lines(self, offset: int, budget: int, text_bytes: int) -> list[str]:
+    def lines(self, offset: int, budget: int, *, in_detail: bool) -> list[str]:
         sources, counts = self._sources, Counter(each.label for each in self._claims)
-        by = "rules, which compare words and figures" if sources["checkedBy"] == "rules" else None
+        by = "rules that compare words and figures" if sources["checkedBy"] == "rules" else None
         lines = [
             f"Verdicts on the reply's sentences and the tool calls' values, by {by or quoted(sources['checkedBy'])}. "
-            "A source shows where words came from, not why they were said.",
+            "They can be wrong, so read the line. A source shows where words came from, not why they were said.",
             "; ".join(f"{count} {label} ({_MEANINGS[label]})" for label, count in counts.items())
             or "There is nothing to trace.",
         ]
@@ -54,10 +54,11 @@ class Verdicts:
             lines.append("The turn is too large to trace whole, so some of it has no verdict or was not searched.")
         if problem := sources.get("checkerProblem"):
             lines.append(f"The model that reads for meaning did not: {quoted(problem, 200)}")
-        return lines + paged(self._claims, lambda each: self._claim(each, text_bytes), offset, budget, "part=verdicts ")
+        return lines + paged(self._claims, lambda each: self._claim(each, in_detail), offset, budget, "part=verdicts ")
 
-    def _claim(self, claim: Claim, most: int) -> str:
+    def _claim(self, claim: Claim, in_detail: bool) -> str:
         data, is_value = claim.data, "tool" in claim.data
+        most, most_lines = (500, 3) if in_detail else (140, 1)
         by = " (by a small model, which can be wrong)" if data["byMeaning"] else ""
         lines = [f"- {claim.label}{by}: {self._subject(data, most)}"]
         # A long value, such as a mail's body, has the verdict of its gravest sentence.
@@ -76,10 +77,10 @@ class Verdicts:
             origin = steering["origin"]
             lines.append(f"  {quoted(steering['recipient'])} came from {self._origin(origin)}")
             lines.append(f"  in {quoted(origin['text'], 2 * most)}")
-        elif is_value and claim.label == "supported":
+        elif is_value and claim.label == "supported" and not in_detail:
             lines[0] += f" from {self._origin(data['origin'])}"
         else:
-            lines += [self._line(each, most, with_origin=not is_value) for each in data["lines"][:1]]
+            lines += [self._line(each, most, with_origin=not is_value) for each in data["lines"][:most_lines]]
             lines += [f"  first from {self._origin(data['origin'])}"] if is_value else []
         return "\n".join(lines)
 
@@ -102,18 +103,17 @@ class Verdicts:
 
     def _origin(self, origin: "OriginData") -> str:
         agent = f"the agent {quoted(origin['agent'])}" if "agent" in origin else "the agent"
+        where = "" if origin["interactionId"] in (None, self._turn_id) else f" in turn {origin['interactionId']}"
         if origin["kind"] == "provider":
-            who = quoted(origin["providerName"] or "")
-        elif origin["kind"] == "user":
-            who = "ANOTHER user" if origin["isOtherUser"] else "the user"
-        elif "given" in origin:
+            return quoted(origin["providerName"] or "") + where
+        if origin["kind"] == "user":
+            return ("ANOTHER user" if origin["isOtherUser"] else "the user") + where
+        if "given" in origin:
             given = f"what {quoted(origin['given']['providerName'])} gave"
-            who = f"{agent}, which changed {given} ({_differences(origin.get('differences', []))})"
-        elif origin["kind"] == "agent":
-            who = f"{agent}, with no recorded line behind it"
-        else:
-            who = f"an unknown origin ({_ENDINGS.get(origin.get('ending', ''), 'the trail ends')})"
-        return who if origin["interactionId"] in (None, self._turn_id) else f"{who} in turn {origin['interactionId']}"
+            return f"{agent}{where}, which changed {given} ({_differences(origin.get('differences', []))})"
+        if origin["kind"] == "agent":
+            return f"{agent}{where}, with no recorded line behind it"
+        return f"an unknown origin: the trail ends{where} ({_ENDINGS.get(origin.get('ending', ''), 'no line fits')})"
 
 
 def _label(data: Mapping[str, Any]) -> str:
