@@ -19,7 +19,7 @@ from tests.support.turns import AGENT, ANA, OTHER_AGENT, prompted, turn_id
 OPEN = {"/login/", "/logout/", "/admin/login/", "/healthz", "/api/schema", "/api/docs"}
 OTLP = ["/v1/traces", "/v1/logs", "/v1/metrics", "/api/public/otel/v1/traces"]
 # These name no agent, so a key that is bound to one is let in, for that agent alone.
-FOR_THE_KEYS_AGENT = {*OTLP, "/api/agents"}
+FOR_THE_KEYS_AGENT = {*OTLP, "/api/agents", "/api/mcp"}
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options")
 
 

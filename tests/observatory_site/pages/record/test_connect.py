@@ -30,7 +30,7 @@ def test_every_way_has_the_key_and_the_public_address(db, admin_client, settings
 
     ways = page.html.split('<details class="way"')[1:]
 
-    assert len(ways) == 11 and "your-key" not in page
+    assert len(ways) == 16 and "your-key" not in page
     assert [way for way in ways if key not in way or "https://watch.example" not in way] == []
 
 
