@@ -4,7 +4,6 @@ import itertools
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
@@ -17,6 +16,8 @@ from observatory_app.models import Agent, ApiKey, Scope, Turn
 from observatory_app.models.keys import hash_key
 from observatory_app.models.visibility import is_limited
 from observatory_app.text.ids import id_or_none, parse_sender_id, told_apart
+from observatory_site.assistants.extra import has_sdk
+from observatory_site.assistants.inside import address_of
 from observatory_site.pages.common import forms
 from observatory_site.pages.common.views import page
 
@@ -42,13 +43,14 @@ def latest_turn_number() -> int:
 
 
 def connect_context(request: HttpRequest, after: int | None = None, key_agent: Agent | None = None) -> dict[str, Any]:
-    public, after = settings.OBSERVATORY_PUBLIC_URL, _after(request) if after is None else after
+    after = _after(request) if after is None else after
     # A limited operator cannot add an agent, so their snippets are for one that they have.
     own = list(Agent.objects.all()) if is_limited() else None
     own_agent = key_agent or (own[0] if own else None)
     name = str(own_agent.uuid) if own_agent else _unused_name(after)
     return {
-        "address": public.geturl() if public else f"{request.scheme}://{request.get_host()}",
+        "address": address_of(request),
+        "has_mcp": has_sdk(),
         "shown_key": "your-key",
         "sample_name": name,
         "sample_agent": parse_sender_id(name),
