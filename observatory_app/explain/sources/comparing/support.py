@@ -179,7 +179,9 @@ class Backing:
         for match in sorted(matches, key=lambda each: each.voice):
             if match.voice >= best.voice:
                 break
-            is_nearly = _weight(match.held & self._needed) >= _NEARLY * _weight(best.held & self._needed)
+            held, most = _weight(match.held & self._needed), _weight(best.held & self._needed)
+            # Half of a short sentence is a word or two, which any prompt has by chance.
+            is_nearly = held > _NEARLY * most if most <= _FEW_WORDS and not figures else held >= _NEARLY * most
             brought_figure = best.voice >= Voice.USER and match.voice is Voice.TOOL and _weight(figures) > 1
             if match.held >= figures and (is_nearly or brought_figure):
                 best = match

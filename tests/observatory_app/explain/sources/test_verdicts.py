@@ -301,3 +301,9 @@ def test_what_the_user_believes_does_not_outweigh_the_record():
 )
 def test_a_line_that_only_denies_or_reports_a_thing_does_not_say_it(reply, verdict):
     assert judged(reply, "The company denied that customer data was stolen.").verdict == verdict
+
+
+def test_a_line_with_one_of_its_words_does_not_take_the_place_of_an_echo():
+    reply = "I can explain the risks."
+    source = judged(reply, "You often explain too much.", [*user("Why?"), *agent(reply), *user("Go on.")])
+    assert source.lines[0].line.text == reply
