@@ -1,6 +1,6 @@
 """The admin's pages about operators and their logins. They replace Django's and django-axes's own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -30,7 +30,7 @@ from observatory_app.access.agent_limits import (
 from observatory_app.access.changes import change_on_record
 from observatory_app.admin.base import AuditedAdmin, BaseAdmin
 from observatory_app.admin.filters import agent_choices
-from observatory_app.models import Agent
+from observatory_app.models import Agent, ApiKey
 from observatory_site.sign_in.admin import WithSignInLink
 
 _LAST_ADMINISTRATOR = (
@@ -146,6 +146,12 @@ class LimitedAdmin(AuditedAdmin):
         return _keeping_an_administrator(request, partial(super().changelist_view, request, extra_context))
 
 
+def _name_live_keys(request: HttpRequest, operators: Iterable[User]) -> None:
+    """They are not revoked, because an agent may record with one, and would lose its turns."""
+    for key in ApiKey.objects.filter(made_by__in=operators, revoked_at=None):
+        messages.warning(request, f"The key {key}, which {key.made_by} made, still works. Revoke it under API keys.")
+
+
 @admin.register(User)
 class OperatorAdmin(WithSignInLink, LimitedAdmin, UserAdmin):
     form, add_form, change_password_form = OperatorForm, NewOperatorForm, OperatorPasswordForm
@@ -154,6 +160,15 @@ class OperatorAdmin(WithSignInLink, LimitedAdmin, UserAdmin):
     def sees(self, operator: User) -> str:
         visible = agents_of(operator)
         return "every agent" if visible is None else describe_limit(Agent.objects.filter(pk__in=list(visible)))
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if "is_active" in form.changed_data and not obj.is_active:
+            _name_live_keys(request, [obj])
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        _name_live_keys(request, [obj])
+        super().delete_model(request, obj)
 
     def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
         if request.method != "POST" or not (operator := self.get_object(request, unquote(id))):

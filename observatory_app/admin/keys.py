@@ -47,6 +47,7 @@ class ApiKeyForm(forms.ModelForm):
         if self.instance.agent_uuid and Agent.known_as(self.instance.agent_uuid).pk:
             self.initial.update(agent=str(self.instance.agent_uuid), agent_uuid=None)
         if is_limited() and "agent_uuid" in self.fields:
+            self.fields["agent_uuid"].label = self.fields["agent_uuid"].help_text = ""
             self.fields["agent_uuid"].widget = forms.HiddenInput()
 
     def clean_scopes(self) -> list[str]:
@@ -78,7 +79,7 @@ class ApiKeyForm(forms.ModelForm):
 class ApiKeyAdmin(EditableAdmin):
     form = ApiKeyForm
     change_form_template = "admin/key_form.html"
-    list_display = ("name", "prefix", "serves", "scope_list", "created_at", "is_active")
+    list_display = ("name", "prefix", "serves", "scope_list", "made_by", "created_at", "is_active")
     search_fields = ("name", "prefix", "agent_name", "agent_uuid")
     actions = ("revoke",)
 
@@ -92,7 +93,7 @@ class ApiKeyAdmin(EditableAdmin):
             .values(label=Concat("agent_name", Value(" (deleted)"), output_field=TextField()))
         )
         name = Coalesce(Subquery(names), Subquery(last_names[:1]), output_field=TextField())
-        return ApiKey.objects.annotate(agent_name=name)
+        return ApiKey.objects.select_related("made_by").annotate(agent_name=name)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change=change, **kwargs)

@@ -11,7 +11,7 @@ from observatory_app.api.schema import enveloped
 from observatory_app.explain.search.fields import ScoreFilter
 from observatory_app.explain.search.filters import QueryFilterSet, Turns
 from observatory_app.models import Turn
-from observatory_app.notice.findings.patterns.outcomes import UNITS, choose_outcome
+from observatory_app.notice.findings.patterns.outcomes import UNITS, choose_outcome, scored_outcomes
 from observatory_app.notice.findings.patterns.samples import read_sample
 from observatory_app.notice.findings.patterns.shapes import PatternList, present_patterns
 from observatory_app.storage.periods import is_choosy
@@ -49,4 +49,6 @@ class PatternViewSet(AgentViewSet):
         metadata = self.query_metadata()
         filterset.may_lead = is_choosy(self.agent, metadata)
         outcome = choose_outcome(self.agent, filterset.qs, score, unit)
-        return success(present_patterns(read_sample(self.agent, filterset.qs, outcome, metadata)))
+        return success(
+            present_patterns(read_sample(self.agent, filterset.qs, outcome, metadata), scored_outcomes(self.agent))
+        )

@@ -37,6 +37,8 @@ class FindPatterns(PeriodTool):
             )
         if not drawn["bad"] or drawn["bad"] == drawn["total"]:
             lines.append("It takes bad ones and others to compare. Check `score`, and the period.")
+            if found["scores"]:
+                lines.append(f"`score` can be: {some([quoted(each) for each in found['scores']], 8)}")
         else:
             count = sum(each["significant"] for each in patterns)
             lines.append(

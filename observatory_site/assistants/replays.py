@@ -49,7 +49,7 @@ class Replay(FilteredTool):
 
     name = "replay"
     spends = True
-    turn: str = Field("", description="One turn, in place of filters")
+    turn: str = Field("", description="Only this turn")
     limit: int | None = Field(None, description="The most turns: 100 by default, or all pinned ones")
     replace: list[Replacement] = Field([], description="Texts to replace in the prompts")
     add: list[Addition] = Field([], description="Texts to put after a provider's own")
@@ -63,7 +63,7 @@ class Replay(FilteredTool):
     def lines(self, agent: AgentApi) -> list[str]:
         body = self.model_dump(exclude={"agent", "turn", "confirm"}, exclude_defaults=True)
         if self.turn:
-            body |= self._one_turn(agent)
+            body["interactionId"] = turn_id(self.turn)
         # Turns that have come since the estimate were not agreed to.
         agreed = body | {"until": self.confirm.partition("-")[0]} if self.confirm else body
         estimate: ReplayEstimate = agent.post("replays/estimate", agreed)
@@ -84,17 +84,6 @@ class Replay(FilteredTool):
             f"Started replay {started['id']} of {counted(estimate['toRun'], 'turn')}. get_replay reads its result.",
             f"Page, where it can be cancelled: {agent.page('replays/' + started['id'] + '/')}",
         ]
-
-    def _one_turn(self, agent: AgentApi) -> dict[str, Any]:
-        """No filter takes a turn's id, so it is picked out by its time, room and user."""
-        if filters := set(self.given(FilteredTool)) - {"pinned"}:
-            raise Problem(f"Give either `turn` or filters, and not {', '.join(sorted(filters))} beside it.")
-        turn = agent.get(f"turns/{turn_id(self.turn)}/steps")["turn"]
-        own = {"since": turn["timestamp"], "until": turn["timestamp"] + 1}
-        own |= {name: turn[name] for name in ("roomId", "entityId") if turn[name]}
-        if agent.get("turns", limit=2, **own)["count"] > 1:
-            raise Problem("Other turns have the same time, room and user. Choose it with filters, such as `words`.")
-        return own
 
 
 def _code(agent: AgentApi, body: dict[str, Any], estimate: "ReplayEstimate") -> str:

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, permissions
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from observatory_app.api.access import KeyAuthentication
@@ -16,6 +17,8 @@ from observatory_app.api.errors import ApiError
 from observatory_app.models import ApiKey, Scope
 from observatory_site.assistants.extra import NO_SDK, has_sdk
 from observatory_site.assistants.inside import api_inside
+
+_REFUSED = -32600
 
 
 class HasUsefulKey(permissions.BasePermission):
@@ -34,6 +37,13 @@ class McpView(APIView):
     authentication_classes = [KeyAuthentication]
     permission_classes = [HasUsefulKey]
     http_method_names = ["post"]
+
+    def handle_exception(self, exc: Exception) -> Response:
+        """An MCP client shows the cause of a refusal only if it comes as an error of JSON-RPC."""
+        response = super().handle_exception(exc)
+        error = {"code": _REFUSED, "message": response.data["error"]["message"], "data": response.data["error"]}
+        response.data = {"jsonrpc": "2.0", "id": None, "error": error}
+        return response
 
     def post(self, request: Request) -> HttpResponse:
         if request.query_params:

@@ -6,8 +6,9 @@ import secrets
 from django.contrib.auth.models import Group, User
 from django.db import IntegrityError, transaction
 
+from observatory_app.access.agent_limits import set_limit
 from observatory_app.access.changes import audit_change, change_on_record, snapshot
-from observatory_app.models import Identity
+from observatory_app.models import AgentLimit, Identity
 from observatory_site.conf.sign_in import SignInSettings
 from observatory_site.server.setup import READ_ONLY_GROUP, ensure_read_only_group
 from observatory_site.sign_in.people import Person, SignInFailed
@@ -63,6 +64,9 @@ def _admit(person: Person, config: SignInSettings) -> User:
     operator = User.objects.create_user(_free_name(person), email=person.address)
     operator.groups.add(Group.objects.get(name=READ_ONLY_GROUP))
     _link(Identity(operator=operator, basis=basis), person, config)
+    # Where some are limited, a renamed group or a deleted operator must not open every agent to a newcomer.
+    if AgentLimit.objects.exists() and not operator.groups.exclude(name=READ_ONLY_GROUP).exists():
+        set_limit(operator, [])
     audit_change(_ACTOR, operator, {}, snapshot(operator))
     return operator
 

@@ -397,3 +397,10 @@ def test_create_operator_refuses(create_operator, arguments, cause):
         create_operator(*arguments)
 
     assert User.objects.count() == 1
+
+
+def test_the_keys_of_an_operator_who_is_deleted_are_named(kim, admin_client):
+    ApiKey.issue("kims own", scopes=["read"])
+    ApiKey.objects.filter(name="kims own").update(made_by=kim, agent_uuid=AGENT)
+    told = admin_client.post(f"/admin/auth/user/{kim.pk}/delete/", {"post": "yes"}, follow=True).text
+    assert "kims own" in told and "still works" in told

@@ -49,7 +49,7 @@ def count_turns(agent: Agent, matches: QuerySet[Turn], filters: Mapping[str, Any
 def _first_beyond_reach(agent: Agent, filters: Mapping[str, Any]) -> int | None:
     """Returns the time at which to stop reading turns, or None if an index leads to all the matches."""
     if (
-        filters.keys() & {"flag", "score"}
+        filters.keys() & {"flag", "score", "interactionId"}
         or filters.get("rating") in Rating.Value.values
         or filters.get("pinned")
         or are_rare(filters.get("words", ()))

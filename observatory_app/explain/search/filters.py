@@ -34,12 +34,13 @@ from observatory_app.text.ids import parse_interaction_id
 Turns = QuerySet[Turn]
 UNREVIEWED = "unreviewed"
 # Each of these has an index that leaves fewer turns than that of an environment or a release.
-_CHOOSY = ("entityId", "roomId", "flag", "score", "rating", "pinned", "q", "words")
+_CHOOSY = ("interactionId", "entityId", "roomId", "flag", "score", "rating", "pinned", "q", "words")
 _SPOKEN_NAMES = {
     "q": "text",
     "context": "text in a prompt",
     "drewOn": "a reply that drew on it",
     "actedOn": "a tool call that drew on it",
+    "interactionId": "turn",
     "pinned": "a pin",
     "entityId": "user",
     "roomId": "room",
@@ -114,6 +115,7 @@ class QueryFilterSet(ScopeFilterSet):
 
     q = TextFilter(method="search", label="Literal text in the question, thought, reply, tool calls or rating's note")
     words = WordsFilter(method="with_words", label='Words in the same texts as `q`, in any order; "a phrase"')
+    interactionId = IdFilter(parse_interaction_id, field_name="interaction_id", label="Only this turn")
     entityId = IdFilter(field_name="entity_id", label="This user's turns")
     roomId = IdFilter(field_name="room_id", label="This room's turns")
     status = any_of(Status.values, method="with_status", label="Turns with any of these statuses")

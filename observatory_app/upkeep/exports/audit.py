@@ -10,6 +10,7 @@ from django.db import DatabaseError
 
 from observatory_app.access.audit import Action, record_audit
 from observatory_app.models import Agent, AuditRecord
+from observatory_app.models.visibility import visible_agents
 
 Row = TypeVar("Row")
 
@@ -20,6 +21,9 @@ _UNITS = {"provider-entries": "provider entry", "timeline-entries": "timeline en
 
 class ExportAudit:
     def __init__(self, actor: str, agent_id: UUID | None, what: str, form: str, filters: Mapping[str, object]) -> None:
+        # All that an operator with one agent can export is that agent's.
+        if agent_id is None and len(visible := visible_agents() or {}) == 1:
+            [agent_id] = visible.values()
         self._actor, self._agent_id, self._unit = actor, agent_id, _UNITS.get(what, "turn")
         # The filters' values are left out, because they may be a user's words.
         self._details = {"what": what, "as": form, "filters": sorted(name for name, value in filters.items() if value)}

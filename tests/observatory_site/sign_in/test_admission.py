@@ -3,6 +3,7 @@
 import pytest
 from django.contrib.auth.models import Group, User
 
+from observatory_app.access.agent_limits import agents_of, set_limit
 from observatory_app.models import AuditRecord, Identity
 from observatory_site.sign_in.admission import operator_for
 from observatory_site.sign_in.people import SignInFailed, read_person
@@ -134,3 +135,9 @@ def test_groups_follow_the_provider_but_keep_what_an_administrator_chose(sign_in
     assert AuditRecord.objects.latest("pk").details["groups"] == "+bakery, −ferry"
     operator.groups.set([ferry])
     assert groups_of(sign_in(groups=["bakery"])) == {"ferry"}
+
+
+def test_where_some_are_limited_a_newcomer_without_a_group_of_ours_sees_no_agent(sign_in):
+    assert agents_of(sign_in("s1", **ANA)) is None
+    set_limit(Group.objects.create(name="Ferry, renamed"), [])
+    assert agents_of(sign_in("s2", groups=["ferry"])) == {}

@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from observatory_app.notice.findings.patterns.outcomes import UnitName
+from observatory_app.notice.findings.patterns.outcomes import Outcome, UnitName
 from observatory_app.notice.findings.patterns.ranking import Pattern, Ranking, Side
 from observatory_app.notice.findings.patterns.samples import Sample, Unit
 from observatory_app.notice.findings.patterns.traits import Trait, TraitKind
@@ -46,9 +46,11 @@ class PatternList(TypedDict):
     withLines: int
     drawnFrom: DrawnFrom
     patterns: list[PatternData]
+    # These are the names that `score` could take, the last given first.
+    scores: list[str]
 
 
-def present_patterns(sample: Sample) -> PatternList:
+def present_patterns(sample: Sample, scored: list[Outcome]) -> PatternList:
     """If all are bad or none is, nothing was read, and the counts are those of all."""
     return {
         "unit": sample.outcome.unit,
@@ -57,6 +59,7 @@ def present_patterns(sample: Sample) -> PatternList:
         "withLines": sample.with_lines,
         "drawnFrom": {"bad": sample.bad, "total": sample.total},
         "patterns": [_pattern(each, sample.outcome.unit) for each in Ranking(sample).patterns()],
+        "scores": list(dict.fromkeys(each.score for each in scored)),
     }
 
 
