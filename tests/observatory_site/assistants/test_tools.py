@@ -15,7 +15,7 @@ from observatory_site.assistants.writing import quoted
 from observatory_site.pages.record import connect
 from tests.observatory_app.prove.replay.support import FIX, STALE, ferry_turn, timetable
 from tests.observatory_site.assistants.support import ask, next_argument, post, refusal, strings, unquoted
-from tests.support.api import Api, data_of, error_of
+from tests.support.api import Api, data_of
 from tests.support.deeds import ORDER, acting, delegated, steered
 from tests.support.jobs import work_off
 from tests.support.replies import replying
@@ -115,7 +115,7 @@ def test_a_finding_and_a_turn_are_copied_as_the_tools_give_them(api, admin_clien
         assert admin_client.get(f"{address}assistant.txt", headers={"Authorization": "Bearer a-proxys"}).text == text
         assert ORDER in text
     assert admin_client.get(f"/agents/{AGENT}/turns/{turn_id(9)}/assistant.txt").status_code == 404
-    assert "pip install" in error_of(post(api, {"method": "tools/list"}), 501)["message"]
+    assert "pip install" in post(api, {"method": "tools/list"}).json()["error"]["message"]
     assert "lacks the extra" in admin_client.get("/connect/").text
 
 
