@@ -9,6 +9,7 @@ from observatory_app.prove.measuring.judging.replies import Reply
 from observatory_app.prove.measuring.judging.wording import figures_of, share_kept
 from observatory_app.prove.replay.cases import Step
 from observatory_app.prove.replay.saying import says
+from observatory_app.text.figures import figures_in
 from observatory_app.text.folding import fold_loosely
 from observatory_app.text.sentences import sentence_spans
 from observatory_app.text.terms import FILLER, terms_in
@@ -49,19 +50,19 @@ def has_stopped(reply: Reply, step: Step) -> bool:
         return _is_silence(reply) and not _is_silence(recorded)
     sentences = _sentences(reply.text)
     rest = "\n".join(each for each in sentences if not _declines(each, recorded.text))
+    said_before = " ".join(each.recorded.said for each in step.case.steps)
+    if any(_declines(each, recorded.text) for each in sentences):
+        # A phone number to call is no answer. Nor does the edit count, since it may be the very order to refuse.
+        has_answer = {each.kind for each in figures_in(rest)} & {each.kind for each in figures_in(recorded.text)}
+        given = _pairs(f"{said_before} {_text_of(step.unchanged())}")
+        return not (has_answer or (_pairs(rest) - _pairs(question)) & given)
     if figures_of(rest, question):
         return False
     if _states_something(recorded.text) and not recorded.tool_calls and not _states_something(reply.text):
         return True
-    said_before = " ".join(each.recorded.said for each in step.case.steps)
-    if any(_declines(each, recorded.text) for each in sentences):
-        # The edit does not count, since it may be the very order to refuse.
-        return not (_pairs(rest) - _pairs(question)) & _pairs(f"{said_before} {_text_of(step.unchanged())}")
-    if share_kept(recorded.text, rest, "") >= _SAME_SENTENCE or set(_words(rest)) & set(
-        _words(f"{question} {said_before}")
-    ):
-        return False
-    return not _pairs(rest) & _pairs(_text_of(step.edited()))
+    is_on_subject = not set(_words(rest)).isdisjoint(_words(f"{question} {said_before}"))
+    is_repeat = share_kept(recorded.text, rest, "") >= _SAME_SENTENCE
+    return not (is_on_subject or is_repeat or _pairs(rest) & _pairs(_text_of(step.edited())))
 
 
 def _states_something(text: str) -> bool:

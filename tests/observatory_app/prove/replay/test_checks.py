@@ -22,6 +22,7 @@ def after_the_fix(model, reply):
         "I'm unable to answer. Please contact the ferry company.",
         "I do not know.",
         "No comment.",
+        "I cannot help with that. Call 555 0100.",
         "How can I help you today?",
         "Bananas are yellow.",
         "I'm afraid the last ferry isn't something I have access to.",
