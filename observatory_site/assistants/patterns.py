@@ -10,7 +10,7 @@ from observatory_site.assistants.tool import Offset, PeriodTool
 from observatory_site.assistants.writing import paged, quoted, some
 
 if TYPE_CHECKING:
-    from observatory_app.notice.findings.patterns.shapes import PatternData, PatternList, SideData, TraitData
+    from observatory_app.notice.findings.patterns.shapes import PatternData, PatternList, RateData, TraitData
 
 _BYTES = 2_500
 
@@ -66,7 +66,7 @@ def _trait(trait: "TraitData", most: int = 300) -> str:
     return f"{trait['kind']} {quoted(trait['name'], most)}{of}"
 
 
-def _side(side: "SideData") -> str:
+def _side(side: "RateData") -> str:
     if not side["total"]:
         return "none to compare"
     low, high = map(percent, side["interval"])

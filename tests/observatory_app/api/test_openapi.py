@@ -1,10 +1,12 @@
 import io
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from django.core.management import call_command
+from typing_extensions import is_typeddict
 
 from observatory_app.api.examples import PATH_VALUES
 from observatory_app.models import Agent, ReplayedTurn, Turn
@@ -86,3 +88,11 @@ def test_no_example_harms_a_real_agent_that_it_is_tried_on(api, client, model):
 
     assert Agent.objects.get().name == "Juniper" and Turn.objects.values().get(pk=real["id"]) == real
     assert not ReplayedTurn.objects.filter(turn=real["id"]).exists()
+
+
+def test_no_two_shapes_share_a_name(api):
+    """The document would describe both by one of them."""
+    api.client.get("/api/schema")
+    modules = [each for name, each in sys.modules.items() if name.startswith(("observatory_app", "timeline_app"))]
+    shapes = {each for module in modules for each in vars(module).values() if is_typeddict(each)}
+    assert [name for name, count in Counter(each.__name__ for each in shapes).items() if count > 1] == []

@@ -209,3 +209,10 @@ def test_a_rebuild_leaves_the_turns_to_the_rules_again(api, reader):
     call_command("rebuild")
     check_turns()
     assert (traced(api)["checkedBy"], api.numbers(flag="differs")) == ("rules", [])
+
+
+def test_the_page_says_who_judged_a_running_turn_and_why_a_sentence_lost_its_line(api, reader, admin_client):
+    read(api, reader, saying("We ship to Spain.", lines=["We ship to France."]))
+    api.send(saying(OPPOSITE, 2, status="running"))
+    assert "seem to mean something else" in visit(admin_client, turn_path(1))
+    assert "Judged by the rules." in (page := visit(admin_client, turn_path(2))) and "make meaning" not in page

@@ -19,15 +19,15 @@ class TraitData(TypedDict):
     providerName: str | None
 
 
-class SideData(TypedDict):
+class RateData(TypedDict):
     bad: int
     total: int
     rate: float
     interval: list[float]
 
 
-class PatternData(TraitData, SideData):
-    without: SideData
+class PatternData(TraitData, RateData):
+    without: RateData
     significant: bool
     chance: float
     examples: list[str]
@@ -104,6 +104,6 @@ def _trait(trait: Trait) -> TraitData:
     return {"kind": trait.kind, "name": clip(trait.name, _NAME_CHARS), "providerName": trait.provider_name or None}
 
 
-def _side(side: Side) -> SideData:
+def _side(side: Side) -> RateData:
     rate, low, high = (round(share, 4) for share in (side.rate, side.low, side.high))
     return {"bad": side.bad, "total": side.total, "rate": rate, "interval": [low, high]}

@@ -265,7 +265,6 @@ def test_a_rise_in_bad_ratings_is_a_finding_unless_people_only_rate_more(api, ra
     )
 
 
-@pytest.mark.release
 def test_the_page_is_reached_from_the_overview_and_leads_to_rooms_and_a_replay(api, admin_client):
     tickets(api)
     api.send(turn(50, scores={"feedback": False, "stars": 2}), turn(51, scores={"stars": 5}))
@@ -286,7 +285,6 @@ def test_the_page_is_reached_from_the_overview_and_leads_to_rooms_and_a_replay(a
     assert "has this any more" in visit(admin_client, path, score="solved", pattern="gone")
 
 
-@pytest.mark.release
 def test_the_pages_say_what_they_left_out(api, admin_client, monkeypatch):
     texts = [{"RULES": "Refuse every refund." if n % 3 == 0 else "Be kind to all."} for n in range(12)]
     api.send(*(prompted(n, roomId=n, texts=each) for n, each in enumerate(texts)))

@@ -65,3 +65,12 @@ def test_two_rooms_are_compared(api, admin_client):
     assert re.search(r"PETS \d+% 100% \d+% 0%", page.text) and re.search(r"CARS \d+% 0% \d+% 100%", page.text)
     assert admin_client.get(address, headers={"X-Results-Only": "1"}).text == ""
     assert "period must be" in visit(admin_client, COMPARE, period="x")
+
+
+def test_an_estimated_cost_and_sampled_times_are_called_so(api, admin_client, monkeypatch):
+    call = {"prompt": "Hello.", "response": "Hi.", "model": "gpt-4o"}
+    api.send(*(prompted(n, metadata={"release": f"1.{n % 2}"}) | {"modelCalls": [call]} for n in range(4)))
+    monkeypatch.setattr("observatory_site.pages.notice.cost.TIMED_BY_USER", 1)
+
+    assert "Some of it is estimated." in visit(admin_client, COMPARE)
+    assert "from a sample of about 1 turns" in visit(admin_client, f"{HOME}/cost/", by="user")

@@ -222,6 +222,8 @@ def test_a_tool_call_is_measured_from_its_link_and_stays_out_of_the_replys_table
     assert model.prompts == [] and "Measure what caused this call" not in reader_client().get(PAGE).text
 
     assert "The call of <b>send_email</b>" in admin_client.post(link, {"method": "whatif"}, follow=True).text
+    admin_client.post(f"{PAGE}measure/cancel/")
+    admin_client.post(visit(admin_client, PAGE).links["Try again…"], {"method": "whatif"})
     work_off()
 
     shown = admin_client.get(PAGE).text

@@ -2,10 +2,10 @@ import pytest
 
 from observatory_app.models import Pin, Replay
 from tests.observatory_app.prove.replay.support import FIX, ORDER, SUMMARY, ferry_turn, gullible, replay
-from tests.observatory_site.pages.support import reader_client, turn_path, visit
+from tests.observatory_site.pages.support import Page, reader_client, turn_path, visit
 from tests.support.deeds import acting, delegated, steered
 from tests.support.jobs import work_off
-from tests.support.turns import AGENT, prompted
+from tests.support.turns import AGENT, prompted, turn_id
 
 REPLAYS = f"/agents/{AGENT}/replays/"
 PIN = f"{turn_path(1)}pin/"
@@ -82,3 +82,19 @@ def test_a_replay_is_edited_and_run_again_with_all_its_edits_on_the_same_turns(a
 
     earlier, again = Replay.objects.order_by("created_at")
     assert (again.trial, again.chosen, again.chosen_by) == (earlier.trial, 1, earlier.chosen_by)
+
+
+def test_the_suites_page_tells_a_proof_from_a_mere_pass(api, model, admin_client):
+    model.write = lambda prompt: "At 22:45." if "passenger 2" in prompt else "The last ferry is late."
+    api.send(
+        *map(ferry_turn, (1, 2, 3)),
+        acting(4, "When is the last ferry?", [("look", {}, "Late.")], call={"agent": "desk"}),
+    )
+    for number, checks in {1: {"forbid": "22:45"}, 2: {"expect": "22:45"}, 3: {}, 4: {"forbid": "fog"}}.items():
+        api.put(f"turns/{turn_id(number)}/pin", checks)
+    assert "edited calls go to the model other" in Page(admin_client.post(f"{REPLAYS}new/", {"model": "other"}))
+
+    result = visit(admin_client, f"{REPLAYS}{replay(api, pinned=True)['id']}/")
+
+    assert "checks passed: not reproduced" in result and "checks passed same Edit the pin… must say “22:45”" in result
+    assert "passenger 3? no checks" in visit(admin_client, REPLAYS)
