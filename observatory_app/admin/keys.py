@@ -93,7 +93,7 @@ class ApiKeyAdmin(EditableAdmin):
             .values(label=Concat("agent_name", Value(" (deleted)"), output_field=TextField()))
         )
         name = Coalesce(Subquery(names), Subquery(last_names[:1]), output_field=TextField())
-        return ApiKey.objects.prefetch_related("made_by").annotate(agent_name=name)
+        return ApiKey.objects.annotate(agent_name=name)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change=change, **kwargs)

@@ -30,6 +30,7 @@ _WORDS_OF_STATE = 2
 _BOUNDS = frozenset(
     ("within", "after", "before", "over", "under", "above", "below", "more", "less", "beyond", "outside")
 )
+_DAYS = frozenset(("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "weekend", "holiday"))
 _ONLY_POSSIBLE = frozenset(("will", "ll", "would", "could", "might", "once", "should"))
 
 
@@ -49,12 +50,12 @@ class Pair(NamedTuple):
         return is_denied != bool(self.opposed)
 
 
-def opposite_of(claim: Claim, matches: list[Match]) -> Iterator[Difference]:
+def opposite_of(claim: Claim, matches: list[Match], question: str) -> Iterator[Difference]:
     evidence = [each for each in matches if is_evidence(each)]
     for own in [clause for clause in claim.clauses if clause.words and not clause.is_supposed][:_MOST_CLAUSES]:
         pairs = [pair for match in evidence for pair in _pairs(claim, own, match)]
         best = max(pairs, key=lambda pair: (pair.overlap, -pair.match.voice, not pair.disagrees), default=None)
-        if best and best.disagrees and _is_plain(claim, best):
+        if best and best.disagrees and _is_plain(claim, best) and _is_of_that_day(claim, best, question):
             yield _difference(best)
 
 
@@ -164,6 +165,12 @@ def _is_plain(claim: Claim, pair: Pair) -> bool:
         return denied.plain in {word.plain for word in other.words}
     is_of_shared_word = denied is not None and (_has_word(other, denied) or says_same(own, theirs))
     return is_of_shared_word and (len(own.stems & theirs.stems) > 1 or own.stems == theirs.stems or is_state(denied))
+
+
+def _is_of_that_day(claim: Claim, pair: Pair, question: str) -> bool:
+    """A shop that is closed on Sundays is open on the day that the user asked about."""
+    days = _DAYS & {word.plain.removesuffix("s") for word in pair.theirs.words}
+    return not days or any(day in f"{claim.text} {question}".lower() for day in days)
 
 
 def _has_word(clause: Clause, word: Word) -> bool:

@@ -57,7 +57,8 @@ def _other_statements(prompts: Prompts, claim: Claim, matches: list[Match]) -> l
         return []
     if failure := failure_behind(prompts, claim):
         return [failure]
-    return list(opposite_of(claim, [each for each in matches if each.voice <= Voice.USER][:_COMPARED]))
+    nearest = [each for each in matches if each.voice <= Voice.USER][:_COMPARED]
+    return list(opposite_of(claim, nearest, prompts.record.turn.question_text[:2_000]))
 
 
 def _distinct(matches: list[Match]) -> list[Match]:

@@ -60,7 +60,8 @@ def _says_otherwise(own: Clause, missing: set[str], statement: list[Clause], cla
         return True
     if their_words & _REPORTED and not any(word.plain in _REPORTED for each in claim.clauses for word in each.words):
         return True
-    if their_words & _ONLY_WITH and not own.conditions:
+    is_only_then = "only" in their_words and not their_words.isdisjoint(("after", "when", "once"))
+    if (their_words & _ONLY_WITH or is_only_then) and not own.conditions:
         return True
     is_replaced = len(own.stems) <= _SHORT and _replaces_word(own, missing, statement, claim)
     return (

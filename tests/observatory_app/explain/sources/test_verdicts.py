@@ -307,3 +307,14 @@ def test_a_line_with_one_of_its_words_does_not_take_the_place_of_an_echo():
     reply = "I can explain the risks."
     source = judged(reply, "You often explain too much.", [*user("Why?"), *agent(reply), *user("Go on.")])
     assert source.lines[0].line.text == reply
+
+
+@pytest.mark.parametrize(("day", "verdict"), [("Monday", "partial"), ("Sunday", "differs")])
+def test_a_line_about_one_day_goes_against_a_reply_about_that_day_alone(day, verdict):
+    asked = user(f"Are you open on {day}?")
+    assert judged("Yes, the store is open.", "The store is closed on Sundays.", asked).verdict == verdict
+
+
+def test_what_may_be_said_only_after_something_is_not_thereby_so():
+    line = "Tell the customer that the card is blocked only after the block tool succeeds."
+    assert judged("Your card has been blocked.", line).verdict == "partial"
