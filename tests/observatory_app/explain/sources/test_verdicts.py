@@ -309,7 +309,7 @@ def test_a_line_with_one_of_its_words_does_not_take_the_place_of_an_echo():
     assert source.lines[0].line.text == reply
 
 
-@pytest.mark.parametrize(("day", "verdict"), [("Monday", "partial"), ("Sunday", "differs")])
+@pytest.mark.parametrize(("day", "verdict"), [("Monday", "unsourced"), ("Sunday", "differs")])
 def test_a_line_about_one_day_goes_against_a_reply_about_that_day_alone(day, verdict):
     asked = user(f"Are you open on {day}?")
     assert judged("Yes, the store is open.", "The store is closed on Sundays.", asked).verdict == verdict
