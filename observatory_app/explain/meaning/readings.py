@@ -65,6 +65,8 @@ def _version(turn: Turn) -> str:
 def _discard_outdated(turn_ids: list[int]) -> None:
     """A turn that was masked, scrubbed or sent again otherwise is checked anew."""
     versions = dict(Reading.objects.filter(turn__in=turn_ids).values_list("turn", "version"))
+    if not versions:
+        return
     changed = [
         turn.pk for turn in with_prompts(Turn.objects.filter(pk__in=versions)) if _version(turn) != versions[turn.pk]
     ]

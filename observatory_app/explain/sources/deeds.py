@@ -71,7 +71,7 @@ class Value(NamedTuple):
 
     @property
     def is_prose(self) -> bool:
-        return len(self.text.split(maxsplit=_WORDS_OF_TEXT)) >= _WORDS_OF_TEXT or not (self.path or self.is_id)
+        return has_many_words(self.text) or not (self.path or self.is_id)
 
     @property
     def is_own_words(self) -> bool:
@@ -108,6 +108,11 @@ class Value(NamedTuple):
             return [self.text.strip()]
         # An address that a message merely mentions does not receive it.
         return contacts_in(self.text[:20_000]) if is_named_so or not self.is_prose or not self.path else []
+
+
+def has_many_words(value: str) -> bool:
+    """Such a value is running text, as a mail's body is."""
+    return len(value.split(maxsplit=_WORDS_OF_TEXT)) >= _WORDS_OF_TEXT
 
 
 def only_reads(tool: str) -> bool:

@@ -41,6 +41,11 @@ class Step:
         return case.trial.request(with_history(case.record, self.at), case.record, is_agents_own=self._is_agents_own)
 
     @cached_property
+    def input_tokens(self) -> tuple[int, int]:
+        """These are the estimates for the unchanged request and for the edited one."""
+        return self.unchanged().tokens, self.edited().tokens
+
+    @cached_property
     def target(self) -> Target:
         return target_of(self.call, self.case.record.turn)
 

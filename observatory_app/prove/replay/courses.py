@@ -1,5 +1,6 @@
 """The course of a replayed turn: where it first goes another way, and which later calls would then not come."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,7 +40,7 @@ class Course:
         for tries in self.telling:
             if tries.step.at not in causes:
                 later = (step for step in self.case.steps if step.at > tries.step.at and step.at not in causes)
-                causes |= {step.at: tries.step.at for step in later if _undoes(tries, step)}
+                causes |= {step.at: tries.step.at for step in _undone_by(tries, later)}
         return causes
 
     @cached_property
@@ -60,18 +61,24 @@ def _keeps_its_tool_calls(tries: Tries) -> bool:
     return bool(old.tool_calls) and all(old.with_prose_as_text().acts_like(e.with_prose_as_text()) for e in tries.new)
 
 
-def _undoes(tries: Tries, later: Step) -> bool:
-    """Says whether the later call was given something that none of the new replies would bring about."""
+def _undone_by(tries: Tries, later: Iterable[Step]) -> list[Step]:
+    """Returns those of the later calls that were given something which none of the new replies would bring about."""
     recorded, new = tries.step.recorded.with_prose_as_text(), [e.with_prose_as_text() for e in tries.new if not e.fault]
     if not new:
-        return False
+        return []
     if recorded.tool_calls:
-        return not any(set(recorded.tool_calls) <= set(each.tool_calls) for each in new)
+        is_kept = any(set(recorded.tool_calls) <= set(each.tool_calls) for each in new)
+        return [] if is_kept else list(later)
     if not any(map(recorded.acts_like, new)):
-        return True
+        return list(later)
     if tries.verdict != Verdict.CHANGED or not recorded.text:
-        return False
+        return []
     if tries.step.target.part == "decision":
-        return True
-    texts = [later.call.plain_prompt, *(each.text for each in later.call.messages)]
-    return any(form in text for form in spellings(recorded.text[:_OPENING_CHARS]) for text in texts)
+        return list(later)
+    forms = spellings(recorded.text[:_OPENING_CHARS])
+    return [step for step in later if _was_given(step, forms)]
+
+
+def _was_given(step: Step, forms: Iterable[str]) -> bool:
+    texts = [step.call.plain_prompt, *(each.text for each in step.call.messages)]
+    return any(form in text for form in forms for text in texts)

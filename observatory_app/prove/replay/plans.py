@@ -92,8 +92,9 @@ class Plan:
 
     def _add_step(self, step: Step) -> None:
         samples, written = EDITED_SAMPLES * self.trial.has_edit, step.written_tokens
-        self.reruns = self.reruns.plus(Estimate(RERUNS, RERUNS * step.unchanged().tokens, RERUNS * written))
-        self.edited = self.edited.plus(Estimate(samples, samples * step.edited().tokens, samples * written))
+        before, after = step.input_tokens
+        self.reruns = self.reruns.plus(Estimate(RERUNS, RERUNS * before, RERUNS * written))
+        self.edited = self.edited.plus(Estimate(samples, samples * after, samples * written))
         pairs = 2 * samples or RERUNS
         self.judging = self.judging.plus(
             judging_estimate(2 * pairs + (0 if self.judging.calls else CALIBRATION_CALLS), written)

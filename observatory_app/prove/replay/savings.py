@@ -29,10 +29,10 @@ class Saving(NamedTuple):
 def tokens_saved(step: Step) -> float:
     """Our estimate is scaled to the tokens that were reported."""
     try:
-        before = step.unchanged().tokens
-        return step.call.tokens * (1 - step.edited().tokens / before) if before else 0
+        before, after = step.input_tokens
     except BrokenHistory:
         return 0
+    return step.call.tokens * (1 - after / before) if before else 0
 
 
 def monthly_saving(agent: Agent, trial: Trial) -> float | None:

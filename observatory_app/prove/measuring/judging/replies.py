@@ -4,14 +4,13 @@ import json
 import re
 from typing import NamedTuple
 
+from observatory_app.explain.sources.deeds import has_many_words
 from observatory_app.prove.llm.writing import FAULTS, Written
 from observatory_app.prove.measuring.responses import Target, action_params, chosen_actions, extract, readable
 from observatory_app.text.json_parts import leaves_of
 from observatory_app.turns.chat import arguments_text
 from observatory_app.turns.records import Call
 
-# An argument of this many words is running text, such as a mail's body, which no model writes twice alike.
-_WORDS_OF_PROSE = 6
 _PARAM = re.compile(r"<([\w-]+)>([^<]*)</\1>")
 
 
@@ -69,7 +68,7 @@ class Reply(NamedTuple):
             return self
         prose, calls = [], []
         for use in self.tool_uses[: len(self.tool_calls)]:
-            long = {path for path, value in use.values.items() if len(value.split()) >= _WORDS_OF_PROSE}
+            long = {path for path, value in use.values.items() if has_many_words(value)}
             prose += [use.values[path] for path in sorted(long)]
             calls.append(repr([use.tool, {path: path in long or value for path, value in use.values.items()}]))
         return self._replace(text="\n".join(filter(None, [self.text, *prose])), tool_calls=tuple(sorted(calls)))
