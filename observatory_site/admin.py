@@ -1,6 +1,6 @@
 """The admin's pages about operators and their logins. They replace Django's and django-axes's own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,7 @@ from observatory_app.access.agent_limits import (
     unlimited,
 )
 from observatory_app.access.changes import change_on_record
+from observatory_app.access.keys import leave_only_writing
 from observatory_app.admin.base import AuditedAdmin, BaseAdmin
 from observatory_app.admin.filters import agent_choices
 from observatory_app.models import Agent, ApiKey
@@ -146,10 +147,14 @@ class LimitedAdmin(AuditedAdmin):
         return _keeping_an_administrator(request, partial(super().changelist_view, request, extra_context))
 
 
-def _name_live_keys(request: HttpRequest, operators: Iterable[User]) -> None:
-    """They are not revoked, because an agent may record with one, and would lose its turns."""
-    for key in ApiKey.objects.filter(made_by__in=operators, revoked_at=None):
-        messages.warning(request, f"The key {key}, which {key.made_by} made, still works. Revoke it under API keys.")
+def _narrow_keys(request: HttpRequest, operator: User) -> None:
+    """The operator may have kept a copy. Writing stays, because an agent that records with one would lose its turns."""
+    live = ApiKey.objects.filter(made_by=operator, revoked_at=None)
+    keys = list(live)
+    writing = leave_only_writing(live, actor=request.user.get_username())
+    for key in keys:
+        outcome = "still works, now only to write. Replace it under API keys" if key in writing else "is revoked"
+        messages.warning(request, f"The key {key}, which {operator} made, {outcome}.")
 
 
 @admin.register(User)
@@ -164,10 +169,10 @@ class OperatorAdmin(WithSignInLink, LimitedAdmin, UserAdmin):
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
         if "is_active" in form.changed_data and not obj.is_active:
-            _name_live_keys(request, [obj])
+            _narrow_keys(request, obj)
 
     def delete_model(self, request: HttpRequest, obj: User) -> None:
-        _name_live_keys(request, [obj])
+        _narrow_keys(request, obj)
         super().delete_model(request, obj)
 
     def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:

@@ -71,6 +71,19 @@ def revoke_keys(keys: QuerySet[ApiKey], *, actor: str) -> list[ApiKey]:
     return active
 
 
+def leave_only_writing(keys: QuerySet[ApiKey], *, actor: str) -> list[ApiKey]:
+    """Takes away every other scope, revokes the keys that are left with none, and returns those that still work."""
+    with transaction.atomic():
+        writing = [row for row in keys.filter(revoked_at=None).select_for_update() if Scope.WRITE in row.scopes]
+        revoke_keys(keys.exclude(pk__in=[row.pk for row in writing]), actor=actor)
+        for row in writing:
+            if row.scopes != [Scope.WRITE]:
+                old, row.scopes = ", ".join(row.scopes), [Scope.WRITE.value]
+                row.save(update_fields=["scopes"])
+                audit_key(actor, Action.CHANGE_KEY, row, {"scopes": f"{old} → {Scope.WRITE}"})
+    return writing
+
+
 def audit_key(actor: str, action: Action, row: ApiKey, changes: dict[str, str] | None = None) -> None:
     details = {"key": str(row), "scopes": row.scopes, **(changes or {})}
     record_audit(actor, action, agent=row.agent_uuid, rows=1, unit="key", details=details)

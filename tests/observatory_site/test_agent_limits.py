@@ -400,7 +400,28 @@ def test_create_operator_refuses(create_operator, arguments, cause):
 
 
 def test_the_keys_of_an_operator_who_is_deleted_are_named(kim, admin_client):
-    ApiKey.issue("kims own", scopes=["read"])
+    ApiKey.issue("kims own", scopes=["read", "write"])
     ApiKey.objects.filter(name="kims own").update(made_by=kim, agent_uuid=AGENT)
     told = admin_client.post(f"/admin/auth/user/{kim.pk}/delete/", {"post": "yes"}, follow=True).text
     assert "kims own" in told and "still works" in told
+
+
+@pytest.mark.parametrize("way", ["deactivated", "deleted", "deleted from the list"])
+def test_the_keys_of_an_operator_who_is_shut_out_can_only_write(kim, admin_client, way):
+    given = {"reader": ["read"], "recorder": ["delete", "read", "write"], "other": ["read"]}
+    keys = {name: ApiKey.issue(name, agent_id=AGENT, scopes=scopes) for name, scopes in given.items()}
+    ApiKey.objects.filter(name__in=["reader", "recorder"]).update(made_by=kim)
+    address, form = {
+        "deactivated": (f"{USERS}{kim.pk}/change/", KEPT | {"username": kim.username, "is_active": ""}),
+        "deleted": (f"{USERS}{kim.pk}/delete/", {"post": "yes"}),
+        "deleted from the list": (USERS, {"post": "yes", "action": "delete_selected", "_selected_action": kim.pk}),
+    }[way]
+    told = admin_client.post(address, form, follow=True).text
+    assert "is revoked" in told and "now only to write" in told
+    read = {
+        name: Client().get("/api/agents", headers={"Authorization": f"Bearer {key}"}).status_code
+        for name, key in keys.items()
+    }
+    assert read == {"reader": 401, "recorder": 403, "other": 200}
+    assert ApiKey.objects.get(name="recorder", revoked_at=None).scopes == ["write"]
+    assert AuditRecord.objects.filter(details__scopes="delete, read, write → write").count() == 1
