@@ -19,6 +19,7 @@ from observatory_app.record.drafts import Warn
 from observatory_app.record.identities import turn_meant
 from observatory_app.record.merging import is_same_output, merge
 from observatory_app.record.recording import record_batch, record_drafts
+from observatory_app.storage.catching_up import caught_up
 from observatory_app.storage.paging import TURN_ORDER, in_chunks, newest_first
 from observatory_app.storage.reads import entries_of_interaction, read_entries, with_prompts
 from observatory_app.text import limits
@@ -145,7 +146,7 @@ class ObservatoryService:
         return write_report(read_for_tracing(turn) if turn else None)
 
     def _agent(self) -> Agent:
-        return Agent.known_as(self.agent_id)
+        return caught_up(self.agent_id)
 
 
 def _read(rows: QuerySet[ProviderEntry], limit: int | None) -> list[EntryData]:

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from observatory_app.models import Agent, Turn
 from observatory_app.models.turns import has_metadata
+from observatory_app.storage.catching_up import caught_up
 from observatory_app.storage.paging import TURN_ORDER, newest_first
 from observatory_app.text.ids import id_text, parse_id, parse_sender_id
 from timeline_app.activity import commonest, counts_of, member_key, recounted
@@ -23,13 +24,13 @@ _LOADED_FIELDS = (
 
 
 def get_timeline_entries(agent_id: UUID | str, entity_id: UUID | str, limit: int = 50) -> list[TimelineEntryData]:
-    agent = Agent.known_as(parse_id(agent_id))
+    agent = caught_up(parse_id(agent_id))
     rows = newest_first(timeline_rows(agent, parse_sender_id(entity_id)), TURN_ORDER)[:limit]
     return [present_timeline_entry(row, agent) for row in rows]
 
 
 def get_timeline_stats(agent_id: UUID | str, entity_id: UUID | str) -> TimelineStats:
-    return stats_of(Agent.known_as(parse_id(agent_id)), parse_sender_id(entity_id))
+    return stats_of(caught_up(parse_id(agent_id)), parse_sender_id(entity_id))
 
 
 def timeline_rows(

@@ -11,6 +11,7 @@ from typing import Any
 from xopen import xopen
 
 from benchmarks.speed import (
+    as_clients,
     beside_mlflow,
     chats,
     crowd,
@@ -24,15 +25,15 @@ from benchmarks.speed import (
 )
 from benchmarks.speed.scale import Scale
 
-_PARTS = ("mlflow", "otlp", "recording", "reading", "alone", "crowd", "upgrade", "sizes", "traces", "long", "fuzz")
-_SQLITE_ONLY = ("mlflow", "otlp")
+_PARTS = ("mlflow", "otlp", "clients", "recording", "reading", "crowd", "upgrade", "sizes", "traces", "long", "fuzz")
+_SQLITE_ONLY = ("mlflow", "otlp", "clients")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--only", default=",".join(_PARTS), help="Of %(default)s")
-    parser.add_argument("--turns", type=Path, help="JSON Lines of one agent's turns for 'mlflow' (default: made up)")
-    parser.add_argument("--chats", type=Path, help="JSON Lines of chat logs for 'otlp' (default: made up)")
+    parser.add_argument("--turns", type=Path, help="JSON Lines of one agent's turns to run beside the made-up ones")
+    parser.add_argument("--chats", type=Path, help="JSON Lines of chat logs to run beside the made-up ones")
     parser.add_argument("--scale", type=float, default=1, help="0.1 makes everything a tenth of its size")
     parser.add_argument("--gap", type=float, default=2, help="Seconds between one agent's turns in 'crowd'")
     options = parser.parse_args()
@@ -40,16 +41,23 @@ def main() -> None:
     if unknown := set(chosen) - set(_PARTS):
         parser.error(f"--only does not know {', '.join(unknown)}")
     turn_count, chat_count = scale.of(1_000, least=20), scale.of(100)
+
+    def with_turns(compare: Callable[[str, Any, Scale], None]) -> None:
+        compare("made-up", list(turns.full(turn_count)), scale)
+        if options.turns:
+            compare("given", _rows(options.turns, turn_count), scale)
+
+    def with_chats(compare: Callable[[str, Any, Scale], None]) -> None:
+        compare("made-up", list(chats.made_up(chat_count)), scale)
+        if options.chats:
+            compare("given", [row["messages"] for row in _rows(options.chats, chat_count)], scale)
+
     parts: dict[str, Callable[[], None]] = {
-        "mlflow": lambda: beside_mlflow.compare_turns(
-            _rows(options.turns, turn_count) or list(turns.full(turn_count)), scale
-        ),
-        "otlp": lambda: beside_mlflow.compare_otlp(
-            [row["messages"] for row in _rows(options.chats, chat_count)] or list(chats.made_up(chat_count)), scale
-        ),
+        "mlflow": lambda: with_turns(beside_mlflow.compare_turns),
+        "otlp": lambda: with_chats(beside_mlflow.compare_otlp),
+        "clients": lambda: with_turns(as_clients.compare_with_last_release),
         "recording": lambda: growth.recording_and_transfer(postgres, scale),
         "reading": lambda: growth.reading(postgres, scale),
-        "alone": lambda: crowd.send_alone(postgres, scale),
         "crowd": lambda: crowd.browse_beside_agents(postgres, scale, seconds_between_turns=options.gap),
         "upgrade": lambda: upgrade.upgrade_and_erase(postgres, scale),
         "sizes": lambda: sizes.measure_sizes(postgres, scale.factor),
@@ -63,9 +71,7 @@ def main() -> None:
             parts[name]()
 
 
-def _rows(path: Path | None, count: int) -> list[Any]:
-    if path is None:
-        return []
+def _rows(path: Path, count: int) -> list[Any]:
     with xopen(path, encoding="utf-8") as file:
         return [json.loads(line) for line in itertools.islice(file, count)]
 

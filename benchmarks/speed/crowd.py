@@ -1,4 +1,4 @@
-"""Agents send single full turns, with the default pruning: one alone, or fifty while an operator browses."""
+"""Fifty agents send single full turns, with the default pruning, while an operator browses."""
 
 import itertools
 import random
@@ -46,24 +46,6 @@ def browse_beside_agents(postgres: str, scale: Scale, *, seconds_between_turns: 
             rate = outcomes["stored"] / (time.monotonic() - began)
     print_row("Read p95", p95(idle), p95(loaded), "ms")
     print(f"\n{outcomes['stored']:,} turns stored, {rate:.0f} a second; {outcomes['failed']} errors.", flush=True)
-
-
-def send_alone(postgres: str, scale: Scale) -> None:
-    """Quiet agents send each turn in a request of its own."""
-    warm_up, count = scale.of(100), scale.of(400, least=5)
-    requests = [as_request([turn]) for turn in turns.full(warm_up + count)]
-    with Store(postgres) as store:
-        store.env["OBSERVATORY_MAX_ENTRIES"] = "1000"
-        with store.serve() as server:
-            client, spent = store.client(server), []
-            for part in (requests[:warm_up], requests[warm_up:]):
-                for request in part:
-                    client.send(request)
-                spent.append((server.cpu_seconds(), store.database_cpu_seconds()))
-    ours, database = (1000 * (after - before) / count for before, after in zip(*spent, strict=True))
-    print(
-        f"\nA turn sent alone: {ours:.1f} ms of the server's CPU" + f", {database:.1f} of PostgreSQL's" * bool(postgres)
-    )
 
 
 def _browse(operator: Client, paths: list[str], seconds: float) -> list[float]:

@@ -29,7 +29,8 @@ _LOG_IN = (
 class Store:
     """On SQLite, or in a database of its own on the PostgreSQL server at `postgres`. `with` removes it."""
 
-    def __init__(self, postgres: str = "") -> None:
+    def __init__(self, postgres: str = "", *, command: Sequence[str] = _COMMAND) -> None:
+        self.command = command
         self.folder = Path(tempfile.mkdtemp(prefix="observatory-bench-"))
         self._postgres, self._database = postgres, f"bench_{uuid.uuid4().hex}"
         self.env = {
@@ -47,12 +48,12 @@ class Store:
         shutil.rmtree(self.folder)
         self._administer(f"DROP DATABASE {self._database} WITH (FORCE)")
 
-    def run(self, *arguments: str, lines: Iterable[Turn] = (), command: Sequence[str] = _COMMAND) -> float:
+    def run(self, *arguments: str, lines: Iterable[Turn] = ()) -> float:
         """Returns the command's peak memory in MB. Its output is thrown away."""
         with (self.folder / "commands.log").open("w+") as log:
             env = os.environ | self.env
             process = subprocess.Popen(
-                [*command, *arguments], env=env, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log
+                [*self.command, *arguments], env=env, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log
             )
             assert process.stdin
             with process.stdin:
@@ -68,7 +69,7 @@ class Store:
         self._administer("VACUUM ANALYZE", self.env["DATABASE_URL"])
 
     def serve(self) -> Server:
-        command = [*_COMMAND, "serve", "--port", "{port}"]
+        command = [*self.command, "serve", "--port", "{port}"]
         return Server(command, self.env, health="/healthz", log=self.folder / "server.log")
 
     def client(self, server: Server) -> Client:
@@ -83,7 +84,7 @@ class Store:
     def credentials(self) -> dict[str, str]:
         key, session = (
             subprocess.check_output(
-                [*_COMMAND, *arguments], env=os.environ | self.env, text=True, stderr=subprocess.DEVNULL
+                [*self.command, *arguments], env=os.environ | self.env, text=True, stderr=subprocess.DEVNULL
             )
             for arguments in (["create_key", "bench", "--scopes", "read,write,delete"], ["shell", "-v0", "-c", _LOG_IN])
         )

@@ -16,7 +16,9 @@ def upgrade_and_erase(postgres: str, scale: Scale) -> None:
     print_heading(f"From release {RELEASES[-1]}", *(f"{size:,} turns" for size in sizes))
     with Store(postgres) as small, Store(postgres) as large:
         for store, size in zip((small, large), sizes, strict=True):
-            store.run("import_turns", "-", lines=turns.small(size), command=release)
+            current, store.command = store.command, release
+            store.run("import_turns", "-", lines=turns.small(size))
+            store.command = current
         for name, arguments in steps.items():
             seconds, peaks = zip(*(_timed(store, arguments) for store in (small, large)), strict=True)
             print_row(f"{name}, time", seconds[0], seconds[1], "s")

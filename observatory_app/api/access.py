@@ -13,7 +13,8 @@ from rest_framework.request import Request
 from observatory_app.access.permissions import Access
 from observatory_app.models import ApiKey
 from observatory_app.models.keys import hash_key
-from observatory_app.models.visibility import is_limited, may_see, seeing_every_agent
+from observatory_app.models.visibility import is_limited, may_see
+from observatory_app.storage import rows
 
 
 def actor_of(request: Request) -> str:
@@ -26,12 +27,10 @@ class KeyAuthentication(authentication.BaseAuthentication):
         sent = self.sent_key(request)
         if not sent.strip():
             return None
-        try:
-            # A key decides for itself, even if a browser sends it along with a limited operator's login.
-            with seeing_every_agent():
-                key = ApiKey.objects.get(digest=hash_key(sent.strip()))
-        except ApiKey.DoesNotExist:
-            raise exceptions.AuthenticationFailed("This server does not know that API key.") from None
+        # A key decides for itself, even if a browser sends it along with a limited operator's login.
+        key = next(iter(rows.find(ApiKey, digest=hash_key(sent.strip()))), None)
+        if key is None:
+            raise exceptions.AuthenticationFailed("This server does not know that API key.")
         if key.revoked_at:
             raise exceptions.AuthenticationFailed("That API key has been revoked.")
         return AnonymousUser(), key

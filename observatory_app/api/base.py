@@ -13,6 +13,7 @@ from observatory_app.api.parameters import check_parameters
 from observatory_app.explain.search.fields import parse_flag
 from observatory_app.explain.search.filters import ScopeFilterSet
 from observatory_app.models import Agent, Turn
+from observatory_app.storage.catching_up import caught_up
 from observatory_app.text.ids import parse_id, parse_interaction_id, parse_sender_id
 
 _rate = RequestRate()
@@ -29,11 +30,16 @@ class AgentViewSet(viewsets.GenericViewSet):
     """
 
     access: dict[str, Access]
+    # Any other action first waits for the agent's pending turns.
+    recording_actions: tuple[str, ...] = ()
+    agent: Agent
     pagination_class: type[KeysetPagination] | None = None
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         check_parameters(request, self)
+        if "agentId" in self.kwargs and self.action not in self.recording_actions:
+            self.agent = caught_up(self.agent_id)
 
     def check_throttles(self, request: Request) -> None:
         _rate.check(request)
@@ -41,10 +47,6 @@ class AgentViewSet(viewsets.GenericViewSet):
     @cached_property
     def agent_id(self) -> UUID:
         return self.path_id("agentId")
-
-    @cached_property
-    def agent(self) -> Agent:
-        return Agent.known_as(self.agent_id)
 
     def path_id(self, name: str) -> UUID:
         return self._id(name, self.kwargs[name])

@@ -54,6 +54,7 @@ class TurnDiff(PromptDiff):
 @extend_schema(tags=["turns"])
 class TurnViewSet(AgentViewSet):
     access = {"page": READ, "create": WRITE, "retrieve": READ, "diff": READ}
+    recording_actions = ("create",)
     queryset = Turn.objects.none()
     filterset_class = TurnFilterSet
 
@@ -63,7 +64,9 @@ class TurnViewSet(AgentViewSet):
     def create(self, request: Request, **_: str) -> Response:
         """Store a batch. The answer comes once the good turns are on disk, and names each bad one."""
         turns, batch = _read_batch(request.data)
-        result = record_batch(self.agent_id, turns, dropped=batch.dropped or 0, batch_id=batch.batch_id or "")
+        result = record_batch(
+            self.agent_id, turns, dropped=batch.dropped or 0, batch_id=batch.batch_id or "", may_wait=True
+        )
         # DRF's request is in a reference cycle, so it would hold megabytes of turns until the next garbage collection.
         turns.clear()
         if result["rejected"] and not result["accepted"]:

@@ -40,6 +40,10 @@ class Agent(OfAgent):
     # While this is set, each batch looks for scores that came before their turns.
     has_waiting_scores = models.BooleanField(default=False)
     entry_count = models.BigIntegerField("provider entries kept", default=0)
+    # These are the keys of the turns that the derived tables do not hold yet. See storage/derived.py.
+    pending_turns = models.JSONField(default=list)
+    # This is the entry limit under which they were recorded. A command that derives them may have other settings.
+    pending_entry_limit = models.BigIntegerField(default=0)
 
     # Each transaction that locks the agent raises this, so that work done before the lock can be known to still hold.
     revision = models.BigIntegerField(default=0)

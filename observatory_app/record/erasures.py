@@ -7,6 +7,7 @@ from uuid import UUID, uuid5
 from observatory_app.models import Agent, Erasure, Turn
 from observatory_app.record.drafts import Draft
 from observatory_app.record.identities import possible_ids
+from observatory_app.storage import rows
 from observatory_app.text.edits import ERASED
 from observatory_app.text.masking import MASK
 
@@ -20,7 +21,7 @@ class Erasures:
     def __init__(self, agent_id: UUID, drafts: list[Draft]) -> None:
         self._agent_id = agent_id
         self._erased_at: dict[str, int] = {}
-        self.exist = Erasure.objects.exists()
+        self.exist = rows.exists(Erasure)
         if self.exist:
             users = {user for draft in drafts if (user := draft.fields.get("entity_id"))}
             digests = [Erasure.digest_of(agent_id, key) for key in possible_ids(drafts) | users]
@@ -89,5 +90,7 @@ def is_scrubbed_copy(stored: str, sent: str) -> bool:
 
 
 def erased_among(agent_id: UUID, interaction_ids: Iterable[UUID]) -> set[UUID]:
+    if not rows.exists(Erasure):
+        return set()
     by_digest = {Erasure.digest_of(agent_id, each): each for each in interaction_ids}
     return {by_digest[digest] for digest in Erasure.objects.in_bulk(by_digest)}

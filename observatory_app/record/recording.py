@@ -22,7 +22,7 @@ from observatory_app.record.scores import attach_waiting, save_each, save_score
 from observatory_app.record.secret_marks import Marks, forget_secrets, share_secrets
 from observatory_app.storage import signals
 from observatory_app.storage.locks import planned_transaction
-from observatory_app.storage.reads import read_record, with_contents
+from observatory_app.storage.reads import find_whole_turns, read_record
 from observatory_app.storage.writes import ReadyTurn, make_ready, remove_turns, store_turns
 from observatory_app.text import times
 from observatory_app.turns.records import TurnRecord
@@ -41,7 +41,9 @@ class Merged(NamedTuple):
     turns: list[tuple[list[Draft], ReadyTurn]]
 
 
-def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, batch_id: str = "") -> BatchResult:
+def record_batch(
+    agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, batch_id: str = "", may_wait: bool = False
+) -> BatchResult:
     """Stores the valid turns in one transaction and reports the others. `turns` must be parsed by `json_text`."""
     rejected: list[TurnProblem] = []
     warnings: list[TurnProblem] = []
@@ -57,11 +59,13 @@ def record_batch(agent_id: UUID, turns: Sequence[object], *, dropped: int = 0, b
         except Refusal as refusal:
             rejected.append({"index": index, "field": refusal.field, "message": refusal.message})
     if drafts or dropped or not turns:
-        record_drafts(agent_id, drafts, dropped=dropped, batch_id=batch_id)
+        record_drafts(agent_id, drafts, dropped=dropped, batch_id=batch_id, may_wait=may_wait)
     return {"accepted": len(drafts), "rejected": rejected, "warnings": warnings}
 
 
-def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batch_id: str = "") -> list[TurnRecord]:
+def record_drafts(
+    agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batch_id: str = "", may_wait: bool = False
+) -> list[TurnRecord]:
     sent, drafts = drafts, [each for each in drafts if not each.is_only_scores]
     # On PostgreSQL the plan is made under the agent's lock. Most turns are new, and are made ready before that.
     as_new = _as_new(drafts) if connection.vendor == "postgresql" else {}
@@ -71,7 +75,7 @@ def record_drafts(agent_id: UUID, drafts: list[Draft], *, dropped: int = 0, batc
     ):
         if dropped and _is_new_drop_report(agent, drafts, dropped, batch_id):
             agent.dropped_turns += dropped
-        records = store_merged(agent, merged)
+        records = store_merged(agent, merged, may_wait=may_wait)
     announce(agent, records)
     _save_scores(agent_id, [draft for draft in sent if draft.is_only_scores or draft.stored_as], records)
     return records
@@ -100,9 +104,7 @@ def _save_scores(agent_id: UUID, drafts: list[Draft], records: list[TurnRecord])
 def merge_drafts(agent: Agent, drafts: list[Draft], as_new: Mapping[_Version, ReadyTurn] | None = None) -> Merged:
     """Does the expensive part of recording, and writes nothing."""
     marks, received_at = share_secrets(agent, drafts), times.now()
-    known = Turn.objects.filter(agent=agent, interaction_id__in=possible_ids(drafts))
-    # Nearly every turn is new, and building the query for whole turns takes longer than asking whether there are any.
-    stored = {turn.interaction_id: turn for turn in with_contents(known)} if known.exists() else {}
+    stored = {turn.interaction_id: turn for turn in find_whole_turns(agent, possible_ids(drafts))}
     identities = {key: Identity.of(turn) for key, turn in stored.items()}
     turns = []
     for key, copies in group_by_turn(drafts, identities, Erasures(agent.uuid, drafts).may_be_copy).items():
@@ -118,7 +120,7 @@ def merge_drafts(agent: Agent, drafts: list[Draft], as_new: Mapping[_Version, Re
     return Merged(drafts, marks, turns)
 
 
-def store_merged(agent: Agent, merged: Merged) -> list[TurnRecord]:
+def store_merged(agent: Agent, merged: Merged, *, may_wait: bool = False) -> list[TurnRecord]:
     """The caller holds the agent's lock, and calls `announce` once it has committed."""
     agent.last_contact, drafts = times.now(), merged.drafts
     merged.marks.save()
@@ -129,7 +131,7 @@ def store_merged(agent: Agent, merged: Merged) -> list[TurnRecord]:
     # An export carries the name that an operator gave, which importing it must not make the agent's own.
     names = [draft.agent_name for draft in drafts if draft.agent_name not in ("", agent.given_name)]
     agent.name = names[-1] if names else agent.name
-    store_turns(agent, list(ready.values()))
+    store_turns(agent, list(ready.values()), may_wait=may_wait)
     if erasures.exist:
         refused = (draft for draft in drafts if not draft.stored_as)
         forget_secrets(agent, [(draft.interaction_id, draft.fields.get("room_id")) for draft in refused])

@@ -14,6 +14,7 @@ from django.utils.crypto import salted_hmac
 from observatory_app.models import Agent, SecretMark, Turn
 from observatory_app.record.cleaning import mask_draft, texts_of_draft
 from observatory_app.record.drafts import Draft
+from observatory_app.storage import rows
 from observatory_app.storage.words import WordTable
 from observatory_app.text import times
 from observatory_app.text.edits import apply_edits
@@ -41,9 +42,9 @@ class Marks:
         self._seen: dict[tuple[UUID, int], int] = {}
         listed = list(set(scopes))
         for at in range(0, len(listed), _SCOPES_PER_QUERY):
-            rows = SecretMark.objects.filter(agent=agent, scope__in=listed[at : at + _SCOPES_PER_QUERY])
-            for scope, digest, length in rows.order_by("seen_at").values_list("scope", "digest", "length"):
-                self._by_scope[scope][digest] = length
+            stored = rows.find(SecretMark, agent_id=agent.pk, scope=listed[at : at + _SCOPES_PER_QUERY])
+            for mark in sorted(stored, key=lambda mark: mark.seen_at):
+                self._by_scope[mark.scope][mark.digest] = mark.length
 
     def has_any(self, scopes: Collection[UUID]) -> bool:
         return any(self._by_scope.get(scope) for scope in scopes)
@@ -64,12 +65,12 @@ class Marks:
                 self._by_scope[scope][digest] = self._seen[scope, digest] = len(secret)
 
     def save(self) -> None:
-        rows = [
+        marks = [
             SecretMark(agent=self._agent, scope=scope, digest=digest, length=length, seen_at=times.now())
             for (scope, digest), length in self._seen.items()
         ]
         SecretMark.objects.bulk_create(
-            rows, 100, update_conflicts=True, update_fields=["seen_at"], unique_fields=["agent", "scope", "digest"]
+            marks, 100, update_conflicts=True, update_fields=["seen_at"], unique_fields=["agent", "scope", "digest"]
         )
 
     def _digest(self, text: str) -> int:

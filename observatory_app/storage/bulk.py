@@ -20,7 +20,7 @@ def insert_objects(model: type[models.Model], objects: Sequence[models.Model]) -
             cursor.execute(f"{_insert_from_json(model, columns)} RETURNING id", [_as_json(columns, rows)])
             keys: Iterable[int] = [key for (key,) in cursor.fetchall()]
         else:
-            insert_rows(model, columns, [[*map(_for_sqlite, row)] for row in rows])
+            insert_rows(model, columns, [[*map(as_stored, row)] for row in rows])
             # SQLite has one writer at a time, so the new keys follow one another.
             (last,) = cursor.execute("SELECT last_insert_rowid()").fetchone()
             keys = range(last - len(rows) + 1, last + 1)
@@ -28,7 +28,8 @@ def insert_objects(model: type[models.Model], objects: Sequence[models.Model]) -
         each.pk = key
 
 
-def _for_sqlite(value: object) -> object:
+def as_stored(value: object) -> Any:
+    """Both databases read an id without its dashes, and JSON as text."""
     return value.hex if type(value) is UUID else to_json(value).decode() if type(value) in (list, dict) else value
 
 

@@ -1,4 +1,7 @@
-"""The tables that are derived from the turns. Recording, pruning and rebuilding keep every registered one right."""
+"""The tables that are derived from the turns. Recording, pruning and rebuilding keep every registered one right.
+
+A new turn is pending until `derive_pending` has put it into them. Until then it costs them nothing to change.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,6 +10,7 @@ from django.db.models import F, QuerySet
 
 from observatory_app.models import Agent, RunningTotal, Turn
 from observatory_app.storage.locks import agent_transaction, let_others_write
+from observatory_app.storage.reads import read_record, with_contents
 from observatory_app.turns.records import TurnRecord
 
 
@@ -39,9 +43,22 @@ TOTALS_TABLES: list[TotalsTable] = []
 _ROWS_PER_STEP = 5_000
 
 
+def derive_pending(agent: Agent, at_hand: Sequence[TurnRecord] = ()) -> None:
+    """The caller holds the agent's lock, and saves the agent. The turns `at_hand` need not be read again."""
+    pending, agent.pending_turns = set(agent.pending_turns), []
+    records = [record for record in at_hand if record.turn.pk in pending]
+    if others := pending - {record.turn.pk for record in records}:
+        records += map(read_record, with_contents(Turn.objects.filter(pk__in=others)))
+    # Of two turns of one moment, the later one gives a user or a room its name.
+    records.sort(key=lambda record: record.turn.pk)
+    fill_turn_tables(agent, records)
+    update_totals(agent, added=records, removed=[])
+
+
 def fill_turn_tables(agent: Agent, records: Sequence[TurnRecord]) -> None:
-    for table in TURN_TABLES:
-        table.fill(agent, records)
+    if derived := _without_pending(agent, records):
+        for table in TURN_TABLES:
+            table.fill(agent, derived)
 
 
 def clear_turn_tables(agent: Agent, turn_ids: Sequence[int]) -> None:
@@ -50,7 +67,10 @@ def clear_turn_tables(agent: Agent, turn_ids: Sequence[int]) -> None:
 
 
 def update_totals(agent: Agent, *, added: Sequence[TurnRecord], removed: Sequence[TurnRecord]) -> None:
-    _apply(TotalsChange(agent, agent.generation, added, removed, Turn.objects.filter(agent=agent)))
+    added, removed = _without_pending(agent, added), _without_pending(agent, removed)
+    if not (added or removed):
+        return
+    _apply(TotalsChange(agent, agent.generation, added, removed, _derived_turns(agent)))
     if agent.rebuilt_to is not None:
         update_next_generation(agent, added=added, removed=removed)
 
@@ -62,7 +82,7 @@ def update_next_generation(agent: Agent, *, added: Sequence[TurnRecord], removed
     def passed(records: Sequence[TurnRecord]) -> list[TurnRecord]:
         return [record for record in records if (record.turn.timestamp, record.turn.pk) <= (timestamp, pk)]
 
-    counted = Turn.objects.filter(agent=agent, timestamp__lte=timestamp).exclude(timestamp=timestamp, pk__gt=pk)
+    counted = _derived_turns(agent).filter(timestamp__lte=timestamp).exclude(timestamp=timestamp, pk__gt=pk)
     _apply(TotalsChange(agent, agent.generation + 1, passed(added), passed(removed), counted))
 
 
@@ -73,6 +93,15 @@ def drop_old_generations(agent: Agent) -> None:
             with agent_transaction(agent.uuid):
                 model.all_generations.filter(pk__in=keys).delete()
             let_others_write()
+
+
+def _derived_turns(agent: Agent) -> QuerySet[Turn]:
+    return Turn.objects.filter(agent=agent).exclude(pk__in=agent.pending_turns)
+
+
+def _without_pending(agent: Agent, records: Sequence[TurnRecord]) -> list[TurnRecord]:
+    pending = set(agent.pending_turns)
+    return [record for record in records if record.turn.pk not in pending]
 
 
 def _apply(change: TotalsChange) -> None:

@@ -5,7 +5,10 @@ age limit.
 """
 
 from collections.abc import Sequence
-from typing import Any, cast
+from contextlib import suppress
+from typing import NamedTuple
+
+from django.db import connection
 
 from observatory_app.models import Agent, Dictionary, Turn, TurnBody
 from observatory_app.storage.frames import compress, compressor_against, decompress
@@ -21,9 +24,14 @@ _MOST_BYTES = 2**18
 _REPLACEMENT_RATIO = 1.5
 # Every batch asks this, and the ORM takes longer to build the query than the database takes to answer it.
 _NEWEST = (
-    f"SELECT *, (SELECT COUNT(*) FROM {TurnBody._meta.db_table} WHERE dictionary_id = newest.id) AS turns "
+    f"SELECT id, size, packed, (SELECT COUNT(*) FROM {TurnBody._meta.db_table} WHERE dictionary_id = newest.id) "
     f"FROM {Dictionary._meta.db_table} AS newest WHERE agent_id = %s ORDER BY id DESC LIMIT 1"
 )
+
+
+class _Unpacked(NamedTuple):
+    pk: int
+    content: bytes
 
 
 def compress_call_texts(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> list[tuple[int | None, bytes]]:
@@ -32,7 +40,7 @@ def compress_call_texts(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> li
     dictionary = _dictionary_for(agent, long_enough) if long_enough else None
     if dictionary is None:
         return [(None, compress(text)) for _, text in texts]
-    compressor = compressor_against(decompress(dictionary.packed))
+    compressor = compressor_against(dictionary.content)
     return [(dictionary.pk, compressor.compress(text)) for _, text in texts]
 
 
@@ -51,17 +59,28 @@ def retire_dictionaries(turn_ids: Sequence[int]) -> None:
     Dictionary.objects.filter(pk__in=retired).delete()
 
 
-def _dictionary_for(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> Dictionary | None:
-    newest: Any = next(iter(Dictionary.objects.raw(_NEWEST, [agent.pk])), None)
-    if newest and (newest.turns >= TURNS_PER_DICTIONARY or _is_damaged(newest)):
-        newest = None
+def _dictionary_for(agent: Agent, texts: Sequence[tuple[Turn, bytes]]) -> _Unpacked | None:
+    newest = _newest_with_room(agent)
     # A running turn would make a poor dictionary, because it is about to be rewritten.
     if finished := [(turn, text) for turn, text in texts if turn.is_finished]:
         source, text = max(finished, key=lambda each: len(each[1]))
         content = text[:_MOST_BYTES]
-        if newest is None or len(content) > _REPLACEMENT_RATIO * newest.size:
-            return Dictionary.objects.create(agent=agent, source=source, size=len(content), packed=compress(content))
-    return cast(Dictionary | None, newest)
+        if newest is None or len(content) > _REPLACEMENT_RATIO * len(newest.content):
+            made = Dictionary.objects.create(agent=agent, source=source, size=len(content), packed=compress(content))
+            return _Unpacked(made.pk, content)
+    return newest
+
+
+def _newest_with_room(agent: Agent) -> _Unpacked | None:
+    """A damaged one is passed over too."""
+    with connection.cursor() as cursor:
+        cursor.execute(_NEWEST, [agent.pk])
+        found = cursor.fetchall()
+    for pk, size, packed, turns in found:
+        with suppress(*UNREADABLE):
+            if turns < TURNS_PER_DICTIONARY and len(content := decompress(packed)) == size:
+                return _Unpacked(pk, content)
+    return None
 
 
 def _compressed_alone(body: TurnBody) -> bytes:
@@ -69,10 +88,3 @@ def _compressed_alone(body: TurnBody) -> bytes:
         return compress(unpack_call_texts(body))
     except UNREADABLE:
         return b""
-
-
-def _is_damaged(dictionary: Dictionary) -> bool:
-    try:
-        return len(decompress(dictionary.packed)) != dictionary.size
-    except UNREADABLE:
-        return True

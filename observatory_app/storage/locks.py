@@ -13,11 +13,16 @@ from django.db import OperationalError, connection, transaction
 
 from observatory_app.models import Agent
 from observatory_app.models.visibility import may_see, seeing_every_agent
+from observatory_app.storage import rows
 
 T = TypeVar("T")
 
 _sqlite_writer = threading.RLock()
 _planners: dict[UUID, "threading.RLock"] = {}
+
+
+def find_agent(agent_id: UUID, *, lock: bool = False) -> Agent | None:
+    return next(iter(rows.find(Agent, lock=lock, uuid=agent_id)), None) if may_see(agent_id) else None
 
 
 @contextmanager
@@ -28,10 +33,12 @@ def agent_transaction(agent_id: UUID, *, create: bool = False) -> Iterator[Agent
             # Behind a connection pooler, only a setting made inside the transaction is sure to apply to it.
             with connection.cursor() as cursor:
                 cursor.execute(f"SET LOCAL lock_timeout = '{settings.OBSERVATORY_BUSY_SECONDS}s'")
-        agents = Agent.objects.select_for_update()
-        agent = agents.get_or_create(uuid=agent_id)[0] if create and may_see(agent_id) else agents.get(uuid=agent_id)
+        if not (agent := find_agent(agent_id, lock=True)):
+            if not (create and may_see(agent_id)):
+                raise Agent.DoesNotExist
+            agent = Agent.objects.select_for_update().get_or_create(uuid=agent_id)[0]
         agent.revision += 1
-        agent.save(update_fields=["revision"])
+        rows.update(agent, "revision")
         # A write must come out the same whoever asked for it, and a row whose turn has just gone leads to no agent.
         with seeing_every_agent():
             yield agent
@@ -54,8 +61,8 @@ def planned_transaction(
     with _waiting_for(_planners.setdefault(agent_id, threading.RLock())):
         by_revision: dict[int, T] = {}
         with suppress(ObjectDoesNotExist):
-            unlocked = Agent.objects.get(uuid=agent_id)
-            by_revision[unlocked.revision + 1] = plan(unlocked)
+            if unlocked := find_agent(agent_id):
+                by_revision[unlocked.revision + 1] = plan(unlocked)
         with agent_transaction(agent_id, create=create) as agent:
             yield agent, by_revision[agent.revision] if agent.revision in by_revision else plan(agent)
 

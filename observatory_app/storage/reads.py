@@ -6,7 +6,8 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet, prefetch_related_objects
 
-from observatory_app.models import ProviderEntry, RoomScore, Turn
+from observatory_app.models import Agent, ProviderEntry, RoomScore, Turn, TurnBody, TurnOutputs
+from observatory_app.storage import rows
 from observatory_app.storage.packing import unpack
 from observatory_app.storage.shortlists import shortlisted
 from observatory_app.turns.records import Damage, TurnRecord
@@ -25,6 +26,22 @@ def with_prompts(turns: QuerySet[Turn]) -> QuerySet[Turn]:
 
 def with_outlines(turns: QuerySet[Turn]) -> QuerySet[Turn]:
     return turns.select_related("body").defer("body__call_texts")
+
+
+def find_whole_turns(agent: Agent, interaction_ids: Collection[UUID]) -> list[Turn]:
+    """Is quicker than `with_contents`, but reads the parts one by one. So it suits only a write or its plan."""
+    turns = rows.find(Turn, agent_id=agent.pk, interaction_id=list(interaction_ids))
+    if not turns:
+        return []
+    by_key = {turn.pk: turn for turn in turns}
+    for turn in turns:
+        turn.agent = agent
+    for body in rows.find(TurnBody, turn_id=list(by_key)):
+        by_key[body.pk].body = body
+    outputs = {each.pk: each for each in rows.find(TurnOutputs, turn_id=list(by_key))}
+    for turn in turns:
+        Turn.outputs.related.set_cached_value(turn, outputs.get(turn.pk))
+    return turns
 
 
 def load_scores(turns: Sequence[Turn]) -> None:
@@ -55,17 +72,17 @@ def read_outline(turn: Turn) -> TurnRecord:
     return unpack(turn, up_to=Damage.OUTLINE)
 
 
-def entries_of_interaction(rows: QuerySet[ProviderEntry], interaction_id: UUID) -> QuerySet[ProviderEntry]:
+def entries_of_interaction(entries: QuerySet[ProviderEntry], interaction_id: UUID) -> QuerySet[ProviderEntry]:
     in_turn = Q(turn__interaction_id=interaction_id)
-    return shortlisted(rows, ProviderEntry.objects.filter(in_turn)).filter(in_turn)
+    return shortlisted(entries, ProviderEntry.objects.filter(in_turn)).filter(in_turn)
 
 
-def read_entries(rows: Sequence[ProviderEntry]) -> dict[int, EntryData]:
-    """Returns the entries by row id, in order. Any that was pruned or replaced since `rows` were read is left out."""
-    turns = with_contents(Turn.objects.filter(pk__in={row.turn_id for row in rows}))
+def read_entries(places: Sequence[ProviderEntry]) -> dict[int, EntryData]:
+    """Returns the entries by row id, in order. Any that was pruned or replaced since `places` were read is left out."""
+    turns = with_contents(Turn.objects.filter(pk__in={row.turn_id for row in places}))
     records = {turn.pk: read_record(turn) for turn in turns}
     found = {}
-    for row in rows:
+    for row in places:
         record = records.get(row.turn_id)
         if record and row.position < len(record.entries):
             entry = record.entries[row.position]

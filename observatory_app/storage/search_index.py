@@ -88,8 +88,9 @@ def _indexed_matches(needles: Sequence[str]) -> QuerySet[Turn]:
 
 def index_again(agent: Agent, turn_ids: Sequence[int]) -> None:
     """Follows a change to the notes of these turns. Callers must hold `agent_transaction`."""
+    indexed = Turn.objects.filter(pk__in=turn_ids).exclude(pk__in=agent.pending_turns)
     _delete_texts(agent, turn_ids)
-    _insert_texts(agent, [read_prompts(turn) for turn in with_prompts(Turn.objects.filter(pk__in=turn_ids))])
+    _insert_texts(agent, [read_prompts(turn) for turn in with_prompts(indexed)])
 
 
 def _insert_texts(agent: Agent, records: Sequence[TurnRecord]) -> None:

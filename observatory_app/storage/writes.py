@@ -7,17 +7,22 @@ from django.db.models import QuerySet
 
 from observatory_app.models import (
     Agent,
+    Status,
     Turn,
     TurnBody,
     TurnOutputs,
 )
-from observatory_app.storage import formats, packing, signals
+from observatory_app.storage import formats, packing, rows, signals
 from observatory_app.storage.bulk import insert_objects, insert_rows
-from observatory_app.storage.derived import clear_turn_tables, fill_turn_tables, update_totals
+from observatory_app.storage.derived import clear_turn_tables, derive_pending, fill_turn_tables, update_totals
 from observatory_app.storage.dictionaries import compress_call_texts, retire_dictionaries
 from observatory_app.storage.reads import read_outline, with_outlines
 from observatory_app.storage.words import WORD_TABLES
 from observatory_app.turns.records import Damage, TurnRecord
+
+# A read waits until the pending turns are derived, and they are all in memory for that. So they are few and small.
+MOST_PENDING = 20
+_LARGEST_PENDING_BYTES = 2**19
 
 
 class ReadyTurn(NamedTuple):
@@ -32,31 +37,35 @@ def make_ready(record: TurnRecord, *, replaces: TurnRecord | None = None) -> Rea
     return ReadyTurn(record, packing.pack(record), replaces)
 
 
-def store_turns(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
-    """Writes the turns, updates the derived tables and saves the agent."""
-    records = [each.record for each in ready]
-    replaced = [each.replaces for each in ready if each.replaces]
+def store_turns(agent: Agent, ready: Sequence[ReadyTurn], *, may_wait: bool = False) -> None:
+    """Writes the turns and saves the agent. With `may_wait`, a few new turns may stay out of the derived tables."""
+    records, new = [each.record for each in ready], [each.record.turn for each in ready if not each.replaces]
+    rewritten, replaced = [each.record for each in ready if each.replaces], [r.replaces for r in ready if r.replaces]
+    # Nothing has been made from a running turn that nobody has read yet, so only its own rows are replaced.
+    used = [old.turn.pk for old in replaced if not _is_bare(agent, old.turn)]
     for record in records:
         record.turn.agent = agent
-    if replaced:
-        _remove_parts(agent, [record.turn.pk for record in replaced])
-    for each in ready:
-        if each.replaces:
-            each.record.turn.save(force_update=True)
-    insert_objects(Turn, [each.record.turn for each in ready if not each.replaces])
+    if used:
+        retire_dictionaries(used)
+        clear_turn_tables(agent, used)
+    for record in rewritten:
+        rows.update(record.turn)
+    for model in (TurnBody, TurnOutputs) if replaced else ():
+        rows.delete(model, turn_id=[old.turn.pk for old in replaced])
+    insert_objects(Turn, new)
+    _insert_parts(agent, ready)
 
-    frames = compress_call_texts(agent, [(r.record.turn, r.packed.call_texts) for r in ready])
-    bodies = [(r.record.turn.pk, formats.NEWEST, r.packed.outline, *f) for r, f in zip(ready, frames, strict=True)]
-    insert_rows(TurnBody, ("turn_id", "format", "outline", "dictionary_id", "call_texts"), bodies)
-    outputs = [(r.record.turn.pk, r.packed.outputs) for r in ready if r.packed.outputs is not None]
-    insert_rows(TurnOutputs, ("turn_id", "packed"), outputs)
-    fill_turn_tables(agent, records)
-    update_totals(agent, added=records, removed=replaced)
-    agent.save()
+    agent.pending_turns += [turn.pk for turn in new]
+    if may_wait:
+        agent.pending_entry_limit = agent.entry_limit
+    fill_turn_tables(agent, rewritten)
+    update_totals(agent, added=rewritten, removed=replaced)
+    if not may_wait or len(agent.pending_turns) >= MOST_PENDING or any(map(_is_large, ready)):
+        derive_pending(agent, records)
+    rows.update(agent)
     _ask_for_recount(agent, replaced)
-    if replaced:
-        for table in WORD_TABLES:
-            table.turns_changed([record.turn.pk for record in replaced])
+    for table in WORD_TABLES if used else ():
+        table.turns_changed(used)
 
 
 def store_outline(record: TurnRecord) -> None:
@@ -76,6 +85,7 @@ def remove_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Turn]:
         retire_dictionaries(ids)
         clear_turn_tables(agent, ids)
         Turn.objects.filter(pk__in=ids).only("pk").delete()
+        agent.pending_turns = sorted(set(agent.pending_turns) - set(ids))
         for table in WORD_TABLES:
             table.turns_removed(agent, removed)
         agent.save()
@@ -89,8 +99,17 @@ def _ask_for_recount(agent: Agent, removed: Sequence[TurnRecord]) -> None:
         signals.totals_lost.send(Agent, agent=agent)
 
 
-def _remove_parts(agent: Agent, turn_ids: list[int]) -> None:
-    retire_dictionaries(turn_ids)
-    clear_turn_tables(agent, turn_ids)
-    for model in (TurnBody, TurnOutputs):
-        model.objects.filter(turn__in=turn_ids).delete()
+def _insert_parts(agent: Agent, ready: Sequence[ReadyTurn]) -> None:
+    frames = compress_call_texts(agent, [(r.record.turn, r.packed.call_texts) for r in ready])
+    bodies = [(r.record.turn.pk, formats.NEWEST, r.packed.outline, *f) for r, f in zip(ready, frames, strict=True)]
+    insert_rows(TurnBody, ("turn_id", "format", "outline", "dictionary_id", "call_texts"), bodies)
+    outputs = [(r.record.turn.pk, r.packed.outputs) for r in ready if r.packed.outputs is not None]
+    insert_rows(TurnOutputs, ("turn_id", "packed"), outputs)
+
+
+def _is_bare(agent: Agent, turn: Turn) -> bool:
+    return turn.stored_status == Status.RUNNING and turn.pk in agent.pending_turns
+
+
+def _is_large(ready: ReadyTurn) -> bool:
+    return len(ready.packed.call_texts) + len(ready.packed.outputs or b"") > _LARGEST_PENDING_BYTES

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, ProviderEntry, Turn
+from observatory_app.storage.catching_up import catch_up_all
 from observatory_app.storage.files import UPGRADE_COPY_KEPT_FOR, delete_upgrade_copies
 from observatory_app.storage.locks import agent_transaction, let_others_write
 from observatory_app.storage.window import drop_oldest_entries
@@ -37,6 +38,7 @@ def prune_after_batch(agent: Agent, **_: Any) -> None:
 @task("prune", every=times.MINUTE)
 def prune_every_agent(lease: Lease) -> None:
     """Prunes every agent, so that the age limit also reaches those that have stopped writing."""
+    catch_up_all()
     for agent in Agent.objects.all():
         with suppress(Agent.DoesNotExist):
             prune_agent(agent, progress=lambda _: lease.check())

@@ -7,6 +7,7 @@ from django.db import DatabaseError
 
 from observatory_app.models import Agent
 from observatory_app.models.agents import SHOWN_NAME
+from observatory_app.storage.catching_up import catch_up_all
 from observatory_app.text import limits
 from observatory_app.text.ids import id_or_none, parse_sender_id
 from observatory_site.server.setup import prepare_store
@@ -59,6 +60,7 @@ class StoreCommand(BaseCommand):
         self._last_progress = time.monotonic()
         try:
             prepare_store(self.say, self.progress)
+            catch_up_all()
             self.run(**options)
         except DatabaseError as error:
             raise CommandError(f"The database failed: {str(error).splitlines()[0]}") from None

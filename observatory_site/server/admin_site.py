@@ -1,5 +1,6 @@
-"""Closes the two ways in which Django's admin reads rows past their managers."""
+"""Has Django's admin wait for pending turns, and closes the two ways in which it reads rows past their managers."""
 
+from functools import wraps
 from typing import Any
 
 from django.contrib import admin
@@ -10,9 +11,18 @@ from django.http import HttpRequest
 
 from observatory_app.models import Agent, ApiKey
 from observatory_app.models.visibility import is_limited
+from observatory_app.storage.catching_up import catch_up_all
 
 
 class AdminSite(admin.AdminSite):
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        @wraps(view)
+        def after_catching_up(*args: Any, **kwargs: Any) -> Any:
+            catch_up_all()
+            return view(*args, **kwargs)
+
+        return super().admin_view(after_catching_up, cacheable)
+
     def get_urls(self) -> list[Any]:
         """No row has a "View on site" link, and that route's errors would tell which rows exist."""
         return [route for route in super().get_urls() if getattr(route, "name", None) != "view_on_site"]

@@ -2,6 +2,7 @@ import json
 
 from django.test import Client
 
+from observatory_app.storage.catching_up import catch_up_all
 from tests.support.turns import AGENT, turn_id
 
 
@@ -35,6 +36,12 @@ class Api:
         return data_of(self.get(path, **query))
 
     def send(self, *turns, **more):
+        """Leaves the tables as a read would find them."""
+        result = self.send_unread(*turns, **more)
+        catch_up_all()
+        return result
+
+    def send_unread(self, *turns, **more):
         return data_of(self.post("turns", {"turns": turns, **more}))
 
     def turn(self, number=1):

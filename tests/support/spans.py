@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from observatory_app.models import Turn
+from observatory_app.storage.catching_up import catch_up_all
 from observatory_app.text import times
 from observatory_app.upkeep.exports.streams import export_turns
 from tests.support.jobs import work_off
@@ -122,6 +123,7 @@ class Exporter:
         path = "/v1/logs" if "eventName" in items[0] else "/v1/traces"
         response = self.post(request(items, protobuf=True, **options), path)
         assert (response.status_code, response.content) == (200, b"")
+        catch_up_all()
 
     def send_each(self, items):
         for item in items:

@@ -19,6 +19,7 @@ from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, Erasure, Job, ProviderEntry, Turn
 from observatory_app.record.erasures import remember_erased, remember_erased_rooms
 from observatory_app.record.secret_marks import forget_secrets
+from observatory_app.storage.catching_up import caught_up
 from observatory_app.storage.compaction import remove_deleted_words
 from observatory_app.storage.locks import agent_transaction, let_others_write
 from observatory_app.storage.rewrites import remove_words_elsewhere, rewrite_turns
@@ -149,6 +150,8 @@ class _Erasure:
             with agent_transaction(agent.uuid) as locked:
                 for table in WORD_TABLES:
                     table.forget_user(locked, self._entity_id)
+            # A pending turn could otherwise give its room their name after the rooms' names have been scrubbed.
+            caught_up(agent.uuid)
 
     def _scrub_others(self) -> None:
         request, turns = self._request, self._own.count()

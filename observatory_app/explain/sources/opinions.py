@@ -8,6 +8,7 @@ from observatory_app.explain.sources.comparing.rules import RULES
 from observatory_app.explain.sources.prompts import Match, Prompts
 from observatory_app.explain.sources.verdicts import Checker, Difference, Judgement, Verdict
 from observatory_app.models import Reading, Turn
+from observatory_app.storage import rows
 
 
 class Opinion(NamedTuple):
@@ -44,7 +45,7 @@ def kept_checker(turn: Turn) -> Checker:
 
     def reading_of(key: int) -> Reading | None:
         if key not in readings:
-            readings[key] = Reading.objects.filter(turn=key).first() if key else None
+            readings[key] = next(iter(rows.find(Reading, turn_id=key)), None) if key else None
         return readings[key]
 
     def compare(prompts: Prompts, claim: Claim, matches: list[Match]) -> Judgement:

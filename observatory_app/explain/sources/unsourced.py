@@ -37,4 +37,6 @@ def has_unsourced_figure(record: TurnRecord) -> bool:
 
 def _holds(text: str, figure: str) -> bool:
     at = text.find(figure)
-    return at >= 0 and not _GOES_ON.match(text, at + len(figure)) and not _GOES_BEFORE.search(text, max(at - 2, 0), at)
+    while at >= 0 and (_GOES_ON.match(text, at + len(figure)) or _GOES_BEFORE.search(text, max(at - 2, 0), at)):
+        at = text.find(figure, at + 1)
+    return at >= 0

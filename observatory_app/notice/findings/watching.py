@@ -15,6 +15,7 @@ from observatory_app.models.turns import ENVIRONMENT
 from observatory_app.notice.findings.history import WINDOW, History
 from observatory_app.notice.findings.kinds import KINDS, failures, provider_errors, steered_call
 from observatory_app.notice.findings.records import drop_unsupported, look
+from observatory_app.storage.catching_up import caught_up
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.periods import values_of
 from observatory_app.text import times
@@ -68,6 +69,7 @@ def examine_agents(lease: Lease) -> None:
 
 
 def look_for_outages(agent: Agent, now: int) -> None:
+    caught_up(agent.uuid)
     lately = Tally.objects.filter(agent=agent, span=times.QUARTER_HOUR, start__gt=now - 2 * times.QUARTER_HOUR)
     failing = lately.filter(kind=Tally.Kind.STATUS, name__in=(Status.FAILED, Status.TIMEOUT))
     failed = failing.values_list("environment").annotate(n=Sum("turns")).filter(n__gte=_LEAST_ERRORS)
@@ -122,6 +124,7 @@ def _look_while_idle(agent: Agent, now: int) -> None:
 
 def _histories(agent: Agent, now: int, check: Callable[[], None] = lambda: None) -> Iterator[History]:
     """The busiest environments of the last fortnight come first, then those of all time. Open findings are followed."""
+    caught_up(agent.uuid)
     ranked = [name for since in (now - WINDOW, None) for name, _ in values_of(agent, ENVIRONMENT, since).most_common()]
     followed = Finding.objects.filter(agent=agent, is_open=True).values_list("environment", flat=True)
     for environment in dict.fromkeys([*list(dict.fromkeys(ranked))[:MOST_ENVIRONMENTS], *followed]):

@@ -86,6 +86,7 @@ _OTHER_NAMES = {
     "totalTokens": ("total_tokens",),
 }
 _READ_AS = {name: (name, *_OTHER_NAMES.get(name, ())) for name in (*NAMES, *_OTHER_NAMES)}
+_OUTER_NAMES = {name: {path.partition(".")[0] for path in paths} for name, paths in _READ_AS.items()}
 
 
 def read_counts(usage: dict[str, Any], model: str, warn: Callable[[str], None]) -> Counts:
@@ -122,7 +123,9 @@ def within_totals(counts: Counts) -> Counts:
 def _named(usage: dict[str, Any], warn: Callable[[str], None]) -> Counts:
     counts = {}
     for name, paths in _READ_AS.items():
-        values = (first(usage, path) for path in paths if path.partition(".")[0] in usage)
+        if usage.keys().isdisjoint(_OUTER_NAMES[name]):
+            continue
+        values = (first(usage, path) for path in paths)
         if (value := next((each for each in values if not isinstance(each, dict | None)), None)) is None:
             continue
         if (count := as_count(value)) is None:

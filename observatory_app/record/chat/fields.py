@@ -8,10 +8,9 @@ from observatory_app.text import limits
 
 def first(source: Any, *names: str) -> Any:
     """Returns the first of these fields that is not null. A dot leads into an object."""
-    for name in names:
-        value = source
-        for step in name.split("."):
-            value = value.get(step) if isinstance(value, dict) else None
+    for name in names if isinstance(source, dict) else ():
+        outer, dot, rest = name.partition(".")
+        value = first(source.get(outer), rest) if dot else source.get(name)
         if value is not None:
             return value
     return None

@@ -39,11 +39,13 @@ class Usage(NamedTuple):
 
 
 def read_usage(usage: Any, warn: Callable[[str], None], model: str = "") -> Usage:
+    if not usage:
+        return Usage({})
     given = usage if isinstance(usage, dict) else {}
     counts = read_counts(given, model, warn)
     found = Usage(counts if counts.keys() & {"inputTokens", "outputTokens"} else {}, _tier_in(given), _cost_in(given))
     # A stream that was cut short has the right names, but no counts yet.
-    if usage and found == Usage({}) and not any("put" in name or "prompt" in name for name in given):
+    if found == Usage({}) and not any("put" in name or "prompt" in name for name in given):
         warn("has no count that is known by its name, and is left out")
     return found
 

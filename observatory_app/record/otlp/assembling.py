@@ -53,12 +53,14 @@ def assemble(agent: Agent, new: dict[str, list[Span]], waited: Collection[str]) 
     return Assembled(outlines, assemblies, merged, early, waited)
 
 
-def store_assembled(agent: Agent, assembled: Assembled) -> list[TurnRecord]:
+def store_assembled(agent: Agent, assembled: Assembled, *, may_wait: bool = False) -> list[TurnRecord]:
     """The caller holds the agent's lock."""
     for rows in rows_of(agent, assembled.waited):
         rows.delete()
     WaitingSpans.objects.bulk_create([row for spans in assembled.early for row in context_rows(agent, spans)])
-    records = {record.turn.interaction_id: record for record in store_merged(agent, assembled.merged)}
+    records = {
+        record.turn.interaction_id: record for record in store_merged(agent, assembled.merged, may_wait=may_wait)
+    }
     drafted = zip(assembled.assemblies, assembled.merged.drafts, strict=True)
     stored = [(assembly, records[draft.stored_as].turn) for assembly, draft in drafted if draft.stored_as]
     for assembly, turn in stored:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Max, Sum
+from django.db.models import Max
 
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.queue import enqueue
@@ -21,7 +21,7 @@ from observatory_app.record.otlp.notices import note_refusal, note_unread
 from observatory_app.record.otlp.outlines import Outlines
 from observatory_app.record.otlp.spans import Span, with_shared_messages
 from observatory_app.record.otlp.translating import seems_from_model, translate
-from observatory_app.record.otlp.waiting import context_rows, rows_of, waiting_row
+from observatory_app.record.otlp.waiting import context_rows, waiting_counts, waiting_row
 from observatory_app.record.recording import announce
 from observatory_app.storage.locks import planned_transaction
 from observatory_app.storage.words import WordTable
@@ -111,11 +111,7 @@ def _traces_of(records: list[Record]) -> dict[str, list[Span]]:
 
 def _plan(agent: Agent, traces: dict[str, list[Span]]) -> _Plan:
     turns = Outlines(agent).latest_turns(traces)
-    waiting = {
-        key.hex: count
-        for rows in rows_of(agent, traces)
-        for key, count in rows.values_list("trace_id").annotate(Sum("count"))
-    }
+    waiting = waiting_counts(agent, traces)
     due, postponed = {}, []
     for trace_id, spans in traces.items():
         turn_id, assembled = turns.get(trace_id, (None, 0))
@@ -137,7 +133,7 @@ def _store(agent: Agent, plan: _Plan) -> list[TurnRecord]:
         tick, wait = (_TICK_MS, QUIET_MS) if has_turn else (PATIENCE_FOR_AI, PATIENCE_FOR_AI)
         due_at = (times.now() // tick + 1) * tick + wait
         enqueue(finish_traces, f"{agent.pk} at {due_at}", due_at=due_at, agent_id=str(agent.uuid))
-    return store_assembled(agent, plan.assembled) if plan.assembled else []
+    return store_assembled(agent, plan.assembled, may_wait=True) if plan.assembled else []
 
 
 @task("traces")

@@ -5,13 +5,14 @@ from collections.abc import Collection
 from dataclasses import replace
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 from pydantic_core import from_json, to_json
 
 from observatory_app.models import Agent, WaitingSpans
 from observatory_app.record.otlp.labels import with_party
 from observatory_app.record.otlp.spans import Span, with_shared_messages
 from observatory_app.record.secret_marks import Marks
+from observatory_app.storage.rows import exists
 from observatory_app.text import times
 from observatory_app.text.attachments import data_urls_in
 from observatory_app.text.edits import edit_value, texts_in
@@ -45,8 +46,17 @@ def context_rows(agent: Agent, spans: list[Span]) -> list[WaitingSpans]:
 
 
 def rows_of(agent: Agent, trace_ids: Collection[str]) -> list[QuerySet[WaitingSpans]]:
-    listed, rows = list(trace_ids), WaitingSpans.objects.filter(agent=agent)
-    return [rows.filter(trace_id__in=listed[at : at + _IDS_PER_QUERY]) for at in range(0, len(listed), _IDS_PER_QUERY)]
+    listed = list(trace_ids)
+    parts = (listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY))
+    return [WaitingSpans.objects.filter(agent=agent, trace_id__in=part) for part in parts]
+
+
+def waiting_counts(agent: Agent, trace_ids: Collection[str]) -> dict[str, int]:
+    """Returns how many spans wait in each of these traces that has any."""
+    if not exists(WaitingSpans, agent_id=agent.pk):
+        return {}
+    sums = (rows.values_list("trace_id").annotate(Sum("count")) for rows in rows_of(agent, trace_ids))
+    return {key.hex: count for part in sums for key, count in part}
 
 
 def read_waiting(agent: Agent, trace_ids: Collection[str]) -> dict[str, list[Span]]:

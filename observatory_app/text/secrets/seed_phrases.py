@@ -41,14 +41,13 @@ Word = tuple[str, int, int]
 def find_seed_phrases(text: str) -> Iterator[Span]:
     # A turn says most things several times, so each distinct run of words is tried once. Bytes need no offsets mapped.
     runs = map(bytes.decode, set(_MANY_WORDS.findall(text.encode())))
-    likely = set(filter(_has_enough_listed_words, runs))
+    likely = {run: lists for run in runs if (lists := _lists_for(run))}
     for found in _MANY_WORDS.finditer(text) if likely else ():
-        if found[0] not in likely:
-            continue
-        tokens = _TOKEN.finditer(text, *found.span())
-        words = [(_plain(token[1]), *token.span()) for token in tokens if token[1]]
-        spans = [span for numbers in _word_lists() for span in _valid_phrases(words, numbers)]
-        yield from spans or _mistyped_phrase(words[:_LONGEST_RUN], text)
+        if lists := likely.get(found[0], []):
+            tokens = _TOKEN.finditer(text, *found.span())
+            words = [(_plain(token[1]), *token.span()) for token in tokens if token[1]]
+            spans = [span for numbers in lists for span in _valid_phrases(words, numbers)]
+            yield from spans or _mistyped_phrase(words[:_LONGEST_RUN], text, lists)
 
 
 @cache
@@ -62,10 +61,14 @@ def _all_words() -> frozenset[str]:
     return frozenset().union(*_word_lists())
 
 
-def _has_enough_listed_words(text: str) -> bool:
-    plain = _plain(text)
+def _lists_for(run: str) -> list[dict[str, int]]:
+    """Returns the lists that have enough of its words for a phrase. One word over and over is none."""
+    plain = _plain(run)
     words = plain.translate(_ONLY_LETTERS).split() if plain.isascii() and "\\" not in plain else _TOKEN.findall(plain)
-    return sum(map(_all_words().__contains__, words)) >= _FEWEST - _MOST_TYPOS
+    listed = list(filter(_all_words().__contains__, words))
+    if len(listed) < _FEWEST - _MOST_TYPOS or len(set(listed)) == 1:
+        return []
+    return [numbers for numbers in _word_lists() if sum(map(numbers.__contains__, listed)) >= _FEWEST - _MOST_TYPOS]
 
 
 def _plain(word: str) -> str:
@@ -104,9 +107,9 @@ def _has_checksum(values: list[int]) -> bool:
     ) == whole % (1 << bits)
 
 
-def _mistyped_phrase(words: list[Word], text: str) -> Iterator[Span]:
+def _mistyped_phrase(words: list[Word], text: str, lists: list[dict[str, int]]) -> Iterator[Span]:
     """A phrase with a wrong word is still nearly all of a secret. It is taken for one only after a label."""
-    for numbers in _word_lists():
+    for numbers in lists:
         listed = [at for at, (word, _, _) in enumerate(words) if word in numbers]
         listed = list(itertools.dropwhile(lambda at: words[at][0] in _LABEL_WORDS, listed))
         for first, last in zip(listed, listed[_FEWEST - _MOST_TYPOS - 1 :], strict=False):

@@ -13,6 +13,7 @@ from django.http.response import HttpResponseBase
 
 from observatory_app.access.permissions import READ
 from observatory_app.models import Agent, Turn
+from observatory_app.storage.catching_up import catch_up_all, caught_up
 from observatory_site.pages.common.forms import refuse_unread_filters
 
 View = Callable[..., HttpResponseBase]
@@ -27,8 +28,10 @@ def page(*permissions: str) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def with_agent(request: HttpRequest, agent_id: UUID | None = None, **arguments: Any) -> HttpResponseBase:
-            if agent_id is not None:
-                arguments["agent"] = Agent.known_as(agent_id)
+            if agent_id is None:
+                catch_up_all()
+            else:
+                arguments["agent"] = caught_up(agent_id)
                 if not arguments["agent"].pk:
                     raise Http404(f"No agent {agent_id} has written here.")
             response = view(request, **arguments)

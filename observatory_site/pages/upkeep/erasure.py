@@ -13,6 +13,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from observatory_app.access.permissions import ERASE
 from observatory_app.models import Agent
 from observatory_app.models.visibility import may_see
+from observatory_app.storage.catching_up import catch_up_all
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.text.ids import id_or_none
 from observatory_site.pages.common import forms
@@ -61,6 +62,7 @@ def erase_page(request: HttpRequest, agent: Agent, key: UUID) -> HttpResponse:
             entity_id=key, agent_uuid=scope, all_rooms=all_rooms, actor=request.user.get_username()
         )
         return redirect("erasure", agent.uuid, _start_once(erasure, agent, EraseForm.posted(request)["erasure"]))
+    catch_up_all()
     known = Activity.objects.filter(agent__in=Agent.objects.all(), kind=Activity.Kind.USER, key=str(key))
     context = {
         "agent": agent,

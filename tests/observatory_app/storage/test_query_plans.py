@@ -103,18 +103,19 @@ def test_recording_and_pruning_scan_nothing(stored, api, settings):
     assert [plan for sql, plan in found if scans(sql, plan)] == []
 
 
-def test_a_batch_takes_as_many_queries_as_a_single_turn(stored, api, monkeypatch):
+def test_a_batch_of_any_size_takes_as_many_queries(stored, api, monkeypatch):
     # Otherwise one of the two batches would now and then read the prices again.
     monkeypatch.setattr(pricing, "PRICES_KEPT_SECONDS", 10**9)
     api.send(prompted(99))
 
     def queries(*numbers):
         with CaptureQueriesContext(connection) as captured:
-            api.send(*(prompted(number, texts=SHARED, entityId=str(UUID(int=number))) for number in numbers))
+            api.send_unread(*(prompted(number, texts=SHARED, entityId=str(UUID(int=number))) for number in numbers))
         return len(captured)
 
-    assert queries(100) == queries(*range(200, 240)) <= 22
-    assert Turn.objects.count() == 102
+    assert queries(*range(100, 120)) == queries(*range(200, 300)) <= 24
+    assert queries(400) == queries(401, 402, 403) <= 16
+    assert Turn.objects.count() == 185
 
 
 @pytest.mark.parametrize("query", [{"action": "REFUND"}, {"providerName": "FOG"}, {"tag": "vip"}])
