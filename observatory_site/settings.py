@@ -156,7 +156,7 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["observatory_app.api.access.HasAccess"],
     "DEFAULT_PARSER_CLASSES": ["observatory_app.api.bodies.JsonParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["observatory_app.api.bodies.JsonRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "observatory_app.api.bodies.AlwaysJson",
     "DEFAULT_FILTER_BACKENDS": ["observatory_app.api.filters.FilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "observatory_app.api.schema.ApiSchema",

@@ -70,7 +70,7 @@ def _serving_all(peer_folder: str, stores: Sequence[Store]) -> Iterator[list[Sid
 
 
 def _disk_bytes(peer_folder: str, stores: Sequence[Store]) -> list[int]:
-    return [folder_bytes(Path(each) / "data") for each in (peer_folder, *(store.folder for store in stores))]
+    return [folder_bytes(each / "data") for each in (Path(peer_folder), *(store.folder for store in stores))]
 
 
 def _time_reads(name: str, sides: Sequence[Side], requests: list[tuple[Request, Request]]) -> None:

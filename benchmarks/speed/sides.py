@@ -1,4 +1,4 @@
-"""A peer beside Observatory, with its checker off and as installed. They are asked in turn, to meet the same machine."""
+"""A peer beside Observatory, with its checker off and as installed. Requests go to each in rotation."""
 
 import sqlite3
 import time

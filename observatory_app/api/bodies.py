@@ -1,10 +1,11 @@
-"""Request bodies are JSON, whatever their Content-Type, and may be gzipped."""
+"""Bodies are JSON. A request's is read as that whatever its Content-Type, and may be gzipped."""
 
 import gzip
 import zlib
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
+from pydantic_core import to_json
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
@@ -30,6 +31,17 @@ class JsonParser(BaseParser):
             raise ApiError("BODY_TOO_LARGE", f"The body {error}. {_REMEDY}", status=413) from None
         except BadJson as error:
             raise ApiError("INVALID_JSON", f"The body is refused: {error}.") from None
+
+
+class JsonRenderer(BaseRenderer):
+    """It writes a whole turn several times as fast as DRF's own."""
+
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None) -> bytes:
+        return b"" if data is None else to_json(data, inf_nan_mode="strings")
 
 
 def read_body(stream: IO[bytes], headers: Mapping[str, str]) -> bytes:

@@ -7,8 +7,8 @@ import threading
 
 import zstandard
 
-_LEVEL = 3
-_QUICKEST_LEVEL = 1
+# On agents' turns this packs a tenth tighter than the default, 3. Higher levels gain little more.
+_LEVEL = 6
 _per_thread = threading.local()
 
 
@@ -16,11 +16,6 @@ def compress(data: bytes) -> bytes:
     if not hasattr(_per_thread, "compressor"):
         _per_thread.compressor = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True)
     compressor: zstandard.ZstdCompressor = _per_thread.compressor
-    return compressor.compress(data)
-
-
-def compress_quickly(data: bytes, *, against: bytes) -> bytes:
-    compressor = zstandard.ZstdCompressor(level=_QUICKEST_LEVEL, dict_data=_dictionary(against), write_checksum=True)
     return compressor.compress(data)
 
 

@@ -8,7 +8,7 @@ from zstandard import ZstdError
 
 from observatory_app.models import Turn, TurnBody
 from observatory_app.storage.formats import READERS, format3
-from observatory_app.storage.frames import compress, compress_quickly, decompress
+from observatory_app.storage.frames import compress, compressor_against, decompress
 from observatory_app.turns.records import Damage, TurnRecord
 
 # These are what zstd, the JSON parser and the readers raise on bytes that are cut, altered or missing.
@@ -77,15 +77,12 @@ def without_outputs(outputs: Frame, packed_texts: Frame, dictionary: Frame | Non
     except UNREADABLE:
         return b""
     kept = [None if at in positions else each for at, each in enumerate(stored)]
-    return compress_quickly(to_json(kept), against=call_texts)
+    return compressor_against(call_texts).compress(to_json(kept))
 
 
 def _pack_outputs(outputs: list[Any], call_texts: bytes) -> bytes | None:
-    """Compresses the outputs against the call texts, in which most of them recur.
-
-    It uses the quickest level, because outputs are bulky and most are soon pruned.
-    """
-    return compress_quickly(to_json(outputs, inf_nan_mode="strings"), against=call_texts) if any(outputs) else None
+    """Compresses the outputs against the call texts, in which most of them recur."""
+    return compressor_against(call_texts).compress(to_json(outputs, inf_nan_mode="strings")) if any(outputs) else None
 
 
 def _unpack_call_texts(call_texts: Frame, dictionary: Frame | None) -> bytes:
