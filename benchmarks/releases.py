@@ -28,7 +28,7 @@ def installed(commit: str) -> Release:
     folder.mkdir(parents=True, exist_ok=True)
     source, programs = folder / "source", folder / "venv" / "bin"
     with FileLock(folder / "lock"):
-        if not ((folder / "installed").exists() and (programs / "observatory").exists()):
+        if not (folder / "installed").exists():
             archive = subprocess.check_output(["git", "archive", commit], cwd=_PROJECT)
             with tarfile.open(fileobj=BytesIO(archive)) as files:
                 files.extractall(source, filter="data")
