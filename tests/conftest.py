@@ -12,6 +12,7 @@ from observatory_app import enhancers
 from observatory_app.jobs import leases
 from observatory_app.models import ApiKey, Scope
 from observatory_app.prove.llm import transport
+from observatory_app.record import recording
 from observatory_app.record.pricing import own_prices
 from observatory_app.text import limits
 from observatory_app.upkeep.exports import downloads
@@ -38,6 +39,12 @@ def no_progress_by_the_clock(monkeypatch):
 def no_words_in_csrf_tokens(monkeypatch):
     """A random token now and then spells a short word that a test expects to be absent from a page."""
     monkeypatch.setattr(csrf, "_get_new_csrf_string", lambda: get_random_string(csrf.CSRF_SECRET_LENGTH, "ab"))
+
+
+@pytest.fixture(autouse=True)
+def every_agent_is_busy(monkeypatch):
+    """Whether a turn is left pending would otherwise depend on the machine's speed."""
+    monkeypatch.setattr(recording, "BUSY_WITHIN_MS", float("inf"))
 
 
 @pytest.fixture

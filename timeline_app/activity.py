@@ -16,6 +16,7 @@ from observatory_app.models.turns import are_indexed, as_id, has_metadata
 from observatory_app.storage.bulk import add_to_rows, insert_rows
 from observatory_app.storage.derived import TotalsChange, TotalsTable
 from observatory_app.storage.paging import in_chunks
+from observatory_app.storage.rows import find
 from observatory_app.storage.tallies import ALL_TIME
 from observatory_app.storage.words import Removal, WordTable
 from observatory_app.text import limits
@@ -62,8 +63,8 @@ def update_activity(totals: TotalsChange) -> None:
     changes = _changes(added, removed)
     if not changes:
         return
-    activities = Activity.all_generations.filter(agent=totals.agent, generation=totals.generation)
-    candidates = activities.filter(kind__in=Kind.values, key__in=[key for _, key in changes])
+    keys = [key for _, key in changes]
+    candidates = find(Activity, agent_id=totals.agent.pk, kind=Kind.values, key=keys, generation=totals.generation)
     stored = {(row.kind, row.key): row for row in candidates}
     leaving = {turn.pk for turn in removed} - {turn.pk for turn in added}
     rows, emptied, rare = [], [], list[_RareChange]()
@@ -96,7 +97,7 @@ def update_activity(totals: TotalsChange) -> None:
     columns = (*_IDENTITY, "name", "folded_name", "turns", "last_seen", "counts", "is_full")
     insert_rows(Activity, columns, rows, upsert_on=_IDENTITY)
     if emptied:
-        activities.filter(pk__in=emptied).delete()
+        Activity.all_generations.filter(pk__in=emptied).delete()
 
 
 def counts_of(activity: Activity, group: str) -> dict[str, int]:

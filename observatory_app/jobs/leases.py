@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from django.db import Error, connection
 
+from observatory_app.jobs.giving_way import give_way
 from observatory_app.jobs.tasks import TASKS
 from observatory_app.models import Job
 from observatory_app.models.visibility import seeing_every_agent
@@ -46,6 +47,7 @@ class Lease:
 
     def check(self) -> None:
         """Tasks call this between their steps."""
+        give_way()
         if self._must_stop.is_set():
             raise Stopped
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import connection
 
-from observatory_app.models import Agent, DropReport, Turn
+from observatory_app.models import Agent, DropReport, Status, Turn
 from observatory_app.record.cleaning import UnknownFields, make_draft
 from observatory_app.record.drafts import Draft, Warn
 from observatory_app.record.erasures import Erasures, remember_erased
@@ -31,6 +31,8 @@ from observatory_app.turns.wire import Refusal
 
 logger = logging.getLogger(__name__)
 
+# This is under the second after which a client sends a running copy, so a quiet agent's two requests are not busy.
+BUSY_WITHIN_MS = 500
 _Version = tuple[object, ...]
 
 
@@ -122,6 +124,9 @@ def merge_drafts(agent: Agent, drafts: list[Draft], as_new: Mapping[_Version, Re
 
 def store_merged(agent: Agent, merged: Merged, *, may_wait: bool = False) -> list[TurnRecord]:
     """The caller holds the agent's lock, and calls `announce` once it has committed."""
+    # Waiting pays only if another write is about to come. Otherwise it would leave the work to a reader.
+    is_busy = times.now() - (agent.last_contact or 0) < BUSY_WITHIN_MS
+    will_write_again = is_busy or all(ready.record.turn.stored_status == Status.RUNNING for _, ready in merged.turns)
     agent.last_contact, drafts = times.now(), merged.drafts
     merged.marks.save()
     erasures = Erasures(agent.uuid, drafts)
@@ -131,7 +136,8 @@ def store_merged(agent: Agent, merged: Merged, *, may_wait: bool = False) -> lis
     # An export carries the name that an operator gave, which importing it must not make the agent's own.
     names = [draft.agent_name for draft in drafts if draft.agent_name not in ("", agent.given_name)]
     agent.name = names[-1] if names else agent.name
-    store_turns(agent, list(ready.values()), may_wait=may_wait)
+    agent.pending_entry_limit = agent.entry_limit
+    store_turns(agent, list(ready.values()), may_wait=may_wait and will_write_again)
     if erasures.exist:
         refused = (draft for draft in drafts if not draft.stored_as)
         forget_secrets(agent, [(draft.interaction_id, draft.fields.get("room_id")) for draft in refused])

@@ -10,7 +10,6 @@ from observatory_app.models import Agent
 from observatory_app.storage import rows
 from observatory_app.storage.derived import derive_pending
 from observatory_app.storage.locks import agent_transaction, find_agent
-from observatory_app.storage.window import drop_oldest_entries
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +20,8 @@ def caught_up(agent_id: UUID) -> Agent:
     if agent and agent.pending_turns:
         try:
             with suppress(Agent.DoesNotExist), agent_transaction(agent_id) as locked:
-                catch_up(locked)
+                derive_pending(locked)
+                rows.update(locked)
         except OperationalError:
             # A store that takes no writes, as on a full disk, must still be readable.
             logger.warning("The newest turns of agent %s could not be counted just now", agent_id)
@@ -32,12 +32,3 @@ def caught_up(agent_id: UUID) -> Agent:
 def catch_up_all() -> None:
     for agent_id in Agent.objects.exclude(pending_turns=[]).values_list("uuid", flat=True):
         caught_up(agent_id)
-
-
-def catch_up(agent: Agent) -> None:
-    """Also makes room for their entries in the window. The caller holds the agent's lock."""
-    entries_before = agent.entry_count
-    derive_pending(agent)
-    rows.update(agent)
-    if agent.pending_entry_limit:
-        drop_oldest_entries(agent, max(agent.entry_count - max(agent.pending_entry_limit, entries_before), 0))

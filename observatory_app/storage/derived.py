@@ -11,6 +11,7 @@ from django.db.models import F, QuerySet
 from observatory_app.models import Agent, RunningTotal, Turn
 from observatory_app.storage.locks import agent_transaction, let_others_write
 from observatory_app.storage.reads import read_record, with_contents
+from observatory_app.storage.window import drop_oldest_entries
 from observatory_app.turns.records import TurnRecord
 
 
@@ -45,7 +46,8 @@ _ROWS_PER_STEP = 5_000
 
 def derive_pending(agent: Agent, at_hand: Sequence[TurnRecord] = ()) -> None:
     """The caller holds the agent's lock, and saves the agent. The turns `at_hand` need not be read again."""
-    pending, agent.pending_turns = set(agent.pending_turns), []
+    pending, limit, entries_before = set(agent.pending_turns), agent.pending_entry_limit, agent.entry_count
+    agent.pending_turns, agent.pending_entry_limit = [], 0
     records = [record for record in at_hand if record.turn.pk in pending]
     if others := pending - {record.turn.pk for record in records}:
         records += map(read_record, with_contents(Turn.objects.filter(pk__in=others)))
@@ -53,6 +55,9 @@ def derive_pending(agent: Agent, at_hand: Sequence[TurnRecord] = ()) -> None:
     records.sort(key=lambda record: record.turn.pk)
     fill_turn_tables(agent, records)
     update_totals(agent, added=records, removed=[])
+    # This makes room for their own entries. A backlog, as from a lowered limit, is left to the pruning.
+    if limit:
+        drop_oldest_entries(agent, max(agent.entry_count - max(limit, entries_before), 0))
 
 
 def fill_turn_tables(agent: Agent, records: Sequence[TurnRecord]) -> None:

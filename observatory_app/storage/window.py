@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef
 
 from observatory_app.models import Agent, ProviderEntry, Turn, TurnOutputs
 from observatory_app.models.entries import ENTRY_ORDER
+from observatory_app.storage import rows
 from observatory_app.storage.packing import without_outputs
 from observatory_app.storage.reads import read_outline, with_outlines
 
@@ -25,7 +26,7 @@ def drop_oldest_entries(agent: Agent, count: int) -> int:
     _drop_outputs(positions)
     # Finding fewer rows than `entry_count` promised means that some were deleted by hand, and that none is left.
     agent.entry_count = agent.entry_count - count if len(oldest) == count else 0
-    agent.save(update_fields=["entry_count"])
+    rows.update(agent, "entry_count")
     return len(oldest)
 
 

@@ -56,8 +56,6 @@ def store_turns(agent: Agent, ready: Sequence[ReadyTurn], *, may_wait: bool = Fa
     _insert_parts(agent, ready)
 
     agent.pending_turns += [turn.pk for turn in new]
-    if may_wait:
-        agent.pending_entry_limit = agent.entry_limit
     fill_turn_tables(agent, rewritten)
     update_totals(agent, added=rewritten, removed=replaced)
     if not may_wait or len(agent.pending_turns) >= MOST_PENDING or any(map(_is_large, ready)):

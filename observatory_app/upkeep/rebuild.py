@@ -15,9 +15,9 @@ from observatory_app.models import Agent, Job, ProviderEntry, Turn
 from observatory_app.record.flags import flag_record
 from observatory_app.record.pricing import price_record
 from observatory_app.record.sections.turn import section_system_prompts
-from observatory_app.storage.catching_up import catch_up
 from observatory_app.storage.derived import (
     clear_turn_tables,
+    derive_pending,
     drop_old_generations,
     fill_turn_tables,
     update_next_generation,
@@ -83,7 +83,7 @@ def _take_step(agent: Agent) -> int:
     with agent_transaction(agent.uuid) as agent:
         if agent.rebuilt_to is None:
             return 0
-        catch_up(agent)
+        derive_pending(agent)
         records, is_last = _read_next(agent)
         if records:
             _remake(agent, records)

@@ -1,6 +1,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
@@ -8,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
+from observatory_app.jobs.giving_way import reading
 from observatory_app.text import times
 from observatory_app.upkeep.exports.downloads import TooManyExports
 from observatory_site.server.failures import failure
@@ -33,6 +35,14 @@ def tidy_address(get_response: View) -> View:
         if request.path_info.startswith(("/api/", "/v1/", "/healthz")) and request.path_info != "/api/":
             request.path_info = request.path_info.removesuffix("/")
         return get_response(request)
+
+    return middleware
+
+
+def reads_go_first(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        with reading() if request.method == "GET" else nullcontext():
+            return get_response(request)
 
     return middleware
 

@@ -14,6 +14,7 @@ from observatory_app.explain.sources.pieces import Reader
 from observatory_app.explain.sources.prompts import read_for_tracing
 from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.explain.sources.verdicts import Checker, Verdict
+from observatory_app.jobs.giving_way import give_way
 from observatory_app.jobs.leases import Lease
 from observatory_app.jobs.tasks import task
 from observatory_app.models import Agent, Status, Turn, Watch
@@ -86,6 +87,7 @@ def _take_step(agent: Agent, reader: Reader, deadline: float) -> int:
     earned: dict[int, int] = {}
     as_read: dict[int, tuple[object, ...]] = {}
     for turn in with_prompts(Turn.objects.filter(pk__in=keys).order_by("-pk")).iterator(10):
+        give_way()
         turn.agent = agent
         earned[turn.pk] = _flags_of(turn, reader)
         as_read[turn.pk] = turn.response_text, turn.stored_status, bytes(turn.body.outline)

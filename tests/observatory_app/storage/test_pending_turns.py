@@ -10,6 +10,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from observatory_app.models import Agent, Enhancement, ProviderEntry, SearchText, Tally, Turn
+from observatory_app.record import recording
 from observatory_app.record.ratings import save_rating
 from observatory_app.service import ObservatoryService
 from observatory_app.storage import catching_up, writes
@@ -39,6 +40,17 @@ def test_turns_wait_until_there_are_enough_of_them(api):
     api.send_unread(prompted(99))
 
     assert (pending(), TimelineEntry.objects.count(), ProviderEntry.objects.count()) == (0, 20, 40)
+
+
+def test_of_a_quiet_agent_only_a_running_turn_waits(api, monkeypatch, settings):
+    settings.OBSERVATORY_MAX_ENTRIES = 1
+    monkeypatch.setattr(recording, "BUSY_WITHIN_MS", 0)
+
+    api.send_unread(running(1))
+    assert pending() == 1
+    api.send_unread(prompted(1))
+
+    assert (pending(), TimelineEntry.objects.count(), ProviderEntry.objects.count()) == (0, 1, 1)
 
 
 def test_a_large_turn_does_not_wait(api):
