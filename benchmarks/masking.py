@@ -1,4 +1,4 @@
-"""Counts the lines that masking changes in files that hold no real secrets. See docs/privacy.md."""
+"""Counts the lines that masking changes in files that hold no real secrets. See docs/performance.md."""
 
 import argparse
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The enhancer registry. An enhancer explains one provider's entries; see docs/extending.md."""
+"""The enhancer registry. An enhancer explains one provider's entries; see docs/api.md."""
 
 import importlib
 from collections.abc import Callable, Iterable, Mapping

@@ -70,6 +70,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "observatory_site.server.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "observatory_site.server.middleware.reads_go_first",
     "observatory_site.server.middleware.StoreOutages",
     "observatory_site.server.middleware.ExportLimit",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -172,7 +173,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["observatory_app.api.descriptions.describe_fields"],
 }
 
 LOGGING = {

@@ -13,16 +13,18 @@ DOCS = PROJECT / "docs"
 
 
 def test_every_setting_and_command_is_documented():
-    manual = (DOCS / "configuration.md").read_text() + (DOCS / "model.md").read_text()
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
     settings = list(Environment.model_fields)
     commands = [path.stem for path in (PROJECT / "observatory_site/management/commands").glob("[a-z]*.py")]
 
     assert len(settings) > 10
-    assert [name for name in settings if f"`{name}`" not in manual] == []
-    assert [name for name in commands if f"| `{name} " not in manual or f"  {name} " not in USAGE] == []
+    assert [name for name in settings if not re.search(rf"\b{name}\b", manual)] == []
+    assert [name for name in commands if not re.search(f"`{name}[ `]", manual) or f"  {name} " not in USAGE] == []
 
 
-@pytest.mark.parametrize("page", [PROJECT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
@@ -33,7 +35,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_example_enhancer_works(api):
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL)[1], {})
+    exec(re.search(r"```python\n(.*?)```", (DOCS / "api.md").read_text(), re.DOTALL)[1], {})
 
     assert has_enhancer("MOOD")
     assert api.send(turn(providerEntries=[entry("MOOD", values={"cheer": 0.8})]))["warnings"] == []

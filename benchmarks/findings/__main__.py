@@ -1,4 +1,4 @@
-"""Counts the planted problems that are found, false findings and false resolutions. See docs/findings.md."""
+"""Counts the planted problems that are found, false findings and false resolutions. See docs/performance.md."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""Evaluates sources and both ways of measuring on cases with a planted cause. See docs/measuring.md."""
+"""Evaluates sources and both ways of measuring on cases with a planted cause. See docs/performance.md."""
 
 import argparse
 import os

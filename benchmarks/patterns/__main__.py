@@ -1,4 +1,4 @@
-"""Ranks what a file's failures share, counts false patterns, and times the answer. See docs/patterns.md."""
+"""Ranks what a file's failures share, counts false patterns, and times the answer. See docs/performance.md."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Measures how often a reply is traced to the right line and verdict, and how long that takes. See docs/sources.md."""
+"""Measures how often a reply gets the right line and verdict, and how long that takes. See docs/performance.md."""
 
 import argparse
 from pathlib import Path

@@ -95,3 +95,10 @@ class KeyScheme(OpenApiAuthenticationExtension):
 class FilterScheme(DjangoFilterExtension):
     target_class = "observatory_app.api.filters.FilterBackend"
     priority = 1
+
+    def resolve_filter_field(
+        self, auto_schema: Any, model: Any, filterset_class: Any, field_name: str, filter_field: Any
+    ) -> Any:
+        """The library drops the label of a filter whose type it does not know."""
+        parameters = super().resolve_filter_field(auto_schema, model, filterset_class, field_name, filter_field)
+        return [{"description": str(filter_field.label), **each} for each in parameters]

@@ -40,7 +40,11 @@ class SourceViewSet(AgentViewSet):
         parameters=[
             OpenApiParameter("start", int, description="With end: trace this range of the reply, in code points"),
             OpenApiParameter("end", int, description="The first code point after the range"),
-            OpenApiParameter("wait", bool, description="Answer once the model that reads for meaning has read it"),
+            OpenApiParameter(
+                "wait",
+                bool,
+                description="Answer once the model that reads for meaning has read it, or after five minutes. Six may wait",
+            ),
         ],
         responses=enveloped(Sources),
     )

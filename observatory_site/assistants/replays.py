@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import threading
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -26,6 +28,8 @@ _PROOFS = {
 }
 # On a busy agent, `hasMore` may change while the turns that would be sent do not.
 _AGREED = ("turns", "toRun", "calls", "inputTokens", "costUsd", "address", "model", "until", "lastReplayId")
+# An assistant may make two calls at once, and only the first may find its code unused.
+_confirming = threading.Lock()
 
 
 class Replacement(BaseModel):
@@ -61,6 +65,10 @@ class Replay(FilteredTool):
     confirm: str = Field("", pattern=r"^(\d{1,16}-[0-9a-f]{12})?$", description="The code from the estimate")
 
     def lines(self, agent: AgentApi) -> list[str]:
+        with _confirming if self.confirm else nullcontext():
+            return self._offer_or_start(agent)
+
+    def _offer_or_start(self, agent: AgentApi) -> list[str]:
         body = self.model_dump(exclude={"agent", "turn", "confirm"}, exclude_defaults=True)
         if self.turn:
             body["interactionId"] = turn_id(self.turn)

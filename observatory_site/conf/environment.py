@@ -1,4 +1,4 @@
-"""Everything that an operator can set. docs/configuration.md explains each variable."""
+"""Everything that an operator can set. docs/operations.md explains each variable."""
 
 import re
 from contextlib import suppress

@@ -113,7 +113,10 @@ class EntryFilterSet(ScopeFilterSet):
 class QueryFilterSet(ScopeFilterSet):
     """The filters of turns that the database can apply by itself."""
 
-    q = TextFilter(method="search", label="Literal text in the question, thought, reply, tool calls or rating's note")
+    q = TextFilter(
+        method="search",
+        label="Text in the question, thought, reply, tool calls or note; indexed from 3 letters",
+    )
     words = WordsFilter(method="with_words", label='Words in the same texts as `q`, in any order; "a phrase"')
     interactionId = IdFilter(parse_interaction_id, field_name="interaction_id", label="Only this turn")
     entityId = IdFilter(field_name="entity_id", label="This user's turns")

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from observatory_app.explain.meaning.keeping import cannot_read
 from observatory_app.explain.meaning.model import Model, ModelProblem, chosen_name
@@ -31,24 +31,27 @@ class Command(StoreCommand):
         agents = chosen_agents(options["agent"])
         for agent in agents:
             self._check(agent)
-        if chosen_name():
-            self._read(agents)
+        problem = self._read(agents) if chosen_name() else None
         for agent in agents:
             self._analyze(agent)
+        if problem:
+            raise CommandError(problem)
 
     def _check(self, agent: Agent) -> None:
         if is_checking():
             check_all(agent, lambda done, of: self.progress(f"{agent}: checked {done:,} of {of:,} turns"))
 
-    def _read(self, agents: list[Agent]) -> None:
+    def _read(self, agents: list[Agent]) -> str | None:
+        """Returns why the model could not read, if it could not."""
         model = Model()
         try:
             model.load(self.say)
             read_all(model, agents, lambda done, of: self.progress(f"Read {done:,} of {of:,} turns for meaning"))
         except ModelProblem as problem:
-            self.say(cannot_read(model.name, str(problem)))
+            return cannot_read(model.name, str(problem))
         finally:
             model.stop()
+        return None
 
     def _analyze(self, agent: Agent) -> None:
         if is_repricing(agent):

@@ -4,7 +4,7 @@ import re
 import threading
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from observatory_app.explain.meaning import keeping, tasks
 from observatory_app.explain.meaning.model import ModelProblem, Weights
@@ -188,7 +188,7 @@ def test_without_a_model_the_page_says_how_to_get_one_and_nothing_waits(api, adm
     )
 
 
-def test_a_model_that_cannot_be_loaded_is_named_while_the_rules_go_on(api, admin_client, settings, monkeypatch, capsys):
+def test_a_model_that_cannot_be_loaded_is_named_while_the_rules_go_on(api, admin_client, settings, monkeypatch):
     settings.OBSERVATORY_CHECKER = "acme/nli"
     monkeypatch.setattr("observatory_app.explain.meaning.model.find_spec", lambda name: None)
     monkeypatch.setattr(keeping.STATE, "problem", "")
@@ -197,9 +197,10 @@ def test_a_model_that_cannot_be_loaded_is_named_while_the_rules_go_on(api, admin
     with keeping.model_in_background():
         wait_for(lambda: keeping.STATE.problem)
         data = api.data(f"turns/{turn_id(1)}/sources", wait="true")
-    call_command("analyze")
+    with pytest.raises(CommandError) as failure:
+        call_command("analyze")
 
-    told = (data["checkerProblem"], visit(admin_client, turn_path(1)).text, capsys.readouterr().err)
+    told = (data["checkerProblem"], visit(admin_client, turn_path(1)).text, str(failure.value))
     assert all("acme/nli" in each and "`meaning` is not installed" in each for each in told)
     assert (data["checkedBy"], api.numbers(flag="differs")) == ("rules", [1])
 

@@ -25,7 +25,7 @@ from observatory_app.notice.findings.patterns.traits import Lines, Trait, traits
 from observatory_app.storage.reads import read_outline, read_prompts, with_outlines, with_prompts
 from observatory_app.turns.records import TurnRecord
 
-# These keep an answer under half a second. See docs/patterns.md.
+# These keep an answer under half a second. See docs/findings.md.
 MOST_UNITS, MOST_TURNS, TURNS_OF_A_ROOM = 400, 800, 30
 MOST_PROMPTS, MOST_TOKENS, _PROMPTS_OF_A_ROOM = 200, 1_000_000, 3
 MOST_GOOD = 100
