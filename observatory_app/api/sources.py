@@ -43,7 +43,7 @@ class SourceViewSet(AgentViewSet):
             OpenApiParameter(
                 "wait",
                 bool,
-                description="Answer once the model that reads for meaning has read it, or after five minutes. Six may wait",
+                description="Wait up to five minutes for the model that reads for meaning. Six requests may wait",
             ),
         ],
         responses=enveloped(Sources),
