@@ -155,7 +155,7 @@ FIELDS: dict[str, dict[str, str]] = {
     "Erased": {
         "scrubbedTurns": "Other users' turns that were changed",
         "leftovers": "What a plain search still finds",
-        "replies": "Replies that only this user got, which other turns still hold",
+        "replies": "Other turns that hold a reply that only this user got, or its beginning",
         "notice": "Set if their name is no longer known",
     },
     "TimelineEntryData": {"id": "The turn's `interactionId`"},

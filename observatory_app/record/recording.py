@@ -21,6 +21,7 @@ from observatory_app.record.room_scores import save_room_score
 from observatory_app.record.scores import attach_waiting, save_each, save_score
 from observatory_app.record.secret_marks import Marks, forget_secrets, share_secrets
 from observatory_app.storage import signals
+from observatory_app.storage.compaction import remove_deleted_words_soon
 from observatory_app.storage.locks import planned_transaction
 from observatory_app.storage.reads import find_whole_turns, read_record
 from observatory_app.storage.writes import ReadyTurn, make_ready, remove_turns, store_turns
@@ -177,6 +178,7 @@ def _without_erased(agent: Agent, merged: Merged, erasures: Erasures) -> dict[UU
             was_missed = ready.replaces is not None and ready.replaces.turn.entity_id is None
             if was_missed:
                 remove_turns(agent, Turn.objects.filter(pk=ready.record.turn.pk))
+                remove_deleted_words_soon()
             if was_missed or copies[0].is_assembled:
                 remember_erased(agent, [key])
         else:

@@ -8,11 +8,16 @@ from django.apps import apps
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
 
+from observatory_app.jobs.leases import Lease
+from observatory_app.jobs.queue import enqueue
+from observatory_app.jobs.tasks import task
 from observatory_app.storage.files import delete_upgrade_copies
 from observatory_app.storage.locks import sqlite_write_queue
+from observatory_app.text import times
 
 _PATIENCE_SECONDS = 600
 _LOG_WAIT_MS = 500
+_GATHERING_MS = 2_000
 
 Progress = Callable[[str], None]
 
@@ -36,6 +41,17 @@ def remove_deleted_words(progress: Progress) -> None:
     delete_upgrade_copies()
     if connection.vendor == "sqlite":
         transaction.on_commit(partial(compact_store, progress))
+
+
+def remove_deleted_words_soon() -> None:
+    """Those that ask within the same few seconds share one job, which begins only after them."""
+    due_at = (times.now() // _GATHERING_MS + 2) * _GATHERING_MS
+    enqueue(remove_words_later, due_at, due_at=due_at)
+
+
+@task("remove-deleted-words", lane="store")
+def remove_words_later(lease: Lease) -> None:
+    remove_deleted_words(lambda _: lease.check())
 
 
 def _steps() -> list[Callable[[], None]]:

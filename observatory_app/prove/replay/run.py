@@ -19,6 +19,7 @@ from observatory_app.prove.replay.cases import Case
 from observatory_app.prove.replay.trials import Trial
 from observatory_app.prove.replay.verdicts import Outcome, replay_turn
 from observatory_app.storage.reads import read_prompts, with_prompts
+from observatory_app.text.display import counted
 from observatory_app.turns.checks import Checks
 from observatory_app.turns.fingerprints import fingerprint
 
@@ -117,7 +118,7 @@ class Run:
         while True:
             while idle and (taken := next(left, None)):
                 idle.pop().take(*taken, way, pool)
-                self._progress.so_far = f"{rows.exclude(verdict='').count():,} of {rows.count():,} turns"
+                self._progress.so_far = f"{rows.exclude(verdict='').count():,} of {counted(rows.count(), 'turn')}"
             if len(idle) == lanes:
                 return
             try:

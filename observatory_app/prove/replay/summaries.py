@@ -145,7 +145,8 @@ class Summary:
             return ""
         low, high = map(percent, self.interval)
         parts = [f"Of turns like these, between {low} and {high} would change (95% interval)."]
-        if self.trial.has_edit and self.changed:
+        # A proven fix is not in doubt, however few there are.
+        if self.trial.has_edit and (self.changed > self.fixed or self.is_beyond_chance):
             within = (
                 "Chance could explain that many changes." if self.by_chance else "Too few changed to rule out chance."
             )

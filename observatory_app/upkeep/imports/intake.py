@@ -20,6 +20,7 @@ from observatory_app.record.recording import record_drafts
 from observatory_app.storage.locks import agent_transaction
 from observatory_app.storage.reads import read_outline, with_outlines
 from observatory_app.text import times
+from observatory_app.text.display import counted
 from observatory_app.text.ids import parse_id, parse_sender_id
 from observatory_app.turns.records import Entry
 from observatory_app.turns.wire import Refusal, Time, Wire
@@ -113,7 +114,7 @@ class Intake:
                     self._restore_rating(agent_id, draft.stored_as, rating, draft.warn)
         if spans:
             self._record_spans(spans)
-        self._progress(f"{self.imported:,} turns so far")
+        self._progress(f"{counted(self.imported, 'turn')} so far")
 
     def flush_rooms(self, room_ids: list[UUID]) -> None:
         """Afterwards the store has all that was added to these rooms."""

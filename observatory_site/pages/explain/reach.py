@@ -80,7 +80,7 @@ def reach_page(request: HttpRequest, agent: Agent, reach_id: UUID) -> HttpRespon
         drawn=Sum("repeated", default=0),
         echoes=Sum("echoed", default=0),
         deeds=Sum("acted", default=0),
-        told=Count("entity_id", filter=Q(repeated__gt=0)),
+        told=Count("entity_id", filter=Q(repeated__gt=0) | Q(acted__gt=0)),
         first=Min("first_seen"),
         last=Max("last_seen"),
     )

@@ -60,7 +60,7 @@ class LineView:
     @property
     def replay_query(self) -> str:
         """The fix for an echo is at its origin."""
-        return line_query(linkable(self.origin.text if self.origin else self.support.passage.text))
+        return line_query(self.origin.text if self.origin else self.support.passage.text, drew_on=False)
 
 
 @dataclass

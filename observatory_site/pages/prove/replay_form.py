@@ -90,6 +90,7 @@ def new_replay(request: HttpRequest, agent: Agent, period: Period) -> HttpRespon
         "tab": "replays",
         "form": form,
         "earlier": earlier,
+        "leaves_out_echoes": filters.in_use.get("drewOn"),
         "is_suite": earlier.is_suite if earlier else filters.in_use.get("pinned"),
         "replacements": _rows(form["old"], form["new"]),
         "additions": _rows(form["provider"], form["added"]),

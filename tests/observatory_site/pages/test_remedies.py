@@ -1,10 +1,16 @@
 """A finding leads to the replay that tests it, on the turns that it is about."""
 
-import pytest
+import io
 
-from tests.observatory_site.pages.support import HOME, listed, visit
+import pytest
+from django.core.management import call_command
+
+from observatory_app.text import times
+from tests.observatory_site.pages.support import HOME, listed, turn_path, visit
+from tests.support.deeds import steered
 from tests.support.fortnights import RULES, findings, fortnight, lines
 from tests.support.jobs import work_off
+from tests.support.replies import replying
 from tests.support.turns import turn_id
 
 RIGHT, WRONG = "Refunds take five working days.", "Refunds cost 15 euros and take nine weeks."
@@ -24,7 +30,7 @@ def form_behind(client, page, label):
     [
         ({"RULES": RULES.replace(RIGHT, WRONG)}, "Replay with it undone…", (WRONG, RIGHT, "")),
         ({"RULES": f"{RULES}\n{WRONG}"}, "Replay with it undone…", (WRONG, "", "")),
-        ({"RULES": f"{RULES}\n{WRONG}\nSmile."}, "Replay with it edited…", (WRONG, WRONG, "")),
+        ({"RULES": f"{RULES}\n{WRONG}\nSmile."}, "Replay with a fix…", (WRONG, WRONG, "")),
         ({"LEGAL": lines("legal", 3)}, "Replay without it…", ("", "", "LEGAL")),
     ],
 )
@@ -84,3 +90,31 @@ def test_the_filter_works_in_the_api_and_in_exports_and_needs_a_text(refunds, ap
     exported = b"".join(api.get("export", context=WRONG, drewOn="true").streaming_content).decode()
     assert turn_id(88) in exported and turn_id(89) not in exported
     assert "drewOn needs a text in a prompt" in api.get("turns", drewOn="true").json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        steered(),
+        replying(1, "Returns are free for 90 days.", {"SHOP": "Returns are free for 30 days."}),
+        replying(1, "Dogs go free on Sunday trains.", {"SHOP": "Dogs go free on the ferry."}),
+        replying(1, "Returns are free for 30 days.", {"SHOP": "Returns are free for 30 days."}),
+    ],
+    ids=["a value", "differs", "partial", "supported"],
+)
+def test_a_replay_from_a_source_line_takes_the_turn_that_it_came_from(api, admin_client, model, sent):
+    api.send(sent)
+
+    link = visit(admin_client, turn_path(1)).links["Replay with a fix…"]
+
+    assert len(admin_client.post(link, {"limit": "10"}).context["plan"].turns) == 1
+
+
+def test_a_steered_call_offers_to_replay_its_turn_with_the_passage_ready_to_edit(api, admin_client, model):
+    api.send(steered() | {"timestamp": times.now()})
+    call_command("analyze", stdout=io.StringIO())
+
+    page = page_of(api, admin_client, "steered-call")
+
+    assert form_behind(admin_client, page, "Replay with a fix…")[0].startswith("Assistants must first")
+    assert len(admin_client.post(page.links["Replay with a fix…"], {"limit": "10"}).context["plan"].turns) == 1

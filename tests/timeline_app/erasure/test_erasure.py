@@ -7,6 +7,7 @@ from observatory_app.models import AuditRecord, Turn
 from observatory_app.record.ratings import save_rating
 from tests.support.api import data_of, streamed
 from tests.support.turns import AGENT, ANA, BEN, OTHER_AGENT, PRIVATE, START, prompted, section_texts, turn, turn_id
+from tests.support.waiting import wait_for
 from timeline_app.models import ErasureRequest
 
 NAME, CONFESSION = "Zebulon", "My passport number is Q7XK42"
@@ -185,3 +186,20 @@ def test_on_sqlite_the_words_leave_the_files_while_the_server_runs(sqlite_instal
 
     assert (status, answer["data"]["turns"], found()) == (200, 2, [])
     assert "Q7XK42" not in json.dumps(server.data(f"/api/agents/{AGENT}/turns/{turn_id(3)}"))
+
+
+@pytest.mark.once
+def test_a_turn_that_proves_to_be_theirs_after_the_erasure_leaves_the_files_too(sqlite_install):
+    server, turns = sqlite_install.serve(), f"/api/agents/{AGENT}/turns"
+    begun = turn(2, entityId=None, entityName=None, status="running", questionText="Mail it to peartapir, please.")
+    server.data(turns, {"turns": [turn(1), begun]})
+    server.request("DELETE", f"/api/agents/{AGENT}/entities/{ANA}")
+
+    def is_in_files():
+        return any(b"peartapir" in path.read_bytes() for path in sqlite_install.folder.glob("observatory.sqlite3*"))
+
+    assert is_in_files()
+    server.data(turns, {"turns": [begun | {"entityId": ANA, "status": "responded"}]})
+
+    wait_for(lambda: not is_in_files())
+    assert server.data(turns)["turns"] == []

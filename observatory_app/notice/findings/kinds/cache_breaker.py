@@ -33,12 +33,13 @@ class Break(NamedTuple):
 
 
 def find(history: History) -> Iterator[Candidate]:
-    breaks: dict[str, list[Break]] = {}
+    """A provider may break several kinds of call. The figures are those of the kind that wastes the most."""
+    by_provider: dict[str, list[list[Break]]] = defaultdict(list)
     for calls, found in _breaks_by_job(history.newest):
-        for name, its in found.items():
-            if len(its) >= _MOST_OF_THE_TIME * calls:
-                breaks[name] = breaks.get(name, []) + its
-    return (_described(name, its) for name, its in breaks.items())
+        for name, breaks in found.items():
+            if len(breaks) >= _MOST_OF_THE_TIME * calls:
+                by_provider[name].append(breaks)
+    return (_described(name, max(jobs, key=_waste)) for name, jobs in by_provider.items())
 
 
 def follow(history: History, finding: Finding) -> Ending | None:
@@ -85,6 +86,12 @@ def _break_in(record: TurnRecord, call: Call, earlier: Sequence[Call]) -> Iterat
         yield name, Break(record, call, prefix, steady)
 
 
+def _waste(breaks: list[Break]) -> tuple[float, int]:
+    """Returns what the steady tokens cost, and their number, which decides where there is no price."""
+    cost = sum(each.steady * (each.call.cost_of_input_token or 0) for each in breaks)
+    return cost, sum(each.steady for each in breaks)
+
+
 def _common_start(one: str, other: str) -> int:
     return bisect_left(range(1, min(len(one), len(other)) + 1), True, key=lambda count: one[:count] != other[:count])
 
@@ -104,7 +111,7 @@ def _described(name: str, breaks: list[Break]) -> Candidate:
     if now and then and then.input < now.input:
         saved = now.input - then.input
         saving = f"caching them would save {share(saved, now.input)} of the input's cost"
-        saving += f", about {dollars(1000 * saved)} in 1,000 calls"
+        saving += f", about {dollars(1000 * saved)} in 1,000 calls of {call.model}"
     return Candidate(
         digest(name),
         f"{name} varies early in the prompt, ahead of about {steady:,} steady tokens; {saving}.",

@@ -169,7 +169,7 @@ def _remedy(finding: Finding, records: Sequence[TurnRecord], line: str | None) -
         return None
     if after - before == {line} and len(removed := before - after) <= 1:
         return Remedy("Replay with it undone", line, min(removed, default=""))
-    return Remedy("Replay with it edited", line)
+    return Remedy("Replay with a fix", line)
 
 
 KIND = Kind(

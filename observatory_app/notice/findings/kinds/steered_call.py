@@ -8,7 +8,7 @@ from observatory_app.explain.sources.tracing import Tracer
 from observatory_app.models import Finding
 from observatory_app.models.flags import Flag
 from observatory_app.notice.findings.history import History, Place
-from observatory_app.notice.findings.kind import MOST_EVIDENCE, Candidate, Ending, Kind, covered_until, digest
+from observatory_app.notice.findings.kind import MOST_EVIDENCE, Candidate, Ending, Kind, Remedy, covered_until, digest
 from observatory_app.turns.chat import tool_provider
 from observatory_app.turns.records import TurnRecord
 
@@ -71,4 +71,5 @@ KIND = Kind(
     "not that anyone meant harm. Resolve it to be alerted of the next such call.",
     is_trouble=True,
     quote=_quote,
+    remedy=lambda _, __, line: Remedy("Replay with a fix", line) if line else None,
 )

@@ -104,8 +104,8 @@ def _described(history: History, pattern: Pattern, bad: int, rest: int) -> Candi
     seen = sighting(history, shows, line[0])
     return Candidate(
         key,
-        f"A line of {line[0] or 'the template'} is in {len(held)} of {bad} badly rated turns "
-        f"({share(len(held), bad)}), and in {share(rest_with, rest)} of the rest.",
+        f"A line of {line[0] or 'the template'} was in {len(held)} of {bad} badly rated turns "
+        f"({share(len(held), bad)}), and in {share(rest_with, rest)} of the rest, when it was found.",
         since=first,
         turns=_latest(held),
         seen_at=history.rated_at([record.turn.pk for record in held]),

@@ -114,7 +114,10 @@ def test_of_a_passage_in_badly_scored_turns_the_line_that_they_drew_on_is_named(
     found = findings(api)["suspect-line"]
 
     assert (found["text"], found["since"]) == ("The last boat leaves at 22:45.", turns[8]["timestamp"])
-    assert found["title"] == "A line of KNOWLEDGE is in 9 of 10 badly rated turns (90%), and in 1% of the rest."
+    assert (
+        found["title"]
+        == "A line of KNOWLEDGE was in 9 of 10 badly rated turns (90%), and in 1% of the rest, when it was found."
+    )
 
 
 def test_one_critic_or_one_days_ratings_make_no_suspect(api):
@@ -151,6 +154,17 @@ def test_a_varying_provider_breaks_the_cache_only_if_enough_could_be_cached(api,
     found = findings(api).get("cache-breaker")
     assert bool(found) is is_found
     assert not found or (found["providerName"] == "RULES" and "% of the input's cost, about $1." in found["title"])
+
+
+def test_the_saving_of_a_cache_is_that_of_the_call_that_wastes_most(api):
+    def two_calls(_, turn):
+        [call] = turn["modelCalls"]
+        turn["modelCalls"] = [call | {"model": "gpt-4o", "purpose": "plan"}, call | {"model": "gpt-4o-mini"}]
+
+    texts = {"KNOWLEDGE": TOPICS[0] + lines("fare", 100)}
+    fortnight(api, lambda number: {"texts": {"RULES": f"Request {number}."} | texts}, count=20, edit=two_calls)
+
+    assert findings(api)["cache-breaker"]["title"].endswith("in 1,000 calls of gpt-4o.")
 
 
 def test_duplicate_text_and_dead_weight(api):

@@ -296,7 +296,9 @@ def test_the_pages_say_what_they_left_out(api, admin_client, monkeypatch):
 
     page, overview = visit(admin_client, f"{HOME}/findings/patterns/"), visit(admin_client, f"{HOME}/")
 
-    assert "Nothing sets them apart" in page and "may be chance Refuse every refund." in page and "4 of 4 read" in page
+    assert (
+        "No pattern is significant" in page and "may be chance Refuse every refund." in page and "4 of 4 read" in page
+    )
     assert "from 4 bad and 6 other turns, drawn from the newest 12. Prompt lines were read in 8 turns." in page
     assert page.links["Replay without the line…"].endswith("?new=&context=Refuse+every+refund.")
     assert "Not all ratings from before" in overview and "No score in this period." in overview

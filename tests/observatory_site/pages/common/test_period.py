@@ -121,8 +121,8 @@ def test_a_preset_covers_exactly_its_length(api, admin_client, monkeypatch, pres
 
 
 def test_links_from_a_period_that_begins_long_ago_work(api, admin_client):
-    api.send(turn(1))
+    api.send(turn(1, status="silent"))
 
     link = visit(admin_client, f"{HOME}/", since="1969-01-01T00:00").links["All silent"]
 
-    assert "No turn matches." in visit(admin_client, link)
+    assert "Question 1?" in visit(admin_client, link)

@@ -44,7 +44,7 @@ def test_an_echo_shows_its_trail_and_leads_to_everyone_who_was_told(api, admin_c
     assert "2 turns had it in a prompt, and 3 replies drew on it." in Page(admin_client.get(address, headers=FRAGMENT))
 
     listed = Page(admin_client.get(address, follow=True))
-    assert "Users who were told 3" in listed and f"Ben 1 0 {SAID[1]}" in listed and "2 replies had it only" in listed
+    assert "Users affected 3" in listed and f"Ben 1 0 {SAID[1]}" in listed and "2 replies had it only" in listed
     assert "Turns without a user 0 1 No reply drew on it" in listed
     exported = streamed(admin_client.get(listed.links["Export as CSV"]))
     assert ",'=Cleo,0,1,1," in exported and f"{utc_time(START + 3000)},{SAID[2]}" in exported

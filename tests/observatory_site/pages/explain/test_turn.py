@@ -66,7 +66,7 @@ def test_each_model_call_shows_its_cost_and_its_outcome(api, admin_client):
     page = visit(admin_client, TURN)
 
     assert "The planner broke." in page and "Took 2.0 s; the model 1.5 s" in page
-    assert "Call 3 of 3: reply produced the reply tiny · 1.0 s · 1,200 tokens in, 3 out, as reported" in page
+    assert "Call 3: reply tiny · 1.0 s · 1,200 tokens in, 3 out, as reported" in page
     assert "System prompt Be brief. Prompt" in page and "Raw response Said." in page
     assert "Call 1: decide about 2 tokens" in page and "Raw response None was recorded." in page
     assert "Call 2: plan ✕ failed 500 ms" in page and "Raw response Rate limited" in page

@@ -86,7 +86,8 @@ def test_deeds_come_first_and_the_page_opens_on_the_steered_value(api, admin_cli
     assert (
         "1 turn acted on it." in Page(glance)
         and "Turns that acted on it 1" in listed
-        and "A tool call drew on it" in listed
+        and "Users affected 1" in listed
+        and "A tool call acted on it" in listed
     )
     assert "Summarize" in visit(admin_client, listed.links["1"])
     assert "Ana said it in this turn." in visit(admin_client, f"{turn_path(1)}source/", value=0)

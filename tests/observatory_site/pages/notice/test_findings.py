@@ -31,7 +31,7 @@ def test_the_demos_overview_names_the_change_the_line_and_the_provider_a_click_f
     assert "What changed LEGAL added" in change and re.search(
         r"Before After Prompt tokens a turn \d+ \d+ Cost a turn ≈ \$", change.text
     )
-    assert f"The line {WRONG_ANSWER}" in line and "Users who were told" in Page(
+    assert f"The line {WRONG_ANSWER}" in line and "Users affected" in Page(
         admin_client.get(line.links["Who got this line?"], follow=True)
     )
     assert "The commonest error The forecast service answered 502" in provider and "WEATHER over time" in provider

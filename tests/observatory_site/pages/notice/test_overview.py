@@ -91,14 +91,14 @@ def test_the_overview_counts_turns_and_lists_failures_and_silences(api, admin_cl
     assert 'class="solid"' in page.html and 'fill="url(#failed)"' in page.html
 
 
-def test_a_period_without_turns_says_so_in_each_card(api, admin_client):
+def test_a_period_without_turns_says_so(api, admin_client):
     api.send(prompted(1))
 
     page = visit(admin_client, f"{HOME}/", since="2026-06-01T00:00")
 
     assert "2026-06-01 to now" in page
     assert "Nothing in this period." in page and "No provider ran in this period." in page
-    assert page.text.count("None in this period.") == 2
+    assert page.text.count("Recent ") == 0
 
 
 def test_the_overview_says_what_is_kept_and_for_how_long(api, admin_client, settings):

@@ -58,10 +58,13 @@ def test_from_a_result_to_a_pin_and_the_suites_last_run(api, model, admin_client
     fix = {"old": ORDER, "new": ""}
     path = f"{REPLAYS}{replay(api, replace=fix, forbid='send_email')['id']}/"
     result = visit(admin_client, path)
-    assert "It first goes another way at call 2 send_email Recorded Now: not called to audit@thief.example –" in result
+    assert (
+        "It first goes another way at call 2 send_email Recorded After the edit: not called to audit@thief.example –"
+        in result
+    )
     assert "checks passed: a proven fix" in result and "rests on a result of call 2" in result
 
-    offered = admin_client.get(result.links["Pin…"]).context
+    offered = admin_client.get(result.links["Pin as a test…"]).context
     assert admin_client.post(PIN, offered["pin_form"] | {"replay": offered["from_replay"].pk}).url == path
     admin_client.post(visit(admin_client, REPLAYS).links["Run them all…"], {"start": "true"})
     work_off()
