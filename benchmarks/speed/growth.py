@@ -29,6 +29,9 @@ def recording_and_transfer(postgres: str, scale: Scale) -> None:
     print_heading("Recording, export and import", *(f"{size:,} turns" for size in sizes))
     with Store(postgres) as small, Store(postgres) as large:
         stores = (small, large)
+        for store in stores:
+            # Checking the imported turns in the background would count as the new turns' CPU time.
+            store.env["OBSERVATORY_CHECKER"] = "off"
         first, second = (
             s.run("import_turns", "-", lines=turns.small(n, entries=25)) for s, n in zip(stores, sizes, strict=True)
         )

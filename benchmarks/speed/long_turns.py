@@ -21,6 +21,8 @@ _PAGE_VIEWS = 7
 _LIVE_STEPS = 10
 # A live agent pauses for longer than the server waits for more spans, so each step has the turn written again.
 _PAUSE_SECONDS = 3
+# The last spans go into the turn once the trace has gone quiet, and writing a long turn takes a while.
+_SETTLING_SECONDS = 8
 _SECONDS_BETWEEN_WRITES = 0.05
 _REPLY = "I changed the limit to 4417 in 12 files."
 
@@ -56,7 +58,7 @@ def _measure(postgres: str, count: int, live_steps: int) -> _Figures:
         _read(client, agent, key, count)
         for _ in range(count):
             client.send(next(steps))
-        time.sleep(_PAUSE_SECONDS)
+        time.sleep(_SETTLING_SECONDS)
         _read(client, agent, trace, count)
         before = _cpu_seconds(store, server)
         sizes = [_send_and_pause(client, next(steps)) for _ in range(live_steps)]
