@@ -225,7 +225,7 @@ def test_a_standing_pattern_is_one_finding_until_it_no_longer_holds(api, admin_c
 
     assert found["title"] == ("The tool book goes with solved=false: 100% of rooms with it, against 12% of the rest.")
     assert findings(api)["failure-pattern"]["id"] == found["id"]
-    link = visit(admin_client, f"{HOME}/findings/{found['id']}/").links["List or replay them"]
+    link = visit(admin_client, f"{HOME}/findings/{found['id']}/").links["What they share"]
     assert "12 rooms with it" in visit(admin_client, link)
     tickets(api, 36, 66, is_fixed=True)
     assert "failure-pattern" not in findings(api)
