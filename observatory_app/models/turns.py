@@ -9,6 +9,7 @@ from django.db.models.lookups import Exact, GreaterThan
 
 from observatory_app.models.agents import Agent
 from observatory_app.models.flags import Flag
+from observatory_app.models.time_bounds import mark_bounds_as_likely
 from observatory_app.models.visibility import OfAgent
 from observatory_app.text import limits, times
 
@@ -176,6 +177,9 @@ class Turn(OfAgent):
     @property
     def providers_run(self) -> list[str]:
         return labelled(self.labels, "ran")
+
+
+mark_bounds_as_likely(Turn._meta.get_field("timestamp"))
 
 
 def labelled(labels: str, kind: str) -> list[str]:

@@ -35,7 +35,7 @@ def test_local_times_become_an_address_that_means_one_period_everywhere(api, adm
 
     assert answer.url == f"{path}since=2026-05-28T10%3A00%3A00%2B02%3A00&until=2026-05-28T11%3A00%3A00%2B02%3A00"
     assert "From (America/New_York) Until (America/New_York)" in page and 'value="2026-05-28T04:00:00"' in page.html
-    assert "KNOWLEDGE" in page and "in this period" not in page.text.replace("None in this period", "")
+    assert "KNOWLEDGE" in page and "in this period" not in page.text
 
 
 def test_a_form_is_read_in_the_zone_that_it_named(api, admin_client):
