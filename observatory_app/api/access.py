@@ -28,7 +28,7 @@ class KeyAuthentication(authentication.BaseAuthentication):
         if not sent.strip():
             return None
         # A key decides for itself, even if a browser sends it along with a limited operator's login.
-        key = next(iter(rows.find(ApiKey, digest=hash_key(sent.strip()))), None)
+        key = rows.find_one(ApiKey, digest=hash_key(sent.strip()))
         if key is None:
             raise exceptions.AuthenticationFailed("This server does not know that API key.")
         if key.revoked_at:

@@ -22,7 +22,7 @@ _planners: dict[UUID, "threading.RLock"] = {}
 
 
 def find_agent(agent_id: UUID, *, lock: bool = False) -> Agent | None:
-    return next(iter(rows.find(Agent, lock=lock, uuid=agent_id)), None) if may_see(agent_id) else None
+    return rows.find_one(Agent, lock=lock, uuid=agent_id) if may_see(agent_id) else None
 
 
 @contextmanager

@@ -25,6 +25,10 @@ def find(model: type[M], *, lock: bool = False, **where: object) -> list[M]:
     return found
 
 
+def find_one(model: type[M], *, lock: bool = False, **where: object) -> M | None:
+    return next(iter(find(model, lock=lock, **where)), None)
+
+
 def find_values(model: type[Model], columns: Sequence[str], *, lock: bool = False, **where: object) -> list[Any]:
     """The values come as the driver gives them, so ask only for numbers, text or bytes."""
     rows, values = _from_where(model, where)
@@ -41,12 +45,11 @@ def exists(model: type[Model], **where: object) -> bool:
         return cursor.fetchone() is not None
 
 
-def delete(model: type[Model], **where: object) -> int:
+def delete(model: type[Model], **where: object) -> None:
     """Unlike the ORM, it leaves alone the rows that refer to these."""
     rows, values = _from_where(model, where)
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE {rows}", values)
-        return int(cursor.rowcount)
 
 
 def update(row: Model, *columns: str) -> None:

@@ -45,7 +45,7 @@ def kept_checker(turn: Turn) -> Checker:
 
     def reading_of(key: int) -> Reading | None:
         if key not in readings:
-            readings[key] = next(iter(rows.find(Reading, turn_id=key)), None) if key else None
+            readings[key] = rows.find_one(Reading, turn_id=key) if key else None
         return readings[key]
 
     def compare(prompts: Prompts, claim: Claim, matches: list[Match]) -> Judgement:
